@@ -1,0 +1,43 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import ts from 'typescript-eslint';
+
+// A layer may import only those after it. `cluster` is the public face of the layers below it.
+const layers = ['cli', 'bundle', 'operator', 'cluster', 'migrate', 'inventory', 'ledger', 'kube', 'manifest'];
+
+const forbid = (regex, message) => ({
+  'no-restricted-imports': ['error', { patterns: [{ regex, message }] }],
+});
+
+export default defineConfig(
+  { ignores: ['dist', '.tools'] },
+  js.configs.recommended,
+  { files: ['**/*.{js,ts}'], extends: [ts.configs.recommended], rules: { 'no-undef': 'off' } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+      '@typescript-eslint/no-unnecessary-condition': ['error', { allowConstantLoopConditions: true }],
+      'no-console': 'error',
+    },
+  },
+  layers.slice(1).map((layer, index) => ({
+    files: [`src/${layer}/**/*.ts`],
+    rules: forbid(
+      `^(\\.\\./)+(${layers.slice(0, index + 1).join('|')}|index\\.js)(/|$)`,
+      `Imports point one way: ${layers.join(' → ')}.`,
+    ),
+  })),
+  {
+    files: ['src/bundle/**/*.ts'],
+    rules: forbid(
+      `^(\\.\\./)+(?!operator/index\\.js$)(${layers.filter((layer) => layer !== 'bundle').join('|')})/`,
+      'The Bundle operator is built on the public API alone: index.js and operator/index.js.',
+    ),
+  },
+);

@@ -1,0 +1,17 @@
+const PREFIX = 'kube-inventory.dev/';
+
+/** The marks, which the inventory writes. */
+export const OWNER_MARK = `${PREFIX}owner`;
+export const DIGEST_MARK = `${PREFIX}digest`;
+/** Written only to change the resourceVersion of an object that a DELETE may still be on its way to. */
+export const REVIVED_MARK = `${PREFIX}revived`;
+export const MARKS: readonly string[] = [OWNER_MARK, DIGEST_MARK, REVIVED_MARK];
+
+/** The annotations that users set. */
+export const KEEP = `${PREFIX}keep`;
+export const ONCE = `${PREFIX}once`;
+export const RECREATE = `${PREFIX}recreate`;
+export const IGNORE_FIELDS = `${PREFIX}ignore-fields`;
+
+/** Client-side apply's copy of the manifest. On a Secret it holds the values. */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

@@ -1,0 +1,34 @@
+export type JsonObject = Record<string, unknown>;
+
+/** What the verbs accept: a plain JSON object, a List of them, or a client-node model instance. */
+export interface ObjectInput {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: object;
+}
+
+/** A Kubernetes object as plain JSON. An integer beyond 2^53 is a `bigint`. */
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: {
+    name: string;
+    namespace?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    [field: string]: unknown;
+  };
+  [field: string]: unknown;
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value under a path of keys, or undefined where the path leaves the object. */
+export function valueAt(root: unknown, ...path: string[]): unknown {
+  return path.reduce(
+    (value, key) => (isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined),
+    root,
+  );
+}
