@@ -1,0 +1,120 @@
+import type { IncomingMessage } from 'node:http';
+import PQueue from 'p-queue';
+import { fromJson, toJson } from '../manifest/json.js';
+import type { KubeConfigLike } from './credentials.js';
+import { retryDelay, sleep } from './retry.js';
+import { Transport, type Exchange } from './transport.js';
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | number | undefined>;
+  body?: unknown;
+  contentType?: string;
+  accept?: string;
+}
+
+/** What the requests of one run have in common. */
+export interface Scope {
+  signal: AbortSignal;
+  /** Ends the writes already sent. It may fire after `signal`, to let their outcome be learnt. */
+  writeSignal?: AbortSignal;
+  concurrency: number;
+  /** The user to impersonate. */
+  as?: string;
+  /** Called before each attempt at a write. Gives the milliseconds that the server may spend on it, or rejects. */
+  fence?: () => Promise<number>;
+  /** Goes past the process's queue: a lock must be renewed however busy the process is. */
+  urgent?: boolean;
+  warn?: (message: string) => void;
+}
+
+export const DEFAULT_CONCURRENCY = 16;
+// Several times one run's share, so that a run whose requests hang leaves room for the others.
+const PROCESS_CONCURRENCY = 256;
+// The server ends a request after 60 s, and a webhook after 30 s.
+const IDLE_MS = 35_000;
+
+/** JSON requests with retries. `with` derives a client for one run, on the same connections and queue. */
+export class Client {
+  private constructor(
+    private readonly transport: Transport,
+    private readonly queue: PQueue,
+    readonly scope: Scope,
+  ) {}
+
+  static create(config: KubeConfigLike): Client {
+    const scope = { signal: new AbortController().signal, concurrency: DEFAULT_CONCURRENCY };
+    return new Client(new Transport(config), new PQueue({ concurrency: PROCESS_CONCURRENCY }), scope);
+  }
+
+  with(scope: Partial<Scope>): Client {
+    return new Client(this.transport, this.queue, { ...this.scope, ...scope });
+  }
+
+  async request<T>(request: Request): Promise<T> {
+    const body = request.body === undefined ? undefined : toJson(request.body);
+    const attempt = async (): Promise<string> => this.transport.send(await this.prepare(request, body));
+    const text = await this.retrying(() => (this.scope.urgent ? attempt() : this.queue.add(attempt)));
+    // Metadata has no integer that a double would round, so its large lists need no care.
+    return (request.accept ? JSON.parse(text) : fromJson(text)) as T;
+  }
+
+  /** Opens a long answer, such as a watch. It holds no place in the queue. */
+  stream(request: Request, idleMs: number): Promise<IncomingMessage> {
+    return this.retrying(async () => this.transport.open({ ...(await this.prepare(request)), idleMs }));
+  }
+
+  /** Runs a task for each item, `concurrency` at a time. It rejects only when none is still running. */
+  async each<T>(items: Iterable<T>, task: (item: T) => Promise<void>): Promise<void> {
+    const queue = new PQueue({ concurrency: this.scope.concurrency });
+    const errors: unknown[] = [];
+    for (const item of items) {
+      await queue.onSizeLessThan(this.scope.concurrency);
+      if (errors.length > 0) break;
+      void queue.add(() => task(item).catch((error: unknown) => errors.push(error)));
+    }
+    await queue.onIdle();
+    if (errors.length > 0) throw errors[0];
+  }
+
+  private async retrying<T>(attempt: () => Promise<T>): Promise<T> {
+    for (let failures = 1; ; failures++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        const delay = retryDelay(error, failures, this.transport.reached);
+        if (delay === undefined) throw error;
+        await sleep(delay, this.scope.signal);
+      }
+    }
+  }
+
+  private async prepare(request: Request, body?: string): Promise<Exchange> {
+    const { signal, writeSignal = signal, fence, as, warn } = this.scope;
+    const writes = request.method !== 'GET';
+    signal.throwIfAborted();
+    const limitMs = writes && fence ? Math.floor(await fence()) : undefined;
+    const query = new URLSearchParams();
+    for (const [name, value] of Object.entries(request.query ?? {})) {
+      if (value !== undefined) query.set(name, String(value));
+    }
+    if (limitMs !== undefined) query.set('timeout', `${limitMs}ms`);
+    return {
+      method: request.method,
+      path: query.size > 0 ? `${request.path}?${query.toString()}` : request.path,
+      headers: {
+        accept: request.accept ?? 'application/json',
+        ...(as && { 'Impersonate-User': as }),
+        ...(body && {
+          'content-type': request.contentType ?? 'application/json',
+          'content-length': Buffer.byteLength(body),
+        }),
+      },
+      body,
+      signal: writes ? writeSignal : signal,
+      idleMs: limitMs === undefined ? IDLE_MS : limitMs + 1000,
+      warn: writes ? warn : undefined,
+    };
+  }
+}

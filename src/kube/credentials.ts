@@ -1,0 +1,70 @@
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { messageOf } from '../manifest/errors.js';
+
+/** A `KubeConfig` of @kubernetes/client-node, version 1 or 2. */
+export interface KubeConfigLike {
+  getCurrentCluster(): { server: string } | null;
+  applyToHTTPSOptions(options: RequestOptions): Promise<void>;
+}
+
+export type Access = Omit<RequestOptions, 'headers' | 'agent'> & {
+  headers: OutgoingHttpHeaders;
+  agent: Agent;
+};
+
+// Asking client-node reads files, and may run an exec plugin, so it is not done for each request.
+const MAX_AGE_MS = 60_000;
+
+/** The headers and the one keep-alive agent that requests share. */
+export class Credentials {
+  private config: KubeConfigLike;
+  private current?: { access: Promise<Access>; at: number };
+  private pool?: { agent: Agent; tls: string };
+
+  constructor(config: KubeConfigLike) {
+    this.config = config;
+  }
+
+  get(): Promise<Access> {
+    if (!this.current || performance.now() - this.current.at > MAX_AGE_MS) {
+      this.current = { access: this.load(), at: performance.now() };
+    }
+    return this.current.access;
+  }
+
+  /** After a 401. Requests that were refused together cause one reload. */
+  reject(access: Promise<Access>): void {
+    if (this.current?.access !== access) return;
+    this.current = undefined;
+    this.config = withoutCachedTokens(this.config);
+  }
+
+  private async load(): Promise<Access> {
+    const options: RequestOptions = {};
+    try {
+      await this.config.applyToHTTPSOptions(options);
+    } catch (error) {
+      this.current = undefined;
+      throw new Error(`cannot load the kubeconfig's credentials: ${messageOf(error).trim()}`, {
+        cause: error,
+      });
+    }
+    // client-node makes a new agent each time, set up for TLS and any proxy, but not to keep connections.
+    const tls = JSON.stringify([options.ca, options.cert, options.key]);
+    if (this.pool?.tls !== tls) {
+      this.pool = { tls, agent: Object.assign(options.agent as Agent, { keepAlive: true }) };
+    }
+    const headers = { ...options.headers } as OutgoingHttpHeaders;
+    // client-node leaves the final newline of a token file in the header.
+    if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
+    return { ...options, headers, agent: this.pool.agent };
+  }
+}
+
+/** client-node's authenticators keep a token until it expires, even a revoked one, and cannot be reset. */
+function withoutCachedTokens(config: KubeConfigLike): KubeConfigLike {
+  if (!('authenticators' in config)) return config;
+  const blank = new (config.constructor as new () => { authenticators: unknown })();
+  return Object.assign(Object.create(config) as KubeConfigLike, { authenticators: blank.authenticators });
+}

@@ -1,0 +1,108 @@
+import { isJsonObject } from '../manifest/object.js';
+
+interface Cause {
+  reason?: string;
+  field?: string;
+  message?: string;
+}
+
+/** The body of a failed request. */
+export interface Status {
+  reason?: string;
+  message?: string;
+  details?: { name?: string; kind?: string; causes?: Cause[] };
+}
+
+/** The API server answered, and the answer was no. */
+export class ApiError extends Error {
+  override readonly name: string = 'ApiError';
+  readonly code: number;
+  readonly status: Status;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(code: number, status: Status, retryAfterMs?: number) {
+    super(
+      code === 401
+        ? 'the cluster did not accept your credentials (401 Unauthorized); log in again or check the kubeconfig'
+        : (status.message ?? `the cluster answered ${code}`),
+    );
+    this.code = code;
+    this.status = status;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** No answer came, so a write may or may not have happened. */
+export class ConnectionError extends Error {
+  override readonly name: string = 'ConnectionError';
+  readonly code: string | undefined;
+
+  constructor(server: string, cause: NodeJS.ErrnoException) {
+    super(`cannot reach the cluster at ${server}: ${cause.message || cause.code || 'no answer'}`, { cause });
+    this.code = cause.code;
+  }
+}
+
+export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** Only a 404 that names the object says that it is absent. An unserved version or a proxy gives one too. */
+export function isAbsent(error: unknown, name: string): boolean {
+  return hasCode(error, 404) && error.status.details?.name === name;
+}
+
+// The server has no cause type for immutability, and each kind words it in its own way.
+const IMMUTABLE =
+  /immutable|may not change|cannot change|may not be (changed|updated)|updates to .* are forbidden/;
+
+export function isImmutable(error: unknown): boolean {
+  const causes = hasCode(error, 422) ? (error.status.details?.causes ?? []) : [];
+  return causes.some(({ field, message }) => field !== 'metadata.uid' && IMMUTABLE.test(message ?? ''));
+}
+
+export function parseStatus(code: number, body: string): Status {
+  try {
+    const status: unknown = JSON.parse(body);
+    if (isJsonObject(status) && status.kind === 'Status') return status;
+  } catch {
+    // A proxy's page, or the plain text that the server sends for an unknown path.
+  }
+  return { message: `the cluster answered ${code}: ${body.trim().slice(0, 200)}` };
+}
+
+// The parts of a server's message that cannot hold a value of the object.
+const HARMLESS = [
+  /\S+ (".*" )?is forbidden: User ".*" cannot \w+ resource .*/,
+  /admission webhook "[^"]*" denied the request/,
+  /failed calling webhook "[^"]*"/,
+  /ValidatingAdmissionPolicy '[^']*'( with binding '[^']*')? denied request/,
+  /^\w+ "[^"]*" not found$/,
+  /namespace \S+ because it is being terminated/,
+  /exceeded quota: [^,]*/,
+  /\.[\w.]+: field not declared in schema/,
+  /etcdserver: [a-z ]+/,
+];
+
+/**
+ * Validation, webhooks and policies may quote a Secret's values, old or new, whole or in part.
+ * No search for known values is safe against that, so only the parts known to be harmless pass.
+ */
+export function withholdValues(code: number, { reason, message = '', details }: Status): Status {
+  const causes = (details?.causes ?? [])
+    .filter((cause) => cause.field && cause.reason)
+    .map((cause) => ({
+      field: cause.field,
+      message: IMMUTABLE.test(cause.message ?? '') ? 'field is immutable' : cause.reason,
+    }));
+  const harmless = HARMLESS.map((pattern) => pattern.exec(message)?.[0]).find(Boolean);
+  const cause =
+    harmless ??
+    (causes.map((c) => [c.field, c.message].join(': ')).join(', ') || `${code} ${reason ?? 'error'}`);
+  return {
+    reason,
+    message:
+      cause === message ? message : `${cause} (the server's words are withheld: they may quote the Secret)`,
+    details: { name: details?.name, kind: details?.kind, causes },
+  };
+}

@@ -1,0 +1,49 @@
+import { setTimeout } from 'node:timers/promises';
+import { ApiError, ConnectionError } from './errors.js';
+
+const ATTEMPTS = 10;
+const NETWORK_FAULTS = new Set([
+  'ECONNRESET',
+  'ECONNREFUSED',
+  'EPIPE',
+  'ETIMEDOUT',
+  'EAI_AGAIN',
+  'EHOSTUNREACH',
+]);
+
+/**
+ * How long to wait after a request's nth failure, or undefined to give up. Any request may be repeated:
+ * each write carries a precondition, so a repeat after a lost reply gets a conflict and its caller reads again.
+ */
+export function retryDelay(error: unknown, failures: number, reached: boolean): number | undefined {
+  if (failures >= attemptsFor(error, reached)) return undefined;
+  const backoff = Math.min(25 * 2 ** failures, 3000) * (0.75 + Math.random() / 2);
+  return Math.max(backoff, error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0);
+}
+
+function attemptsFor(error: unknown, reached: boolean): number {
+  if (error instanceof ConnectionError) {
+    if (!NETWORK_FAULTS.has(error.code ?? '')) return 1;
+    if (reached || error.code === 'ECONNRESET') return ATTEMPTS;
+    return error.code === 'ETIMEDOUT' ? 1 : 4;
+  }
+  if (!(error instanceof ApiError)) return 1;
+  // Credentials are loaded again after a 401, and may rotate once more before the next attempt.
+  if (error.code === 401) return 3;
+  if (error.code === 429) return 3 * ATTEMPTS;
+  if ([502, 503, 504].includes(error.code)) return ATTEMPTS;
+  // A manifest with an unknown field gets a 500 too, so only storage trouble is worth repeating.
+  const storage =
+    error.status.reason === 'ServerTimeout' || /etcdserver: (?!request is too)/.test(error.message);
+  return error.code === 500 && (storage || error.retryAfterMs) ? ATTEMPTS : 1;
+}
+
+/** Rejects with the signal's own reason, which says why the run stopped. */
+export async function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  await setTimeout(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
+}
+
+/** Asks until `done` says so: often at first, then once a second. */
+export async function poll(signal: AbortSignal, done: () => Promise<boolean>): Promise<void> {
+  for (let ms = 25; !(await done()); ms = Math.min(ms * 1.5, 1000)) await sleep(ms, signal);
+}

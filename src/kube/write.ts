@@ -1,0 +1,60 @@
+import type { Client } from './client.js';
+import { METADATA_ONLY, type Depth } from './read.js';
+import { objectPath, type Ref, type Stored } from './resource.js';
+
+export const FIELD_MANAGER = 'kube-inventory';
+
+/** An apply with this resourceVersion creates an absent object, and conflicts with any that exists. */
+export const CREATE_ONLY = '1';
+
+export function serverSideApply(
+  client: Client,
+  ref: Ref,
+  body: object,
+  { dryRun = false, depth = 'metadata' }: { dryRun?: boolean; depth?: Depth } = {},
+): Promise<Stored> {
+  return client.request({
+    method: 'PATCH',
+    path: objectPath(ref),
+    query: { fieldManager: FIELD_MANAGER, force: 'true', dryRun: dryRun ? 'All' : undefined },
+    contentType: 'application/apply-patch+yaml',
+    accept: depth === 'metadata' ? METADATA_ONLY : undefined,
+    body,
+  });
+}
+
+export function mergePatch(client: Client, ref: Ref, patch: object): Promise<Stored> {
+  return client.request({
+    method: 'PATCH',
+    path: objectPath(ref),
+    query: { fieldManager: FIELD_MANAGER },
+    contentType: 'application/merge-patch+json',
+    accept: METADATA_ONLY,
+    body: patch,
+  });
+}
+
+/** Deletes that version of that object and no other. Says whether it is gone already, or only terminating. */
+export async function remove(
+  client: Client,
+  ref: Ref,
+  { uid, resourceVersion }: { uid: string; resourceVersion: string },
+): Promise<boolean> {
+  // The answer is a Status, or the object, which has a deletionTimestamp only if it is still there.
+  const answer = await client.request<Partial<Stored>>({
+    method: 'DELETE',
+    path: objectPath(ref),
+    // With no policy, a Job would orphan its pods.
+    body: { preconditions: { uid, resourceVersion }, propagationPolicy: 'Background' },
+  });
+  return !answer.metadata?.deletionTimestamp;
+}
+
+export async function mayDelete(client: Client, { group, plural, namespace, name }: Ref): Promise<boolean> {
+  const review = await client.request<{ status: { allowed: boolean } }>({
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+    body: { spec: { resourceAttributes: { verb: 'delete', group, resource: plural, namespace, name } } },
+  });
+  return review.status.allowed;
+}
