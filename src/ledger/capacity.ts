@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { InputError } from '../manifest/errors.js';
+import type { Entry } from './entry.js';
+import { encode, type LedgerData } from './format.js';
+
+// A ConfigMap holds 1 MiB. The rest of it is for the lock, the last run and the notes.
+const ENTRY_BYTES = 960 * 1024;
+const NOTE_BYTES = 48 * 1024;
+const NOTE_LENGTH = 400;
+
+/** Refuses entries that could not be committed once each has its UID and fingerprint, which do not compress. */
+export function assertFits(entries: ReadonlyMap<string, Entry>): void {
+  let roughly = 0;
+  for (const { group, kind, plural, namespace, name, dependents = [] } of entries.values()) {
+    roughly += 200 + Buffer.byteLength(group + kind + plural + namespace + name) + 1000 * dependents.length;
+  }
+  // Even random names lose a quarter of their size to gzip.
+  if (roughly <= ENTRY_BYTES) return;
+
+  const committed = new Map<string, Entry>();
+  for (const [key, { error, held, ...entry }] of entries) {
+    committed.set(key, { ...entry, uid: entry.uid ?? randomUUID(), fingerprint: randomUUID().slice(-12) });
+  }
+  const bytes = sizeOf(encode({ entries: committed }));
+  if (bytes > ENTRY_BYTES) {
+    throw new InputError(
+      `${entries.size} objects are too many for one ledger: they need ${Math.ceil(bytes / 1024)} KiB, ` +
+        `and it holds ${ENTRY_BYTES / 1024} KiB. Split them between inventories.`,
+    );
+  }
+}
+
+/** Shortens the notes, so that no number of failures can make a commit too large. */
+export function withShortNotes(entries: ReadonlyMap<string, Entry>): Map<string, Entry> {
+  let room = NOTE_BYTES;
+  const shorten = (note: string | undefined): string | undefined => {
+    if (note === undefined) return undefined;
+    const short = room > 0 ? shortNote(note) : '…';
+    room -= Buffer.byteLength(short);
+    return short;
+  };
+  const shortened = new Map(entries);
+  for (const [key, entry] of entries) {
+    if (entry.error ?? entry.held) {
+      shortened.set(key, { ...entry, error: shorten(entry.error), held: shorten(entry.held) });
+    }
+  }
+  return shortened;
+}
+
+/** Cuts the middle: the server's messages name the object first and give the cause last. */
+export function shortNote(note: string, length: number = NOTE_LENGTH): string {
+  return note.length <= length ? note : `${note.slice(0, length / 2)} … ${note.slice(3 - length / 2)}`;
+}
+
+function sizeOf({ data, binaryData }: LedgerData): number {
+  return (
+    Buffer.byteLength(data?.entries ?? '') + Buffer.byteLength(binaryData?.['entries.gz'] ?? '', 'base64')
+  );
+}

@@ -1,0 +1,39 @@
+import type { Ref } from '../kube/resource.js';
+import { isDnsLabel, isObjectName } from '../manifest/identity.js';
+import { isJsonObject } from '../manifest/object.js';
+
+/** One line of the ledger. Its fields are a promise: see docs/ledger.md. */
+export interface Entry extends Ref {
+  /** Absent only while the first create is pending. */
+  uid?: string;
+  /** Absent where drift is not tracked: for recorded and `once` objects. */
+  fingerprint?: string;
+  phase?: 'pending' | 'deleting';
+  /** Why the last run failed on it. */
+  error?: string;
+  /** Why it is no longer wanted and yet not deleted. */
+  held?: string;
+  /** Kept objects that have left the ledger, and that deleting this one, their owner, would take. */
+  dependents?: Ref[];
+}
+
+const OPTIONAL_TEXT = ['uid', 'fingerprint', 'error', 'held'];
+
+/** What is wrong with a stored entry, if anything. Each part of a reference ends up in the URL of a DELETE. */
+export function entryFault(entry: unknown): string | undefined {
+  if (!isJsonObject(entry)) return 'is not a JSON object';
+  const { group, namespace, uid, phase, dependents = [] } = entry;
+  const valid = (name: unknown): boolean => typeof name === 'string' && isObjectName(name);
+  const field =
+    ['version', 'kind', 'plural', 'name'].find((name) => !valid(entry[name])) ??
+    OPTIONAL_TEXT.find((name) => entry[name] !== undefined && typeof entry[name] !== 'string');
+  if (field) return `has no valid ${field}`;
+  if (group !== '' && !valid(group)) return 'has no valid group';
+  if (namespace !== '' && !(typeof namespace === 'string' && isDnsLabel(namespace)))
+    return 'has no valid namespace';
+  if (phase !== undefined && phase !== 'pending' && phase !== 'deleting') return 'has no valid phase';
+  if (!uid && !phase) return 'has no uid';
+  const isRef = (ref: unknown): boolean =>
+    isJsonObject(ref) && !entryFault({ ...ref, uid: '-', dependents: [] });
+  return Array.isArray(dependents) && dependents.every(isRef) ? undefined : 'has no valid dependents';
+}

@@ -1,0 +1,114 @@
+import type { Client } from '../kube/client.js';
+import { get, list, METADATA_ONLY } from '../kube/read.js';
+import {
+  collectionPath,
+  CONFIG_MAPS,
+  objectPath,
+  refTo,
+  type Metadata,
+  type Ref,
+  type Stored,
+} from '../kube/resource.js';
+import { FIELD_MANAGER, remove } from '../kube/write.js';
+import { InputError } from '../manifest/errors.js';
+import { valueAt } from '../manifest/object.js';
+import {
+  DamagedLedgerError,
+  decode,
+  encode,
+  LEDGER_LABEL,
+  LEDGER_PREFIX,
+  type InventoryId,
+  type Ledger,
+  type LedgerData,
+} from './format.js';
+
+/** One version of a ledger, as the cluster held it. */
+export interface Snapshot extends Ledger {
+  metadata: Metadata;
+  /** Set if this is only what could be salvaged. */
+  damage?: DamagedLedgerError;
+}
+
+export interface Listed {
+  id: InventoryId;
+  metadata: Metadata;
+  /** An error for one that cannot be opened at all. */
+  ledger: Snapshot | InputError;
+}
+
+export const ledgerRef = ({ namespace, name }: InventoryId): Ref =>
+  refTo(CONFIG_MAPS, namespace, LEDGER_PREFIX + name);
+
+/** Refuses a damaged ledger, unless the caller can do with what is left of it. */
+export async function readLedger(
+  client: Client,
+  id: InventoryId,
+  { salvage = false }: { salvage?: boolean } = {},
+): Promise<Snapshot | undefined> {
+  const stored = await get(client, ledgerRef(id), 'whole');
+  const snapshot = stored && open(id, stored);
+  if (snapshot?.damage && !salvage) throw snapshot.damage;
+  return snapshot;
+}
+
+/** An empty namespace means all of them. */
+export async function listLedgers(client: Client, namespace: string): Promise<Listed[]> {
+  const query = { endpoint: CONFIG_MAPS, namespace, labelSelector: LEDGER_LABEL, limit: 100 };
+  const stored = await list(client, { ...query, depth: 'whole' });
+  return stored
+    .filter(({ metadata }) => metadata.name.startsWith(LEDGER_PREFIX))
+    .map((configMap) => {
+      const { metadata } = configMap;
+      const id = { namespace: metadata.namespace ?? '', name: metadata.name.slice(LEDGER_PREFIX.length) };
+      try {
+        return { id, metadata, ledger: open(id, configMap) };
+      } catch (error) {
+        if (error instanceof InputError) return { id, metadata, ledger: error };
+        throw error;
+      }
+    });
+}
+
+/** Compare-and-swap on `base`, or a create. Never an apply patch, which would bring a deleted ledger back. */
+export async function writeLedger(
+  client: Client,
+  id: InventoryId,
+  ledger: Ledger,
+  base?: Metadata,
+): Promise<Metadata> {
+  const ref = ledgerRef(id);
+  const { managedFields, labels, ...kept } = base ?? { name: ref.name, managedFields: [], labels: {} };
+  const { metadata } = await client.request<Stored>({
+    method: base ? 'PUT' : 'POST',
+    path: base ? objectPath(ref) : collectionPath(ref, ref.namespace),
+    query: { fieldManager: FIELD_MANAGER },
+    accept: METADATA_ONLY,
+    body: {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { ...kept, labels: { ...labels, [LEDGER_LABEL]: 'true' } },
+      ...encode(ledger),
+    },
+  });
+  return metadata;
+}
+
+export async function removeLedger(client: Client, id: InventoryId, base: Metadata): Promise<void> {
+  await remove(client, ledgerRef(id), base);
+}
+
+function open(id: InventoryId, stored: Stored): Snapshot {
+  const { metadata } = stored;
+  if (metadata.labels?.[LEDGER_LABEL] === undefined && valueAt(stored, 'data', 'format') === undefined) {
+    throw new InputError(
+      `ConfigMap ${id.namespace}/${metadata.name} exists and is not a ledger: choose another name`,
+    );
+  }
+  try {
+    return { ...decode(id, stored as LedgerData), metadata };
+  } catch (error) {
+    if (error instanceof DamagedLedgerError) return { ...error.salvage, metadata, damage: error };
+    throw error;
+  }
+}
