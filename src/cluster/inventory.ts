@@ -1,0 +1,54 @@
+import { apply } from '../inventory/apply.js';
+import { deleteInventory } from '../inventory/delete.js';
+import { diff } from '../inventory/diff.js';
+import { listEntries } from '../inventory/list.js';
+import type { Listing } from '../inventory/listing.js';
+import type {
+  AdoptOptions,
+  ApplyOptions,
+  DeleteOptions,
+  ListOptions,
+  RecordOptions,
+  RunOptions,
+} from '../inventory/options.js';
+import { record } from '../inventory/record.js';
+import { release } from '../inventory/release.js';
+import type { Result } from '../inventory/result.js';
+import type { Target } from '../inventory/target.js';
+import type { ObjectInput } from '../manifest/object.js';
+import type { AdoptSource } from '../migrate/source.js';
+
+/**
+ * A named set of objects and its ledger. A verb rejects with `InputError` if it wrote nothing because the
+ * input was refused, and with `IncompleteError` if it left anything undone.
+ */
+export interface Inventory {
+  /** Applies the objects, records them, and prunes the members that are not among them. */
+  apply(objects: readonly ObjectInput[], options?: ApplyOptions): Promise<Result>;
+  /** What `apply` would do, field by field. Writes nothing. */
+  diff(objects: readonly ObjectInput[], options?: ApplyOptions): Promise<Result>;
+  /** Deletes every member, waits until each is gone, then removes the ledger. */
+  delete(options?: DeleteOptions): Promise<Result>;
+  /** The entries, with the live state of each. */
+  list(options?: ListOptions): Promise<Listing>;
+  /** Records objects that something else applied. Writes nothing to them. */
+  record(objects: readonly ObjectInput[], options?: RecordOptions): Promise<Result>;
+  /** Takes over live objects. Restarts and recreates nothing. */
+  adopt(source: AdoptSource, options?: AdoptOptions): Promise<Result>;
+  /** Stops tracking members, given as `KIND/NAME`, and leaves them running. `all` also removes the ledger. */
+  release(members: readonly string[] | 'all', options?: RunOptions): Promise<Result>;
+}
+
+export function inventoryAt(target: Target): Inventory {
+  return {
+    apply: (objects, options = {}) => apply(target, objects, options),
+    diff: (objects, options = {}) => diff(target, objects, options),
+    delete: (options = {}) => deleteInventory(target, options),
+    list: (options = {}) => listEntries(target, options),
+    record: (objects, options = {}) => record(target, objects, options),
+    // Few runs adopt, so the others do not pay for loading the legacy formats.
+    adopt: async (source, options = {}) =>
+      (await import('../migrate/migrate.js')).migrate(target, source, options),
+    release: (members, options = {}) => release(target, members, options),
+  };
+}

@@ -1,0 +1,29 @@
+export { connect, type Cluster } from './cluster/cluster.js';
+export type { Inventory } from './cluster/inventory.js';
+export type { EntryStatus, Listing, State, Summary } from './inventory/listing.js';
+export type {
+  AdoptOptions,
+  ApplyOptions,
+  DeleteOptions,
+  InventoryEvent,
+  ListOptions,
+  ReadOptions,
+  RecordOptions,
+  RunOptions,
+} from './inventory/options.js';
+export {
+  IncompleteError,
+  type Action,
+  type Change,
+  type FieldChange,
+  type ObjectId,
+  type Reason,
+  type Result,
+  type Skipped,
+} from './inventory/result.js';
+export type { KubeConfigLike } from './kube/credentials.js';
+export type { InventoryId } from './ledger/format.js';
+export { InputError } from './manifest/errors.js';
+export type { Manifest, ObjectInput } from './manifest/object.js';
+export { parseManifests } from './manifest/parse.js';
+export type { AdoptSource } from './migrate/source.js';
