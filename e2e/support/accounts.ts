@@ -1,0 +1,43 @@
+import { accessTo } from './access.js';
+import { unique } from './admin.js';
+import type { Plane } from './control-plane.js';
+import { eventually } from './eventually.js';
+import { object, serviceAccount } from './objects.js';
+
+/** An RBAC rule that holds in `namespace`, or everywhere when it names none. Lists left out mean all. */
+export interface Grant {
+  namespace?: string;
+  apiGroups?: string[];
+  resources?: string[];
+  verbs?: string[];
+}
+
+const rbac = 'rbac.authorization.k8s.io';
+
+/** Creates a ServiceAccount with these rights and no others, and waits until they hold. */
+export async function restrictedAccount(plane: Plane, home: string, grants: Grant[], name = unique('user')) {
+  const { admin } = plane;
+  const user = `system:serviceaccount:${home}:${name}`;
+  const account = await admin.apply(serviceAccount(name, home));
+
+  for (const { namespace, apiGroups = ['*'], resources = ['*'], verbs = ['*'] } of grants) {
+    const roleRef = { apiGroup: rbac, kind: namespace ? 'Role' : 'ClusterRole', name: unique(name) };
+    const create = (kind: string, fields: object) =>
+      admin.create(object(`${rbac}/v1`, kind, roleRef.name, namespace, fields));
+    await create(roleRef.kind, { rules: [{ apiGroups, resources, verbs }] });
+    await create(`${roleRef.kind}Binding`, {
+      roleRef,
+      subjects: [{ kind: 'ServiceAccount', name, namespace: home }],
+    });
+    const [resource, subresource] = resources[0].split('/');
+    const resourceAttributes = { namespace, group: apiGroups[0], resource, subresource, verb: verbs[0] };
+    const review = object('authorization.k8s.io/v1', 'SubjectAccessReview', '', '', {
+      spec: { user, resourceAttributes },
+    });
+    await eventually(async () => (await admin.create(review)).status.allowed === true);
+  }
+
+  const { body } = await admin.request('POST', `${await admin.path(account)}/token`, { spec: {} });
+  const token: string = body.status.token;
+  return { ...accessTo(plane.kubeConfig.getCurrentCluster()!, { token }), name, user, token };
+}

@@ -1,0 +1,1 @@
+export { prepareTools as setup } from './tools.js';

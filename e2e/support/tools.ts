@@ -1,0 +1,66 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { root } from './process.js';
+
+// Each with arguments that print its version, since a name on PATH may be a wrapper that does not work.
+const servers = { etcd: '--version', 'kube-apiserver': '--version', 'kube-controller-manager': '--version' };
+const clients = { kubectl: 'version --client', helm: 'version', kustomize: 'version', openssl: 'version' };
+
+function versionOf(program: string, args: string): string | undefined {
+  const env = { ...process.env, KUBECONFIG: devNull };
+  const { status, stdout } = spawnSync(program, args.split(' '), { env, encoding: 'utf8', timeout: 60_000 });
+  return status === 0 ? stdout : undefined;
+}
+
+/** Installs packages from conda-forge into `.tools/NAME`, once, and gives the folder of their programs. */
+function install(name: string, packages: string[], lacking: string): string {
+  const prefix = join(root, '.tools', name);
+  const stamp = join(prefix, 'installed');
+  if (existsSync(stamp)) return join(prefix, 'bin');
+
+  const args = ['create', '-q', '-y', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages];
+  const installer = ['micromamba', 'mamba', 'conda'].find((program) => versionOf(program, '--version'));
+  if (!installer) {
+    throw new Error(
+      `This needs ${lacking} on PATH. Or install micromamba (https://mamba.readthedocs.io), mamba or conda, ` +
+        `and run this again: it then fetches ${packages.join(', ')} from conda-forge into .tools/. ` +
+        'To use a disposable cluster in place of the servers, set E2E_KUBECONFIG.',
+    );
+  }
+  console.error(`Installing ${packages.join(', ')} from conda-forge into .tools/${name}`);
+  rmSync(prefix, { recursive: true, force: true });
+  mkdirSync(join(root, '.tools'), { recursive: true });
+  const { status } = spawnSync(installer, args, { stdio: ['ignore', 2, 2] });
+  if (status !== 0) throw new Error(`This failed: ${installer} ${args.join(' ')}`);
+  writeFileSync(stamp, packages.join('\n'));
+  return join(prefix, 'bin');
+}
+
+/** Leaves working servers and clients on PATH, and the user's own cluster out of reach. */
+export function prepareTools() {
+  const { KUBE_VERSION, E2E_KUBECONFIG } = process.env;
+  process.env.KUBECONFIG = devNull;
+  delete process.env.KUBERNETES_SERVICE_HOST;
+
+  const needed = Object.entries({ ...(E2E_KUBECONFIG ? {} : servers), ...clients });
+  if (!KUBE_VERSION && needed.every(([program, args]) => versionOf(program, args))) return;
+
+  const version = KUBE_VERSION || '1.34';
+  const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
+  const bin = install(
+    `kubernetes-${version}`,
+    [...packages, 'kubernetes-helm=4', 'kustomize', 'openssl'],
+    needed.map(([program]) => program).join(', '),
+  );
+  process.env.PATH = bin + delimiter + process.env.PATH;
+}
+
+/** The Helm program of that major version. */
+export function helmProgram(major: 3 | 4): string {
+  const onPath = ['helm', `helm${major}`].find((name) =>
+    versionOf(name, 'version --short')?.startsWith(`v${major}.`),
+  );
+  return onPath ?? join(install(`helm-${major}`, [`kubernetes-helm=${major}`], `helm${major}`), 'helm');
+}
