@@ -1,0 +1,106 @@
+import { LAST_APPLIED, MARKS } from './annotations.js';
+import { InputError } from './errors.js';
+import { flatten } from './lists.js';
+import { restoreWireNames } from './model-names.js';
+import type { JsonObject, Manifest, ObjectInput } from './object.js';
+import { toPlain } from './plain.js';
+import { identityProblems, metadataProblems, problemAt, stringMapProblems } from './validate.js';
+
+export interface Normalized {
+  manifest: Manifest;
+  /** `file:line`, or the position among the inputs. */
+  origin: string;
+  /** The UID that the input carried, if it was read from a cluster. */
+  uid?: string;
+}
+
+const SERVER_FIELDS = new Set([
+  'uid',
+  'resourceVersion',
+  'managedFields',
+  'creationTimestamp',
+  'generation',
+  'selfLink',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+]);
+const NOT_THE_USERS = new Set([...MARKS, LAST_APPLIED]);
+
+/**
+ * Copies of the inputs that say what is wanted and nothing else, ready to hash and apply.
+ *
+ * @throws InputError with every problem of every object.
+ */
+export function normalize(inputs: readonly ObjectInput[]): Normalized[] {
+  const problems: string[] = [];
+  const located = inputs.map((value, index) => ({ value, origin: `object ${index + 1}` }));
+  const results: Normalized[] = [];
+  for (const found of flatten(located, problems)) {
+    try {
+      results.push(normalizeOne(toPlain(found.object), found.origin));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      for (const cause of error.problems) problems.push(problemAt(found, cause));
+    }
+  }
+  if (problems.length > 0) throw new InputError(problems);
+  return results;
+}
+
+function normalizeOne(object: JsonObject, origin: string): Normalized {
+  const isSecret = object.apiVersion === 'v1' && object.kind === 'Secret';
+  const causes = [
+    ...identityProblems(object),
+    ...metadataProblems(object),
+    // The API server's own complaint would quote the value.
+    ...(isSecret ? ['data', 'stringData'].flatMap((field) => stringMapProblems(field, object[field])) : []),
+  ];
+  if (causes.length > 0) throw new InputError(causes);
+
+  const manifest = object as Manifest;
+  const { uid } = manifest.metadata;
+  manifest.metadata = wantedMetadata(manifest.metadata);
+  delete manifest.status;
+  restoreWireNames(manifest);
+  if (isSecret) foldStringData(manifest);
+  // The controller fills in these rules, and each apply would wipe them.
+  if (isAggregatedRole(manifest)) delete manifest.rules;
+  return typeof uid === 'string' && uid ? { manifest, origin, uid } : { manifest, origin };
+}
+
+function wantedMetadata({
+  namespace,
+  labels,
+  annotations,
+  ...rest
+}: Manifest['metadata']): Manifest['metadata'] {
+  const kept = Object.entries(rest).filter(([key]) => !SERVER_FIELDS.has(key));
+  const metadata = Object.fromEntries(kept) as Manifest['metadata'];
+  if (namespace) metadata.namespace = namespace;
+  const labelPairs = pairs(labels);
+  if (labelPairs.length > 0) metadata.labels = Object.fromEntries(labelPairs);
+  const annotationPairs = pairs(annotations).filter(([key]) => !NOT_THE_USERS.has(key));
+  if (annotationPairs.length > 0) metadata.annotations = Object.fromEntries(annotationPairs);
+  return metadata;
+}
+
+/** The pairs of a checked map of strings. To kubectl, a key with no value holds the empty string. */
+function pairs(map: unknown): [string, string][] {
+  return Object.entries((map ?? {}) as Record<string, string | null>).map(([key, value]) => [
+    key,
+    value ?? '',
+  ]);
+}
+
+/** The field set of a manager that applied `stringData` does not change when somebody edits `data`. */
+function foldStringData(secret: Manifest): void {
+  const encoded = pairs(secret.stringData).map(
+    ([key, text]) => [key, Buffer.from(text).toString('base64')] as const,
+  );
+  if (encoded.length > 0) secret.data = Object.fromEntries([...pairs(secret.data), ...encoded]);
+  delete secret.stringData;
+}
+
+function isAggregatedRole({ apiVersion, kind, aggregationRule }: Manifest): boolean {
+  return kind === 'ClusterRole' && apiVersion.startsWith('rbac.authorization.k8s.io/') && !!aggregationRule;
+}

@@ -1,0 +1,41 @@
+import { loadAll, YAMLException, type LoadOptions } from 'js-yaml';
+import { InputError } from './errors.js';
+import { MAX_DEPTH, TOO_DEEP } from './limits.js';
+import type { Locate, Located } from './origin.js';
+import { KUBECTL_SCHEMA } from './scalars.js';
+import { yamlListener } from './yaml-listener.js';
+
+/** The documents of a YAML stream, without the empty ones. */
+export function readYaml(text: string, locate: Locate): Located[] {
+  const documents: Located[] = [];
+  const options = {
+    schema: KUBECTL_SCHEMA,
+    // Charts repeat labels, and kubectl keeps the last.
+    json: true,
+    // A scalar counts as a level here, and as two when it is first tried as a key.
+    maxDepth: MAX_DEPTH + 2,
+    // The budget for aliases covers merges.
+    maxTotalMergeKeys: -1,
+    listener: yamlListener(locate, (value, line) => {
+      if (value !== null) documents.push({ value, origin: locate(line) });
+    }),
+  };
+  try {
+    loadAll(text, null, options as unknown as LoadOptions);
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    throw new InputError(`${locate(error.mark.line + 1)}: ${causeOf(error.reason)}`);
+  }
+  return documents;
+}
+
+/** js-yaml quotes aliases and tags, and an unquoted password that starts with `*` or `!` is one. */
+function causeOf(reason: string): string {
+  if (reason.startsWith('nesting exceeded')) return `the document ${TOO_DEEP}`;
+  if (reason.startsWith('unidentified alias')) {
+    return 'not valid YAML: an alias has no anchor; quote a value that starts with "*"';
+  }
+  if (/\btag\b/i.test(reason))
+    return 'not valid YAML: a tag cannot be read; quote a value that starts with "!"';
+  return `not valid YAML: ${reason}`;
+}
