@@ -84,6 +84,13 @@ export class Admin {
     return items.map((item: Json) => ({ apiVersion, kind, ...item }));
   }
 
+  /** The metadata of all objects of the same kind and namespace as this one. */
+  async listMetadata(like: Ref): Promise<Json[]> {
+    const path = await this.#collection(like.apiVersion, like.kind, metadataOf(like).namespace);
+    const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+    return (await this.#send('GET', path, undefined, { accept })).items ?? [];
+  }
+
   /** A CRD is awaited until its kind is served. */
   async create(object: Json) {
     const path = await this.#collection(object.apiVersion, object.kind, object.metadata.namespace);

@@ -1,0 +1,29 @@
+// Markdown goes to stdout and progress to stderr.
+import { availableParallelism, cpus } from 'node:os';
+import { script, withControlPlane } from '../support/script.js';
+import { benchGrowth } from './growth.js';
+import { objectCount, rounds } from './measure.js';
+import { benchNeighbours } from './neighbours.js';
+import { benchPeers } from './peers.js';
+import { benchStartup } from './startup.js';
+
+const sections = {
+  peers: { title: 'Against Helm and kubectl', measure: () => withControlPlane(benchPeers) },
+  growth: { title: 'Growth', measure: () => withControlPlane(benchGrowth) },
+  neighbours: { title: 'Neighbours', measure: () => withControlPlane(benchNeighbours) },
+  startup: { title: 'Start-up', measure: benchStartup },
+};
+
+await script(async () => {
+  const names = Object.keys(sections);
+  const chosen = process.env.ONLY?.split(',') ?? names;
+  if (!chosen.every((name) => names.includes(name))) throw new Error(`ONLY takes ${names.join(', ')}.`);
+  if (!(objectCount > 0 && objectCount % 10 === 0)) throw new Error('OBJECTS must be a multiple of 10.');
+  if (!(rounds > 0 && rounds % 2 === 1)) throw new Error('ROUNDS must be odd, to have a median.');
+
+  const machine = `${availableParallelism()} cores (${cpus()[0].model})`;
+  console.log(`Node ${process.versions.node} on ${machine}. Times are medians of ${rounds} runs.`);
+  for (const [name, { title, measure }] of Object.entries(sections)) {
+    if (chosen.includes(name)) console.log(`\n## ${title}\n\n${await measure()}`);
+  }
+});
