@@ -1,0 +1,53 @@
+import { resolveSpelling } from '../inventory/spelling.js';
+import type { Api } from '../kube/sight.js';
+import { InputError } from '../manifest/errors.js';
+import { normalize } from '../manifest/normalize.js';
+import { valueAt } from '../manifest/object.js';
+import { candidateOf, type Candidate, type Found } from './candidate.js';
+import { checkedSelector, scan } from './scan.js';
+import type { AdoptSource } from './source.js';
+import { textAt, type Legacy, type Tool } from './tool.js';
+import { applyset } from './tools/applyset.js';
+import { argocd } from './tools/argocd.js';
+import { cliUtils } from './tools/cli-utils.js';
+import { eunomia } from './tools/eunomia.js';
+import { flux } from './tools/flux.js';
+import { helm } from './tools/helm.js';
+import { kapp } from './tools/kapp.js';
+import { kpt } from './tools/kpt.js';
+
+const TOOLS = new Map<string, Tool>(
+  Object.entries({ helm, applyset, 'cli-utils': cliUtils, kpt, flux, argocd, kapp, eunomia }),
+);
+
+export function findLegacy(api: Api, from: string, namespace: string): Promise<Legacy> {
+  const [, word = '', name = ''] = /^([^:]*):(.+)$/s.exec(from) ?? [];
+  const tool = TOOLS.get(word);
+  if (tool) return tool(api, name, namespace);
+  throw new InputError(
+    `${JSON.stringify(from)} is not TOOL:NAME, where TOOL is one of ${[...TOOLS.keys()].join(', ')}`,
+  );
+}
+
+/** The candidates of any source that is not another tool's record. */
+export async function find(api: Api, source: AdoptSource, namespace: string): Promise<Found> {
+  if (Array.isArray(source)) {
+    return {
+      // Only a dump has UIDs.
+      candidates: normalize(source).map(({ manifest, uid }) => ({
+        ...candidateOf(manifest, namespace),
+        incidental: uid !== undefined,
+      })),
+    };
+  }
+  const selector = textAt(source, 'selector');
+  if (selector !== undefined)
+    return scan(api, { selector: checkedSelector(selector), namespaces: [namespace] });
+
+  const names = valueAt(source, 'names');
+  if (!Array.isArray(names))
+    throw new InputError('adopt takes an array of objects, { names }, { selector } or { from }');
+  const candidates: Candidate[] = [];
+  for (const name of names) candidates.push(await resolveSpelling(api, String(name), namespace));
+  return { candidates };
+}

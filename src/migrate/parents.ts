@@ -1,0 +1,51 @@
+import type { Client } from '../kube/client.js';
+import { get, list } from '../kube/read.js';
+import { refTo, type Endpoint, type Stored } from '../kube/resource.js';
+import { keyOf } from '../manifest/identity.js';
+import { isJsonObject, valueAt } from '../manifest/object.js';
+import type { Live } from './candidate.js';
+import { isRefusal } from './lookup.js';
+import { itemsAt, textAt } from './tool.js';
+
+const SERVICES: Endpoint = { group: '', version: 'v1', kind: 'Service', plural: 'services' };
+const STATEFUL_SETS: Endpoint = { group: 'apps', version: 'v1', kind: 'StatefulSet', plural: 'statefulsets' };
+
+/**
+ * Endpoints and volume claims have no ownerReference: only their parent's spec tells them from those that
+ * people made. Gives the parent of each, by identity. Where a parent may not be read, field managers decide.
+ */
+export async function unreferencedParents(client: Client, objects: Live[]): Promise<Map<string, string>> {
+  const ofKind = (kind: string): Live[] => objects.filter(({ ref }) => ref.group === '' && ref.kind === kind);
+  const parents = new Map<string, string>();
+
+  await client.each(ofKind('Endpoints'), async ({ ref }) => {
+    const service = await unlessRefused(get(client, refTo(SERVICES, ref.namespace, ref.name), 'whole'));
+    const selector = valueAt(service, 'spec', 'selector');
+    if (isJsonObject(selector) && Object.keys(selector).length > 0)
+      parents.set(keyOf(ref), `Service ${ref.name}`);
+  });
+
+  const claims = ofKind('PersistentVolumeClaim');
+  await client.each(new Set(claims.map(({ ref }) => ref.namespace)), async (namespace) => {
+    const sets = await unlessRefused(list(client, { endpoint: STATEFUL_SETS, namespace, depth: 'whole' }));
+    for (const { ref } of claims.filter((claim) => claim.ref.namespace === namespace)) {
+      const set = sets?.find((each) => makesClaim(each, ref.name));
+      if (set) parents.set(keyOf(ref), `StatefulSet ${set.metadata.name}`);
+    }
+  });
+  return parents;
+}
+
+function makesClaim(set: Stored, claim: string): boolean {
+  const stem = /^(.*)-\d+$/.exec(claim)?.[1];
+  return itemsAt(set, 'spec', 'volumeClaimTemplates').some(
+    (template) => stem === `${textAt(template, 'metadata', 'name') ?? ''}-${set.metadata.name}`,
+  );
+}
+
+function unlessRefused<T>(read: Promise<T>): Promise<T | undefined> {
+  return read.catch((error: unknown) => {
+    if (isRefusal(error)) return undefined;
+    throw error;
+  });
+}

@@ -1,0 +1,71 @@
+import type { Client } from '../kube/client.js';
+import { mergePatch, remove } from '../kube/write.js';
+import type { JsonObject } from '../manifest/object.js';
+import type { Live } from './candidate.js';
+
+/** One thing to do so that the old tool leaves the members alone. */
+export type Step = { why: string } & (
+  | { type: 'patch'; object: Live; patch: { metadata?: JsonObject; spec?: JsonObject } }
+  | { type: 'unlabel'; objects: Live[]; label: string }
+  | { type: 'delete'; objects: Live[] }
+);
+
+/** No step if the record has none of those finalizers. */
+export function dropFinalizers(object: Live, pattern: RegExp, why: string): Step[] {
+  const all = object.metadata.finalizers ?? [];
+  const finalizers = all.filter((finalizer) => !pattern.test(finalizer));
+  return finalizers.length < all.length
+    ? [{ type: 'patch', object, patch: { metadata: { finalizers } }, why }]
+    : [];
+}
+
+/** The kubectl commands that do a step by hand. */
+export function commandsFor(step: Step): string[] {
+  const objects = step.type === 'patch' ? [step.object] : step.objects;
+  const rest =
+    step.type === 'patch'
+      ? ['--type=merge', '-p', JSON.stringify(step.patch)]
+      : step.type === 'unlabel'
+        ? [`${step.label}-`]
+        : [];
+  return [...new Set(objects.map(({ ref }) => ref.namespace))].map((namespace) => {
+    const names = objects
+      .filter(({ ref }) => ref.namespace === namespace)
+      .map(({ ref }) => `${ref.kind.toLowerCase()}${ref.group && `.${ref.group}`}/${ref.name}`);
+    const verb = step.type === 'unlabel' ? 'label' : step.type;
+    const words = ['kubectl', verb, ...(namespace ? ['-n', namespace] : []), ...names, ...rest];
+    return `${words.map(quoted).join(' ')}  # ${step.why}`;
+  });
+}
+
+const quoted = (word: string): string =>
+  /^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+
+/**
+ * Each write names the version that was read, or that the step before it wrote. So a record whose controller
+ * has put its finalizer back, or has applied more objects, is not deleted. Gives the records that linger.
+ */
+export async function perform(client: Client, steps: Step[]): Promise<Live[]> {
+  const written = new Map<string, string>();
+  const guard = ({ metadata: { uid, resourceVersion } }: Live): { uid: string; resourceVersion: string } => ({
+    uid,
+    resourceVersion: written.get(uid) ?? resourceVersion,
+  });
+  const lingering: Live[] = [];
+  for (const step of steps) {
+    if (step.type === 'patch') {
+      const { object, patch } = step;
+      const guarded = { ...patch, metadata: { ...patch.metadata, ...guard(object) } };
+      const { metadata } = await mergePatch(client, object.ref, guarded);
+      written.set(metadata.uid, metadata.resourceVersion);
+    } else if (step.type === 'unlabel') {
+      await client.each(step.objects, async ({ ref, metadata: { uid } }) => {
+        await mergePatch(client, ref, { metadata: { uid, labels: { [step.label]: null } } });
+      });
+    } else {
+      for (const object of step.objects)
+        if (!(await remove(client, object.ref, guard(object)))) lingering.push(object);
+    }
+  }
+  return lingering;
+}

@@ -1,0 +1,99 @@
+import { get } from '../kube/read.js';
+import { refTo, type Endpoint, type Metadata, type Stored } from '../kube/resource.js';
+import type { Api } from '../kube/sight.js';
+import { InputError } from '../manifest/errors.js';
+import { describe, isDnsLabel, isDnsSubdomain } from '../manifest/identity.js';
+import { valueAt } from '../manifest/object.js';
+import type { Candidate, Found, Live } from './candidate.js';
+import { sightCandidates } from './lookup.js';
+import type { Step } from './steps.js';
+
+/** What another tool keeps under one name. */
+export interface Legacy extends Found {
+  records: Live[];
+  /** Absorbed on top of the default ones. */
+  managers?: string[];
+  /** Retiring removes what the members are found by, so a run that resumes it may find none. */
+  unlabels?: boolean;
+  /** In an order that is safe to stop at any point, and that leaves the record readable until the last. */
+  retirement: (members: Live[]) => Step[];
+}
+
+/** Reads the record that `name`, the text after `TOOL:`, stands for. */
+export type Tool = (api: Api, name: string, defaultNamespace: string) => Promise<Legacy>;
+
+/** The record is proven absent. `left` says whether an object shows that it was there once. */
+export class NoRecordError extends InputError {
+  constructor(
+    what: string,
+    readonly left: (metadata: Metadata) => boolean,
+  ) {
+    super(`there is no ${what}; a record in another namespace is named as NAMESPACE/NAME`);
+  }
+}
+
+export interface Place {
+  namespace: string;
+  name: string;
+}
+
+/** `NAME` or `NAMESPACE/NAME`. Both parts go into URLs and label selectors. */
+export function placeOf(text: string, defaultNamespace: string): Place {
+  const slash = text.indexOf('/');
+  const namespace = slash < 0 ? defaultNamespace : text.slice(0, slash);
+  const name = text.slice(slash + 1);
+  if (isDnsLabel(namespace) && isDnsSubdomain(name)) return { namespace, name };
+  throw new InputError(`${JSON.stringify(text)} cannot name a record: use NAME or NAMESPACE/NAME`);
+}
+
+export interface Recorded extends Live {
+  object: Stored;
+}
+
+export async function readRecord(api: Api, endpoint: Endpoint, place: Place): Promise<Recorded | undefined> {
+  const ref = refTo(endpoint, place.namespace, place.name);
+  const object = await get(api.client, ref, 'whole');
+  return object && { ref, metadata: object.metadata, object };
+}
+
+/** A custom resource, in whichever version this cluster serves. */
+export async function readCustomRecord(
+  api: Api,
+  kind: Pick<Endpoint, 'group' | 'kind'>,
+  place: Place,
+): Promise<Recorded | undefined> {
+  const [lookup] = await sightCandidates(api, [{ ...kind, ...place }]);
+  if (lookup?.state === 'unknown') throw lookup.error;
+  return lookup?.state === 'live' ? readRecord(api, lookup.ref, place) : undefined;
+}
+
+export const unreadable = ({ ref }: Live, fault: string): InputError =>
+  new InputError(`${describe(ref)} cannot be read as a record: ${fault}`);
+
+export function textAt(root: unknown, ...path: string[]): string | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === 'string' ? value : undefined;
+}
+
+export function itemsAt(root: unknown, ...path: string[]): unknown[] {
+  const value = valueAt(root, ...path);
+  return Array.isArray(value) ? value : [];
+}
+
+/** An item with `group`, `kind`, `namespace` and `name`, as kpt and Argo CD write them. */
+export function listedCandidate(record: Live, item: unknown): Candidate {
+  const [group = '', version, kind, namespace = '', name] = [
+    'group',
+    'version',
+    'kind',
+    'namespace',
+    'name',
+  ].map((field) => textAt(item, field));
+  if (!kind || !name) throw unreadable(record, 'it lists an object with no kind or no name');
+  return { group, version, kind, namespace: namespace || record.ref.namespace, name };
+}
+
+export const lacks = (mark: string, value: string): string => `its ${mark} is not ${JSON.stringify(value)}`;
+
+export const elsewhere = ({ ref }: Live): InputError =>
+  new InputError(`${describe(ref)} deploys to another cluster: adopt its objects there, with -f or -l`);

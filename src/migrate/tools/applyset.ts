@@ -1,0 +1,49 @@
+import { resolveSpelling } from '../../inventory/spelling.js';
+import { InputError } from '../../manifest/errors.js';
+import { describe, isDnsLabel } from '../../manifest/identity.js';
+import { get } from '../../kube/read.js';
+import { scan } from '../scan.js';
+import { NoRecordError, unreadable, type Tool } from '../tool.js';
+
+const PREFIX = 'applyset.kubernetes.io/';
+export const APPLYSET_ID = `${PREFIX}id`;
+const PART_OF = `${PREFIX}part-of`;
+
+export const applyset: Tool = async (api, name, defaultNamespace) => {
+  // As in kubectl's own flag, a parent is a Secret unless it says otherwise.
+  const ref = await resolveSpelling(api, name.includes('/') ? name : `secret/${name}`, defaultNamespace);
+  if (ref.group !== '' || !['Secret', 'ConfigMap'].includes(ref.kind))
+    throw new InputError(`the parent of an ApplySet must be a Secret or a ConfigMap, not a ${ref.kind}`);
+  const stored = await get(api.client, ref, 'metadata');
+  // Retiring an ApplySet leaves no trace on its members.
+  if (!stored) throw new NoRecordError(describe(ref), () => true);
+
+  const parent = { ref, metadata: stored.metadata };
+  const id = parent.metadata.labels?.[APPLYSET_ID];
+  if (!id) throw unreadable(parent, `it has no ${APPLYSET_ID} label`);
+  const listed = (key: string): string[] =>
+    (parent.metadata.annotations?.[PREFIX + key] ?? '').split(',').filter(Boolean);
+  const namespaces = [...new Set([ref.namespace, ...listed('additional-namespaces')])];
+  if (!namespaces.every(isDnsLabel)) throw unreadable(parent, 'it lists a namespace that cannot exist');
+
+  const catalog = await api.discovery.refresh(api.client);
+  const spelled = listed('contains-group-kinds').concat(listed('contains-group-resources'));
+  const kinds = spelled.map((spelling) => {
+    const [kind = '', ...group] = spelling.split('.');
+    return catalog.spelled(spelling) ?? { group: group.join('.'), kind };
+  });
+  return {
+    ...(await scan(api, { selector: `${PART_OF}=${id}`, namespaces, kinds })),
+    records: [parent],
+    unlabels: true,
+    retirement: (members) => [
+      {
+        type: 'unlabel',
+        objects: members,
+        label: PART_OF,
+        why: 'or "kubectl apply --prune" may delete them',
+      },
+      { type: 'delete', objects: [parent], why: "the ApplySet's parent" },
+    ],
+  };
+};
