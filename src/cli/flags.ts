@@ -1,0 +1,88 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import parseDuration from 'parse-duration';
+
+const FORMATS = ['table', 'wide', 'json', 'yaml', 'name'] as const;
+export type Format = (typeof FORMATS)[number];
+
+export interface ClusterFlags {
+  namespace?: string;
+  context?: string;
+  kubeconfig?: string;
+  as?: string;
+}
+
+export interface ReadFlags extends ClusterFlags {
+  output: Format;
+  timeout?: number;
+  concurrency?: number;
+}
+
+export interface InputFlags {
+  filename?: string[];
+  recursive?: boolean;
+  allowEmpty?: boolean;
+}
+
+/** Those named here go to the library under the same names. */
+export interface RunFlags extends ReadFlags, InputFlags {
+  lockTtl?: number;
+  dryRun?: boolean;
+  createNamespace?: boolean;
+  prune?: boolean;
+  full?: boolean;
+  wait?: boolean;
+  adopt?: boolean;
+  takeOver?: boolean;
+  retire?: boolean;
+  dangerousDeleteContents?: boolean;
+}
+
+/** In milliseconds. The parser alone would read "30" as 30 ms, and skip what it does not know. */
+export function duration(text: string): number {
+  const ms = /^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text) ? Math.round(parseDuration(text) ?? 0) : 0;
+  if (ms > 0) return ms;
+  throw new InvalidArgumentError('Give a time above zero with its unit, such as 30s, 5m or 1h30m.');
+}
+
+export function count(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number above zero.');
+}
+
+/** Help text, from a caption and a command line for each example. */
+export function examples(byCaption: Record<string, string>): string {
+  const all = Object.entries(byCaption).map(([caption, line]) => `  # ${caption}\n  ${line}`);
+  return `\nExamples:\n${all.join('\n\n')}`;
+}
+
+export function addReadFlags(command: Command): Command {
+  return command
+    .addOption(new Option('-o, --output <format>', 'how to print').choices(FORMATS).default('table'))
+    .option('--timeout <time>', 'for the whole run, waits included (default: 5m)', duration)
+    .option('--concurrency <count>', 'requests at a time (default: 16)', count);
+}
+
+export function addRunFlags(command: Command): Command {
+  return addReadFlags(command)
+    .option('--dry-run', 'say what would happen, and write nothing')
+    .option('--lock-ttl <time>', "how long a killed run's lock holds up the next (default: 30s)", duration);
+}
+
+export function addInputFlags(command: Command, { required }: { required: boolean }): Command {
+  const filename = new Option('-f, --filename <path>', 'a file, a folder, or - for stdin; may be repeated')
+    .argParser((path: string, earlier: string[] = []) => [...earlier, path])
+    .makeOptionMandatory(required);
+  return command
+    .addOption(filename)
+    .option('-R, --recursive', 'read the folders inside a folder too')
+    .option('--create-namespace', "create the ledger's namespace if it is missing");
+}
+
+export const allowEmpty = (): Option =>
+  new Option('--allow-empty', 'accept an empty input, and so prune every member');
+
+export const takeOver = (): Option =>
+  new Option('--take-over', 'take existing objects, also from another inventory');
+
+export const deleteContents = (): Option =>
+  new Option('--dangerous-delete-contents', "delete a Namespace or CRD although it holds others' objects");

@@ -1,0 +1,47 @@
+import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
+import type { ObjectId } from '../../inventory/result.js';
+import { splitApiVersion } from '../../manifest/identity.js';
+import { toJson } from '../../manifest/json.js';
+import type { Format } from '../flags.js';
+import type { Column } from './table.js';
+import { printable, printableLines } from './terminal.js';
+
+/** The value as JSON or YAML, or undefined if the format is neither. */
+export function formatData(value: object, format: Format): string | undefined {
+  if (format === 'json') return `${printableLines(toJson(value, 2))}\n`;
+  return format === 'yaml' ? toYaml(value) : undefined;
+}
+
+export function toYaml(value: unknown): string {
+  const bigint = new Type('!bigint', {
+    kind: 'scalar',
+    resolve: () => false,
+    predicate: (data: unknown) => typeof data === 'bigint',
+    represent: String,
+  });
+  const schema = DEFAULT_SCHEMA.extend({ implicit: [bigint] });
+  const text = dump(value, { schema, lineWidth: -1, noRefs: true, quotingType: '"' });
+  // YAML lets bidi controls through, and an escape means one only inside double quotes. JSON is YAML too.
+  return printableLines(text) === text ? text : `${printableLines(toJson(value, 2))}\n`;
+}
+
+/** One `kind.group/name` a line, as kubectl prints and reads them. */
+export function formatNames(objects: readonly ObjectId[]): string {
+  return objects
+    .map(({ apiVersion, kind, name }) => {
+      const { group } = splitApiVersion(apiVersion);
+      return `${printable(`${kind.toLowerCase()}${group && `.${group}`}/${name}`)}\n`;
+    })
+    .join('');
+}
+
+export const OBJECT_COLUMNS: Column<ObjectId>[] = [
+  { title: 'KIND', text: ({ kind }) => kind },
+  { title: 'NAMESPACE', text: ({ namespace }) => namespace },
+  { title: 'NAME', text: ({ name }) => name },
+];
+
+export const WIDE_COLUMNS: Column<ObjectId>[] = [
+  { title: 'APIVERSION', text: ({ apiVersion }) => apiVersion, wide: true },
+  { title: 'UID', text: ({ uid }) => uid, wide: true },
+];

@@ -1,0 +1,60 @@
+import type { Action, Change, Result, Skipped } from '../../inventory/result.js';
+import { nameOf } from '../../ledger/format.js';
+import type { Format } from '../flags.js';
+import { formatData, formatNames, OBJECT_COLUMNS, WIDE_COLUMNS } from './data.js';
+import { paragraphs, table, tally, type Column } from './table.js';
+import { oneLine, type Tone } from './terminal.js';
+
+type Row = Change | (Skipped & { action: 'skipped' });
+
+export const ACTION_TONES: Record<Action | 'skipped', Tone | undefined> = {
+  created: 'green',
+  updated: 'cyan',
+  adopted: 'green',
+  recorded: 'green',
+  deleted: 'red',
+  unchanged: undefined,
+  released: 'yellow',
+  held: 'yellow',
+  skipped: 'yellow',
+  failed: 'red',
+};
+
+const COLUMNS: Column<Row>[] = [
+  ...OBJECT_COLUMNS,
+  { title: 'ACTION', text: ({ action }) => action, tone: ({ action }) => ACTION_TONES[action] },
+  ...WIDE_COLUMNS,
+  { title: 'REASON', text: ({ reason }) => reason, optional: true },
+  { title: 'MESSAGE', text: ({ message }) => message, optional: true },
+];
+
+const rowsOf = ({ changes, skipped = [] }: Result): Row[] => [
+  ...changes,
+  ...skipped.map((object) => ({ ...object, action: 'skipped' as const })),
+];
+
+export function formatResult(result: Result, format: Format): string {
+  if (format === 'name') return formatNames(result.changes.filter(({ action }) => action !== 'failed'));
+  const wide = format === 'wide';
+  const rows = rowsOf(result).filter(({ action }) => wide || action !== 'unchanged');
+  return (
+    formatData(result, format) ??
+    paragraphs(table(rows, COLUMNS, wide), retirementOf(result), summaryOf(result))
+  );
+}
+
+function retirementOf({ retirement }: Result): string {
+  if (!retirement || retirement.steps.length === 0) return '';
+  const title = retirement.done
+    ? 'To retire the old tool:  (--retire has done its part)'
+    : 'The old tool can still change or delete these objects. To retire it:';
+  return `${title}\n${retirement.steps.map((step) => `  - ${oneLine(step)}\n`).join('')}`;
+}
+
+/** The closing line. There is none where an error or a notice says all. */
+export function summaryOf(result: Result): string {
+  const actions = rowsOf(result).map(({ action }) => action);
+  if (actions.length === 0 && (result.error || result.notice)) return '';
+  const note = result.dryRun ? ' (dry run: nothing was written)' : '';
+  return `${nameOf(result.inventory)}: ${tally(actions, ACTION_TONES) || 'no objects'}${note}\n`;
+}

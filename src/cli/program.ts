@@ -1,0 +1,57 @@
+import { Command } from 'commander';
+import { registerAdopt } from './adopt.js';
+import { registerApply } from './apply.js';
+import { registerDelete } from './delete.js';
+import { registerDiff } from './diff.js';
+import { examples } from './flags.js';
+import { registerList } from './list.js';
+import { registerOperator } from './operator.js';
+import { registerOwner } from './owner.js';
+import { printableLines, stderr, stdout } from './print/terminal.js';
+import { registerRecord } from './record.js';
+import { registerRelease } from './release.js';
+
+declare const PACKAGE_VERSION: string;
+
+const EXIT_CODES = `
+Exit codes:
+  0  done, perhaps with warnings
+  1  not finished; the next run tries again
+  2  usage or input refused; nothing was written`;
+
+/** Only flags and help are loaded here. Each command imports its work when it runs, which keeps start-up short. */
+export function createProgram(): Command {
+  const program = new Command('inventory')
+    .description('Apply, prune and delete Kubernetes objects from a ledger of their UIDs.')
+    .version(PACKAGE_VERSION, '--version', 'print the version')
+    .option('-n, --namespace <name>', "the ledger's namespace, and the default for objects that name none")
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('--kubeconfig <file>', 'the kubeconfig to use, in place of $KUBECONFIG and ~/.kube/config')
+    .option('--as <user>', 'the user to impersonate')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      writeOut: stdout.write,
+      writeErr: stderr.write,
+      outputError: (text, write) => write(printableLines(text)),
+    })
+    .exitOverride()
+    .addHelpText(
+      'after',
+      examples({
+        'Apply a folder, and prune what is no longer in it': 'inventory apply web -f manifests/ -n shop',
+        'See each member and its state': 'inventory list web -n shop',
+        'Delete it all, with no manifests at hand': 'inventory delete web -n shop',
+      }),
+    )
+    .addHelpText('after', EXIT_CODES);
+  registerApply(program);
+  registerDiff(program);
+  registerDelete(program);
+  registerList(program);
+  registerRecord(program);
+  registerAdopt(program);
+  registerRelease(program);
+  registerOwner(program);
+  registerOperator(program);
+  return program;
+}
