@@ -12,6 +12,8 @@ export interface SeenRequest {
   watch: boolean;
   /** The server's answer or the rule's, once there is one. */
   status?: number;
+  /** The size so far of the server's reply. */
+  replyBytes: number;
 }
 
 export type Match =

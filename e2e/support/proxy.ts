@@ -18,7 +18,8 @@ function describe({ method = '', url = '', headers }: IncomingMessage, body: Buf
   const watch = ['true', '1'].includes(query.get('watch') ?? '');
   const dryRun = query.has('dryRun') || (method === 'DELETE' && body.includes('"dryRun"'));
   const write = method !== 'GET' && !dryRun;
-  return { method, path: decodeURIComponent(pathname), query, headers, body: body.toString(), write, watch };
+  const path = decodeURIComponent(pathname);
+  return { method, path, query, headers, body: body.toString(), write, watch, replyBytes: 0 };
 }
 
 function respond(response: ServerResponse, { status, headers, body }: NonNullable<Rule['respond']>) {
@@ -67,6 +68,7 @@ export async function startProxy(target: Access) {
 
     response.writeHead(reply.statusCode!, reply.headers);
     if (seen.watch) response.flushHeaders();
+    reply.on('data', (chunk) => (seen.replyBytes += chunk.length));
     // Either side may hang up, and pipeline then closes the other.
     await pipeline(reply, response).catch(() => {});
   }

@@ -1,0 +1,95 @@
+import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { admin, configMap, manifestFile, plane, root, run, scratch, succeed } from './support/index.js';
+
+const program = `
+import { readFileSync } from 'node:fs';
+import { KubeConfig } from '@kubernetes/client-node';
+import { connect, parseManifests } from 'kube-inventory';
+
+const [namespace, file] = process.argv.slice(2);
+const kubeConfig = new KubeConfig();
+kubeConfig.loadFromDefault();
+const inventory = connect(kubeConfig).inventory({ namespace, name: 'web' });
+const result = await inventory.apply(parseManifests(readFileSync(file, 'utf8')));
+console.log(JSON.stringify(result));
+`;
+
+// An unref'd timer fires only if something else holds the process. The exit code then says so.
+const failIfHeld = `setTimeout(() => process.exit(9), 3000).unref();`;
+
+const printImports = `
+import { writeSync } from 'node:fs';
+export const load = (url, context, next) => (writeSync(1, url + '\\n'), next(url, context));
+`;
+
+/** Packing rebuilds dist/, from which other tests are running. */
+function copyOfProject() {
+  const cwd = scratch();
+  const filter = (path: string) => !['.git', '.tools', 'dist', 'node_modules'].includes(basename(path));
+  cpSync(root, cwd, { recursive: true, filter });
+  return cwd;
+}
+
+async function tarball() {
+  const [cwd, destination] = [copyOfProject(), scratch()];
+  symlinkSync(join(root, 'node_modules'), join(cwd, 'node_modules'));
+  await succeed(run('npm', ['pack', '--pack-destination', destination], { cwd }));
+  return join(destination, readdirSync(destination)[0]);
+}
+
+async function gitUrl() {
+  const cwd = copyOfProject();
+  const commit = '-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -m copy';
+  for (const line of ['init', 'add .', commit]) await succeed(run('git', line.split(' '), { cwd }));
+  return `git+${pathToFileURL(cwd)}`;
+}
+
+describe.each([
+  ['npm pack', tarball],
+  ['a git URL', gitUrl],
+])('installed into an empty folder from %s', (_, source) => {
+  const cwd = scratch({ 'package.json': '{}' });
+  const node = (text: string, ...args: string[]) => {
+    writeFileSync(join(cwd, 'main.mjs'), text);
+    return succeed(plane.run(process.execPath, ['main.mjs', ...args], { cwd }));
+  };
+
+  beforeAll(async () => {
+    const flags = ['--prefer-offline', '--no-audit', '--no-fund'];
+    await succeed(run('npm', ['install', ...flags, await source()], { cwd }));
+  }, 900_000);
+
+  test('the command applies, also as a kubectl plugin', async () => {
+    const namespace = await admin.namespace();
+    const env = { PATH: `${join(cwd, 'node_modules/.bin')}:${process.env.PATH}` };
+    const file = manifestFile([configMap('settings')]);
+    await succeed(plane.run('inventory', ['apply', 'web', '-n', namespace, '-f', file], { env }));
+
+    const { json } = await plane.kubectl(['inventory', 'list', 'web', '-n', namespace, '-o', 'json'], {
+      env,
+    });
+    const { uid } = (await admin.get(configMap('settings', namespace))).metadata;
+    expect(json.entries).toMatchObject([{ name: 'settings', uid, state: 'present' }]);
+  });
+
+  test('a ten-line program applies with the library, and exits by itself', async () => {
+    const namespace = await admin.namespace();
+    const { json } = await node(program + failIfHeld, namespace, manifestFile([configMap('settings')]));
+    const { uid } = (await admin.get(configMap('settings', namespace))).metadata;
+    expect(json).toMatchObject({ ok: true, changes: [{ action: 'created', name: 'settings', uid }] });
+  });
+
+  test('importing the library loads neither the command, the Bundle operator nor client-node', async () => {
+    writeFileSync(join(cwd, 'hooks.mjs'), printImports);
+    const { stdout } = await node(`
+      import { register } from 'node:module';
+      register('./hooks.mjs', import.meta.url);
+      await import('kube-inventory');
+    `);
+    expect(stdout).toContain('/kube-inventory/dist/ledger/');
+    expect(stdout).not.toMatch(/\/kube-inventory\/dist\/(bin|cli|bundle)\/|@kubernetes\/client-node/);
+  });
+});
