@@ -70,7 +70,7 @@ export function addRunFlags(command: Command): Command {
 
 export function addInputFlags(command: Command, { required }: { required: boolean }): Command {
   const filename = new Option('-f, --filename <path>', 'a file, a folder, or - for stdin; may be repeated')
-    .argParser((path: string, earlier: string[] = []) => [...earlier, path])
+    .argParser((path: string, earlier?: string[]) => [...(earlier ?? []), path])
     .makeOptionMandatory(required);
   return command
     .addOption(filename)

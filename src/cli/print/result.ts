@@ -46,9 +46,9 @@ export function formatResult(result: Result, format: Format): string {
 function retirementOf({ retirement }: Result): string {
   if (!retirement || retirement.steps.length === 0) return '';
   const title = retirement.done
-    ? 'To retire the old tool:  (--retire has done its part)'
-    : 'The old tool can still change or delete these objects. To retire it:';
-  return `${title}\n${retirement.steps.map((step) => `  - ${oneLine(step)}\n`).join('')}`;
+    ? 'The old tool is retired. This was done:'
+    : 'The old tool can still change or delete these objects. Retire it with --retire, or by hand:';
+  return `${title}\n${retirement.steps.map((step) => `  ${oneLine(step)}\n`).join('')}`;
 }
 
 /** The closing line. There is none where an error or a notice says all. */

@@ -1,3 +1,4 @@
+import { isatty } from 'node:tty';
 import picocolors from 'picocolors';
 import { causeOf } from '../file-error.js';
 
@@ -27,9 +28,9 @@ export interface Channel {
 let written: Promise<unknown> = Promise.resolve();
 let failure: Error | undefined;
 
-function channel(stream: NodeJS.WriteStream): Channel {
+function channel(stream: NodeJS.WriteStream & { fd: number }): Channel {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
-  const live = stream.isTTY && TERM !== 'dumb';
+  const live = isatty(stream.fd) && TERM !== 'dumb';
   // Unhandled, this would end a run midway. A reader that has left, as `head` does, is no failure at all.
   stream.on('error', (error: NodeJS.ErrnoException) => {
     if (stream === process.stdout && error.code !== 'EPIPE') failure ??= error;
@@ -38,7 +39,7 @@ function channel(stream: NodeJS.WriteStream): Channel {
     write: (text) => {
       if (text) written = Promise.all([written, new Promise((resolve) => stream.write(text, resolve))]);
     },
-    colors: picocolors.createColors(!NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== '0' : Boolean(live))),
+    colors: picocolors.createColors(!NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== '0' : live)),
     columns: () => (live ? stream.columns || 80 : undefined),
   };
 }

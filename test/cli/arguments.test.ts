@@ -1,0 +1,30 @@
+import { Command } from 'commander';
+import { expect, test } from 'vitest';
+import { normalize } from '../../src/cli/arguments.js';
+import { count, duration } from '../../src/cli/flags.js';
+
+const program = new Command().option('-n, --namespace <name>');
+program.command('delete').option('-o, --output <format>').option('--dry-run');
+
+test.each([
+  ['-o json --dry-run delete web', 'delete -o json --dry-run web'],
+  ['-n=shop delete web -o=json', 'delete -n shop web -o json'],
+  ['-n delete list', 'list -n delete'],
+  ['--namespace=shop delete web', 'delete --namespace=shop web'],
+  ['web delete', 'web delete'],
+  ['--help', '--help'],
+])('the command is the first word that is no flag or value: %s', (typed, read) => {
+  expect(normalize(typed.split(' '), program).join(' ')).toBe(read);
+});
+
+test('a time is read in the units that kubectl takes', () => {
+  expect(['250ms', '30s', '1.5m', '1h30m'].map(duration)).toEqual([250, 30_000, 90_000, 5_400_000]);
+});
+
+test.each(['30', '', '0s', '-5s', '5 minutes', '5mx', '1,5s'])('"%s" is refused as a time', (text) => {
+  expect(() => duration(text)).toThrow('with its unit');
+});
+
+test.each(['0', '-1', '1.5', '1e3', 'many', ''])('"%s" is refused as a count', (text) => {
+  expect(() => count(text)).toThrow('whole number');
+});
