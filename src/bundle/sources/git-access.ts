@@ -1,0 +1,95 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { InputError } from '../../index.js';
+import { PROTOCOLS, type GitAddress } from './git-address.js';
+import type { Invocation } from './program.js';
+import type { Workspace } from './workspace.js';
+
+export interface GitSecret {
+  name: string;
+  data: Record<string, Buffer>;
+}
+
+// ssh finds ~/.ssh from the user database, not from HOME, so each of its defaults is turned off by name.
+// git runs this constant in a shell. No part of it comes from a Bundle.
+const SSH_COMMAND = [
+  'ssh -F /dev/null -o BatchMode=yes -o IdentityAgent=none -o IdentitiesOnly=yes -i "$HOME/ssh-privatekey"',
+  '-o PreferredAuthentications=publickey -o StrictHostKeyChecking=yes',
+  '-o GlobalKnownHostsFile=/dev/null -o UserKnownHostsFile="$HOME/known_hosts"',
+].join(' ');
+
+/** The environment in which git has the Secret's credentials and none of the operator's. */
+export async function gitAccess(
+  { protocol }: GitAddress,
+  secret: GitSecret | undefined,
+  { home, limits }: Workspace,
+): Promise<Pick<Invocation, 'env' | 'redact'>> {
+  const data = secret?.data ?? {};
+  const config: Record<string, string> = {
+    // One pack file, whose size is cheap to watch.
+    'fetch.unpackLimit': '1',
+    'fetch.fsckObjects': 'true',
+    'gc.auto': '0',
+    'maintenance.auto': 'false',
+    // Ends a download that outlives a killed operator.
+    'http.lowSpeedLimit': '1',
+    'http.lowSpeedTime': String(Math.ceil(limits.seconds) * 2),
+  };
+  const save = async (key: string): Promise<string> => {
+    const content = data[key];
+    if (!content) {
+      throw new InputError(
+        secret
+          ? `Secret ${secret.name} has no key ${key}`
+          : 'an ssh URL needs secretName: a Secret with ssh-privatekey and known_hosts',
+      );
+    }
+    // ssh refuses a key with CRLF or with no final newline.
+    await writeFile(join(home, key), `${content.toString().replaceAll('\r', '')}\n`, { mode: 0o600 });
+    return join(home, key);
+  };
+
+  const hidden: string[] = [];
+  if (protocol === 'ssh') {
+    await save('ssh-privatekey');
+    await save('known_hosts');
+  } else if (secret) {
+    if (data['ca.crt']) config['http.sslCAInfo'] = await save('ca.crt');
+    const [username, password] = [data.username, data.password].map((value) => value?.toString().trim());
+    if (password) {
+      const basic = Buffer.from(`${username || 'git'}:${password}`).toString('base64');
+      config['http.extraHeader'] = `Authorization: Basic ${basic}`;
+      // The header would follow to whichever host the server names.
+      config['http.followRedirects'] = 'false';
+      hidden.push(basic, password, ...(username ? [username] : []));
+    } else if (!data['ca.crt']) {
+      throw new InputError(`Secret ${secret.name} has no key password`);
+    }
+  }
+
+  const settings = Object.entries(config).flatMap(([key, value], index): [string, string][] => [
+    [`GIT_CONFIG_KEY_${index}`, key],
+    [`GIT_CONFIG_VALUE_${index}`, value],
+  ]);
+  return {
+    env: {
+      PATH: process.env.PATH,
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_ATTR_NOSYSTEM: '1',
+      GIT_TERMINAL_PROMPT: '0',
+      GIT_ALLOW_PROTOCOL: PROTOCOLS.join(':'),
+      GIT_SSH_COMMAND: SSH_COMMAND,
+      // A small pack can unpack to an object of any size.
+      GIT_ALLOC_LIMIT: String(limits.memoryBytes / 4),
+      GIT_CONFIG_COUNT: String(Object.keys(config).length),
+      ...Object.fromEntries(settings),
+    },
+    redact: (stderr) =>
+      hidden
+        .reduce((text, value) => text.replaceAll(value, '***'), stderr)
+        .replace(
+          /could not read Username.*/,
+          'authentication failed: check the Secret that secretName names',
+        ),
+  };
+}

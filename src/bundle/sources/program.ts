@@ -1,0 +1,110 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { access, constants, readFile } from 'node:fs/promises';
+import { delimiter, resolve } from 'node:path';
+import { InputError } from '../../index.js';
+import { mebibytes, type Workspace } from './workspace.js';
+
+const WATCH_MS = 100;
+const STDERR_BYTES = 64 * 1024;
+const MESSAGE_LENGTH = 1000;
+
+export interface Invocation {
+  /** The program and its arguments. The first two words name it in messages. */
+  command: [string, ...string[]];
+  /** Nothing is inherited from the operator, not even PATH. */
+  env?: Record<string, string | undefined>;
+  /** Takes out of stderr what must not be shown. */
+  redact?: (stderr: string) => string;
+  /** Polled while it runs. A returned cause stops it. */
+  watch?: () => Promise<string | undefined>;
+}
+
+/** Runs a program with no shell, within the limits, and returns what it printed. */
+export async function run(invocation: Invocation, { home, signal, limits }: Workspace): Promise<string> {
+  const { command, env, redact = String, watch } = invocation;
+  const [program, ...args] = command;
+  const file = await find(program);
+  signal.throwIfAborted();
+  const child = spawn(file, args, {
+    cwd: home,
+    env: { HOME: home, TMPDIR: home, PATH: '/nonexistent', LC_ALL: 'C', ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+    // Its own process group, so that one signal also ends the helpers that git starts.
+    detached: true,
+  });
+
+  let cause: string | undefined;
+  let closed = false;
+  const stop = (why: string | undefined): void => {
+    if (why === undefined || cause !== undefined || closed) return;
+    cause = why;
+    killGroup(child.pid);
+  };
+  const onAbort = (): void => stop('was cancelled');
+  signal.addEventListener('abort', onAbort);
+  const deadline = setTimeout(stop, limits.seconds * 1000, `did not finish in ${limits.seconds}s`);
+  const watchdog = setInterval(() => {
+    // A file or process that is being looked at may be gone by then.
+    for (const check of [memoryCause(child.pid, limits.memoryBytes), watch?.()]) check?.then(stop, () => {});
+  }, WATCH_MS);
+
+  const stdout: Buffer[] = [];
+  let printed = 0;
+  let stderr = '';
+  child.stdout.on('data', (chunk: Buffer) => {
+    printed += chunk.length;
+    if (printed > limits.outputBytes) stop(`printed more than ${mebibytes(limits.outputBytes)}`);
+    else stdout.push(chunk);
+  });
+  child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
+    if (stderr.length < STDERR_BYTES) stderr += chunk;
+  });
+  child.on('exit', () => killGroup(child.pid));
+
+  try {
+    await once(child, 'close');
+  } finally {
+    closed = true;
+    clearTimeout(deadline);
+    clearInterval(watchdog);
+    signal.removeEventListener('abort', onAbort);
+  }
+  signal.throwIfAborted();
+  if (cause === undefined && child.exitCode === 0) return Buffer.concat(stdout).toString();
+  const said = redact(stderr).replaceAll(`${home}/source/`, '').replaceAll(home, '');
+  const detail = said
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim()
+    .slice(0, MESSAGE_LENGTH);
+  const ending = detail || `exit ${child.exitCode ?? child.signalCode ?? ''}`;
+  throw new InputError(`${command.slice(0, 2).join(' ')} ${cause ?? `failed: ${ending}`}`);
+}
+
+/** `spawn` would search the child's PATH, which has nothing on it. */
+async function find(program: string): Promise<string> {
+  for (const folder of (process.env.PATH ?? '').split(delimiter).filter(Boolean)) {
+    const file = resolve(folder, program);
+    if (
+      await access(file, constants.X_OK).then(
+        () => true,
+        () => false,
+      )
+    )
+      return file;
+  }
+  throw new InputError(`${program} is not installed: it was not found on the operator's PATH`);
+}
+
+function killGroup(pid: number | undefined): void {
+  try {
+    if (pid !== undefined) process.kill(-pid, 'SIGKILL');
+  } catch {
+    // Every process of the group has already ended.
+  }
+}
+
+async function memoryCause(pid: number | undefined, limit: number): Promise<string | undefined> {
+  const kibibytes = /^VmRSS:\s*(\d+)/m.exec(await readFile(`/proc/${String(pid)}/status`, 'utf8'))?.[1];
+  return Number(kibibytes) * 1024 > limit ? `used more than ${mebibytes(limit)} of memory` : undefined;
+}
