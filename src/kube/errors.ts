@@ -56,9 +56,24 @@ export function isAbsent(error: unknown, name: string): boolean {
 const IMMUTABLE =
   /immutable|may not change|cannot change|may not be (changed|updated)|updates to .* are forbidden/;
 
-export function isImmutable(error: unknown): boolean {
-  const causes = hasCode(error, 422) ? (error.status.details?.causes ?? []) : [];
-  return causes.some(({ field, message }) => field !== 'metadata.uid' && IMMUTABLE.test(message ?? ''));
+const causesOf = (error: unknown): Cause[] =>
+  hasCode(error, 422) ? (error.status.details?.causes ?? []) : [];
+
+/** The fields that the server refused to change, if that is why it refused. */
+export function immutableFields(error: unknown): string[] {
+  const causes = causesOf(error).filter(({ message = '' }) => IMMUTABLE.test(message));
+  return [...new Set(causes.map(({ field = 'a field' }) => field))].filter(
+    (field) => field !== 'metadata.uid',
+  );
+}
+
+/** A precondition failed: the object is not the one that was read, or not as it was read. */
+export function isStale(error: unknown, name: string): boolean {
+  return (
+    hasCode(error, 409) ||
+    isAbsent(error, name) ||
+    causesOf(error).some(({ field }) => field === 'metadata.uid')
+  );
 }
 
 export function parseStatus(code: number, body: string): Status {

@@ -1,6 +1,6 @@
 import type { Client } from './client.js';
 import { METADATA_ONLY, type Depth } from './read.js';
-import { objectPath, type Ref, type Stored } from './resource.js';
+import { collectionPath, objectPath, type Ref, type Stored } from './resource.js';
 
 export const FIELD_MANAGER = 'kube-inventory';
 
@@ -19,6 +19,16 @@ export function serverSideApply(
     query: { fieldManager: FIELD_MANAGER, force: 'true', dryRun: dryRun ? 'All' : undefined },
     contentType: 'application/apply-patch+yaml',
     accept: depth === 'metadata' ? METADATA_ONLY : undefined,
+    body,
+  });
+}
+
+export function create(client: Client, ref: Ref, body: object, { dryRun = false } = {}): Promise<Stored> {
+  return client.request({
+    method: 'POST',
+    path: collectionPath(ref, ref.namespace),
+    query: { fieldManager: FIELD_MANAGER, fieldValidation: 'Strict', dryRun: dryRun ? 'All' : undefined },
+    accept: METADATA_ONLY,
     body,
   });
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Ref } from '../kube/resource.js';
 import { isDnsLabel, isObjectName } from '../manifest/identity.js';
 import { isJsonObject } from '../manifest/object.js';
@@ -9,6 +10,8 @@ export interface Entry extends Ref {
   /** Absent where drift is not tracked: for recorded and `once` objects. */
   fingerprint?: string;
   phase?: 'pending' | 'deleting';
+  /** It is not created again when it is missing. */
+  once?: true;
   /** Why the last run failed on it. */
   error?: string;
   /** Why it is no longer wanted and yet not deleted. */
@@ -17,7 +20,11 @@ export interface Entry extends Ref {
   dependents?: Ref[];
 }
 
+/** By identity. */
+export type Entries = ReadonlyMap<string, Entry>;
+
 const OPTIONAL_TEXT = ['uid', 'fingerprint', 'error', 'held'];
+const COMPARED = ['version', 'plural', 'uid', 'fingerprint', 'phase', 'once', 'error'] as const;
 
 /** What is wrong with a stored entry, if anything. Each part of a reference ends up in the URL of a DELETE. */
 export function entryFault(entry: unknown): string | undefined {
@@ -36,4 +43,14 @@ export function entryFault(entry: unknown): string | undefined {
   const isRef = (ref: unknown): boolean =>
     isJsonObject(ref) && !entryFault({ ...ref, uid: '-', dependents: [] });
   return Array.isArray(dependents) && dependents.every(isRef) ? undefined : 'has no valid dependents';
+}
+
+/** Why an entry is held may change with a namespace's contents, and is not worth a write. */
+export function sameEntries(a: Entries, b: Entries): boolean {
+  const same = (x: Entry, y: Entry | undefined): boolean =>
+    y !== undefined &&
+    COMPARED.every((field) => x[field] === y[field]) &&
+    (x.held === undefined) === (y.held === undefined) &&
+    isDeepStrictEqual(x.dependents, y.dependents);
+  return a.size === b.size && [...a].every(([key, entry]) => same(entry, b.get(key)));
 }

@@ -1,0 +1,50 @@
+import { poll } from '../../kube/retry.js';
+import { sight } from '../../kube/sight.js';
+import { keyOf } from '../../manifest/identity.js';
+import { liveOf } from '../observe/live.js';
+import type { Suspect } from '../observe/rivals.js';
+import { waitingMessage } from '../plan/waiting.js';
+import { objectId } from '../result.js';
+import type { Run } from '../run.js';
+
+/**
+ * Waits until objects are really gone, and returns those that are not, as last seen. That happens when
+ * the run is stopped, or at once in an operator, which never waits.
+ */
+export async function awaitGone<T extends Suspect>(
+  run: Run,
+  objects: readonly T[],
+  onGone: (object: T) => void = () => undefined,
+): Promise<T[]> {
+  let left = [...objects];
+  const said = new Map<string, string>();
+  const started = performance.now();
+  const look = async (): Promise<boolean> => {
+    const sightings = await sight(
+      run.api,
+      left.map(({ ref }) => ref),
+      'metadata',
+      liveOf,
+    );
+    left = left.flatMap((object) => {
+      const sighting = sightings.get(keyOf(object.ref));
+      if (!sighting || sighting.state === 'unknown') return [object];
+      if (sighting.state === 'live' && sighting.object.uid === object.live.uid)
+        return [{ ...object, live: sighting.object }];
+      onGone(object);
+      return [];
+    });
+    // Most finalizers are done in a moment, and not worth a line.
+    for (const { ref, live } of performance.now() - started > 300 ? left : []) {
+      const message = waitingMessage(ref, live);
+      if (said.get(keyOf(ref)) !== message)
+        run.emit({ type: 'waiting', message, object: objectId(ref, live.uid) });
+      said.set(keyOf(ref), message);
+    }
+    return left.length === 0 || run.embedding !== undefined;
+  };
+  await poll(run.signal, look).catch((error: unknown) => {
+    if (!run.signal.aborted) throw error;
+  });
+  return left;
+}

@@ -1,0 +1,30 @@
+import type { ManagedFields, Metadata } from '../kube/resource.js';
+import { FIELD_MANAGER } from '../kube/write.js';
+import { digest } from '../manifest/digest.js';
+import { isJsonObject, type JsonObject } from '../manifest/object.js';
+import { ignoredPaths } from './ignore-fields.js';
+
+export const isOurApply = ({ manager, operation, subresource }: ManagedFields): boolean =>
+  manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
+
+/**
+ * A hash of which fields we own, and of no value. Whoever edits or removes one of them takes it out
+ * of the set, so drift shows in metadata alone.
+ */
+export function fingerprintOf({ managedFields, annotations }: Metadata): string | undefined {
+  const fields = managedFields?.find(isOurApply)?.fieldsV1;
+  return fields && digest(ignoredPaths(annotations).reduce(without, fields)).slice(0, 12);
+}
+
+/** The same set whether or not it held the path. A set names list items by key, so an index means any item. */
+function without(set: JsonObject, [step, ...rest]: string[]): JsonObject {
+  if (step === undefined) return {};
+  const isItem = (key: string): boolean => /^[kvi]:/.test(key) && /^\d+$/.test(step);
+  return Object.fromEntries(
+    Object.entries(set).flatMap(([key, child]) => {
+      if (!isJsonObject(child) || (key !== `f:${step}` && !isItem(key))) return [[key, child]];
+      const left = without(child, rest);
+      return Object.keys(left).some((name) => name !== '.') ? [[key, left]] : [];
+    }),
+  );
+}

@@ -1,0 +1,11 @@
+import { standingOf } from '../observe/view.js';
+import type { Guard } from './guard.js';
+
+/** A stranger's object of the same name. */
+export const replaced: Guard = ({ entry, live }, { view }) =>
+  standingOf(view, entry, live, entry).is === 'stranger'
+    ? {
+        reason: 'replaced',
+        message: 'the object of this name is not the one in the ledger, and has no mark of ours',
+      }
+    : undefined;

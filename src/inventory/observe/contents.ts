@@ -1,0 +1,58 @@
+import type { Catalog } from '../../kube/discovery.js';
+import { ApiError, hasCode } from '../../kube/errors.js';
+import { get, list } from '../../kube/read.js';
+import { refTo, type Endpoint, type Ref } from '../../kube/resource.js';
+import type { Api } from '../../kube/sight.js';
+import { apiVersionOf, isNamespace } from '../../manifest/identity.js';
+import { conditionOf } from '../readiness.js';
+import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../provenance.js';
+import { liveOf } from './live.js';
+import type { Contents } from './view.js';
+
+/**
+ * What deleting a Namespace or CRD would take with it. `catalog` must be fresh. `leaving` names the
+ * APIServices that are deleted first, so that an outage of theirs hides nothing.
+ */
+export async function contentsOf(
+  { client }: Api,
+  catalog: Catalog,
+  container: Ref,
+  leaving: ReadonlySet<string>,
+): Promise<Contents> {
+  const contents: Contents = { occupants: [], blindSpots: [] };
+  const read = async (endpoint: Endpoint, namespace: string): Promise<void> => {
+    try {
+      for (const object of await list(client, { endpoint, namespace, depth: 'metadata' })) {
+        const ref = refTo(endpoint, object.metadata.namespace ?? '', object.metadata.name);
+        const incidental =
+          isNamespaceDefault(ref) || isTransient(ref) || isControllerEndpoints(ref, object.metadata);
+        contents.occupants.push({ ref, live: liveOf(object, ref), incidental });
+      }
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.code === 401) throw error;
+      // Discovery lags behind a CRD that was just deleted.
+      if (hasCode(error, 404) && namespace !== '') return;
+      contents.blindSpots.push(`${endpoint.plural} cannot be listed (${error.status.reason ?? error.code})`);
+    }
+  };
+
+  if (isNamespace(container)) {
+    const stays = ({ group, version }: Pick<Endpoint, 'group' | 'version'>): boolean =>
+      !leaving.has(`${version}.${group}`);
+    for (const api of catalog.stale.filter(stays))
+      contents.blindSpots.push(`the API ${apiVersionOf(api)} is unavailable`);
+    const kinds = catalog.stored().filter((kind) => kind.namespaced && !isEvent(kind) && stays(kind));
+    await client.each(kinds, (kind) => read(kind, container.name));
+  } else {
+    const kind = catalog.stored().find(({ plural, group }) => `${plural}.${group}` === container.name);
+    if (kind) await read(kind, '');
+    else if (conditionOf(await get(client, container, 'whole'), 'Established')?.status === 'True') {
+      contents.blindSpots.push('it serves no version');
+    }
+  }
+  contents.blindSpots.sort();
+  return contents;
+}
+
+/** There may be thousands, and nobody keeps one. */
+const isEvent = (kind: Endpoint): boolean => kind.kind === 'Event' && isTransient(kind);

@@ -1,0 +1,35 @@
+import type { OwnerReference, Ref, Stored } from '../../kube/resource.js';
+import { DIGEST_MARK } from '../../manifest/annotations.js';
+import { fingerprintOf } from '../fingerprint.js';
+import { keepMarkers, type KeepMarkers } from '../guards/keep.js';
+import { markedBy } from '../mark.js';
+
+/** All that a plan needs to know of a live object. */
+export interface Live {
+  uid: string;
+  resourceVersion: string;
+  terminating: boolean;
+  finalizers: readonly string[];
+  owners: readonly OwnerReference[];
+  /** The inventory that its mark names. */
+  markedBy: string | undefined;
+  digest: string | undefined;
+  fingerprint: string | undefined;
+  keep: KeepMarkers;
+}
+
+const NONE = [] as const;
+
+export function liveOf({ metadata }: Stored, ref: Ref): Live {
+  return {
+    uid: metadata.uid,
+    resourceVersion: metadata.resourceVersion,
+    terminating: metadata.deletionTimestamp !== undefined,
+    finalizers: metadata.finalizers ?? NONE,
+    owners: metadata.ownerReferences ?? NONE,
+    markedBy: markedBy(ref, metadata),
+    digest: metadata.annotations?.[DIGEST_MARK],
+    fingerprint: fingerprintOf(metadata),
+    keep: keepMarkers(metadata),
+  };
+}

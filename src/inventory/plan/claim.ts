@@ -1,0 +1,47 @@
+import type { Ref } from '../../kube/resource.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
+import { InputError } from '../../manifest/errors.js';
+import { keyOf } from '../../manifest/identity.js';
+import type { Live } from '../observe/live.js';
+import { standingOf, type View } from '../observe/view.js';
+import type { Step } from './step.js';
+
+/** Why an object cannot become a member. */
+export interface Refusal {
+  refusal: string;
+}
+
+export type Claim = { is: 'ours' | 'adopted' | 'taken-over' } | Refusal;
+
+/** Whether a live object may be a member, given what the caller allows. */
+export function claim(
+  view: View,
+  ref: Ref,
+  live: Live,
+  entry: Entry | undefined,
+  { adopt, takeOver }: { adopt?: boolean; takeOver?: boolean },
+): Claim {
+  const standing = standingOf(view, ref, live, entry);
+  if (standing.is === 'rival' && !takeOver) {
+    return {
+      refusal: `belongs to the inventory ${standing.inventory}. Release it there, or apply with --take-over`,
+    };
+  }
+  if (standing.is === 'stranger' && !adopt && !takeOver) {
+    return { refusal: 'exists and is not a member of this inventory. To take it, pass --adopt' };
+  }
+  if (view.unclaimable.has(keyOf(ref)))
+    return { refusal: 'exists, and this account may not delete it, so it may not adopt it' };
+  return { is: ({ ours: 'ours', stranger: 'adopted', rival: 'taken-over' } as const)[standing.is] };
+}
+
+/** One refusal refuses the whole input, and the error names them all. */
+export function unlessRefused<T extends Step>(decisions: readonly (T | Refusal)[]): T[] {
+  const problems = decisions.flatMap((decision) => ('refusal' in decision ? [decision.refusal] : []));
+  if (problems.length > 0) throw new InputError(problems);
+  return decisions as T[];
+}
+
+export function droppedFrom(entries: Entries, wanted: ReadonlyMap<string, unknown>): Entry[] {
+  return [...entries].filter(([key]) => !wanted.has(key)).map(([, entry]) => entry);
+}

@@ -1,0 +1,81 @@
+import type { Ref } from '../../kube/resource.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
+import { nameOf } from '../../ledger/format.js';
+import { keyOf } from '../../manifest/identity.js';
+import { failureOf, type Verdict } from '../failure.js';
+import type { Candidate } from '../guards/guard.js';
+import { judge } from '../guards/judge.js';
+import type { Live } from '../observe/live.js';
+import { sightingOf, type View } from '../observe/view.js';
+import { isHome } from '../order.js';
+import type { Wanted } from '../resolve.js';
+import { releaseCommand } from '../spelling.js';
+import { failed, held, outcome, type Outcome, type Step } from './step.js';
+
+/** All that decides what becomes of the entries that are no longer wanted. */
+export interface Pruning {
+  view: View;
+  entries: Entries;
+  wanted: readonly Wanted[];
+  wantedUids: ReadonlySet<string>;
+  dropped: readonly Entry[];
+  /** By identity: the members that could not be deleted. */
+  stuck: Map<string, Ref>;
+  /** `delete` must finish, so it releases what `prune` would hold. */
+  occasion: 'prune' | 'delete';
+  deleteContents: boolean;
+  embedded: boolean;
+}
+
+export interface DropTask {
+  do: 'delete' | 'unmark';
+  live: Live;
+}
+export type DropStep = Step<DropTask>;
+
+export function planDrops(pruning: Pruning): DropStep[] {
+  const { view, dropped } = pruning;
+  const candidates = new Map<Entry, Candidate>();
+  const stuck = new Map(pruning.stuck);
+  for (const entry of dropped) {
+    const sighting = sightingOf(view, entry);
+    if (sighting.state === 'live') candidates.set(entry, { entry, ref: sighting.ref, live: sighting.object });
+    if (sighting.state === 'unknown') stuck.set(keyOf(entry), entry);
+  }
+  const verdicts = judge([...candidates.values()], { ...pruning, stuck });
+
+  return dropped.map((entry) => {
+    const candidate = candidates.get(entry);
+    if (candidate) return stepFor(candidate, verdicts.get(candidate), pruning);
+    const sighting = sightingOf(view, entry);
+    return sighting.state === 'unknown'
+      ? undeleted(view, entry, failureOf(sighting.error))
+      : outcome(entry, 'deleted', undefined, { uid: entry.uid, reason: 'already-gone' });
+  });
+}
+
+function stepFor(
+  { entry, ref, live }: Candidate,
+  verdict: Verdict | undefined,
+  { view, occasion }: Pruning,
+): DropStep {
+  const { uid } = live;
+  if (!verdict) {
+    const intent: Entry = { ...entry, uid, phase: 'deleting', held: undefined, error: undefined };
+    return { ...outcome(ref, 'deleted', intent), task: { do: 'delete', live } };
+  }
+  if (verdict.reason === 'blocked') return failed(ref, entry, verdict);
+  if (verdict.reason === 'in-use' && occasion === 'prune') return held(entry, verdict);
+  // A later delete that finds no ledger goes by the mark of the ledger's Namespace, so that one loses it too.
+  const unmarks = live.markedBy === nameOf(view.id) && (verdict.reason === 'keep' || isHome(view.id, ref));
+  if (unmarks)
+    return { ...outcome(ref, 'released', entry, { uid, ...verdict }), task: { do: 'unmark', live } };
+  return outcome(ref, 'released', undefined, { uid: entry.uid, ...verdict });
+}
+
+/** A failure to delete, with the way out. */
+export function undeleted(view: View, entry: Entry, { reason, message }: Verdict): Outcome {
+  const hint = `To leave it and go on: ${releaseCommand(view.id, entry)}`;
+  const { change, ...rest } = failed(entry, entry, { reason, message });
+  return { ...rest, change: { ...change, message: `${message.replace(/\.$/, '')}. ${hint}` } };
+}

@@ -1,0 +1,105 @@
+import { isStale } from '../kube/errors.js';
+import { get } from '../kube/read.js';
+import type { Entries, Entry } from '../ledger/entry.js';
+import { nameOf } from '../ledger/format.js';
+import { InputError } from '../manifest/errors.js';
+import { describe, keyOf } from '../manifest/identity.js';
+import { unmark } from './execute/drops.js';
+import { CONFLICTS } from './execute/put.js';
+import { endsTheRun, failureOf, StopError } from './failure.js';
+import { liveOf } from './observe/live.js';
+import type { RunOptions } from './options.js';
+import { outcome, type Outcome } from './plan/step.js';
+import type { Result } from './result.js';
+import { withRun, type Run } from './run.js';
+import { parseSpelling, resolveSpelling } from './spelling.js';
+import type { Target } from './target.js';
+import { transact } from './transact.js';
+
+/** Takes entries out of the ledger, and our marks off their objects. */
+export function release(
+  target: Target,
+  members: readonly string[] | 'all',
+  options: RunOptions,
+): Promise<Result> {
+  return withRun(target, options, async (run) => {
+    if (members.length === 0)
+      throw new InputError('name the members to release, or release them all with --all');
+    const found = { ledger: false };
+    const result = await transact(run, 'release', async (entries, ledger) => {
+      found.ledger = ledger !== undefined;
+      if (!ledger && members !== 'all') throw new InputError(`there is no inventory ${nameOf(run.id)}`);
+      const chosen = members === 'all' ? [...entries.values()] : await choose(run, entries, members);
+      const steps = chosen.map((entry) => ({
+        ...outcome(entry, 'released', entry, { reason: 'requested' }),
+        task: entry,
+      }));
+      return {
+        steps,
+        final: members === 'all',
+        execute: (locked, journal) =>
+          locked.api.client.each(steps, (step) => journal.attempt(step, () => releaseOne(locked, step.task))),
+      };
+    });
+    return found.ledger ? result : { ...result, notice: `there is no inventory ${nameOf(run.id)}` };
+  });
+}
+
+/** This is the way out for a member that cannot be read or changed, so neither may stand in its way. */
+async function releaseOne({ id, api, emit }: Run, entry: Entry): Promise<Outcome> {
+  const released = outcome(entry, 'released', undefined, { uid: entry.uid, reason: 'requested' });
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      const catalog = await api.discovery.catalog(api.client);
+      if (catalog.outage(entry.group)) return released;
+      const ref = { ...entry, ...catalog.find(entry.group, entry.kind) };
+      const stored = await get(api.client, ref, 'metadata');
+      const live = stored && liveOf(stored, ref);
+      if (live?.markedBy === nameOf(id)) await unmark(api.client, ref, live);
+      return released;
+    } catch (error) {
+      if (error instanceof StopError || endsTheRun(error)) throw error;
+      if (isStale(error, entry.name) && conflicts < CONFLICTS) continue;
+      emit({
+        type: 'warning',
+        message: `${describe(entry)} may still have its marks: ${failureOf(error).message}`,
+      });
+      return released;
+    }
+  }
+}
+
+async function choose(run: Run, entries: Entries, members: readonly string[]): Promise<Entry[]> {
+  const chosen = new Set<Entry>();
+  const problems: string[] = [];
+  for (const text of members) {
+    const { kind, namespace, name } = parseSpelling(text);
+    const named = [...entries.values()].filter(
+      (entry) => entry.name === name && (namespace ?? entry.namespace) === entry.namespace,
+    );
+    // The ledger's own words come first: the cluster may no longer serve the kind.
+    let matches = named.filter((entry) => spellings(entry).includes(kind.toLowerCase()));
+    if (matches.length === 0 && named.length > 0) {
+      const ref = await resolveSpelling(run.api, text, run.id.namespace);
+      matches = named.filter((entry) => keyOf({ ...ref, namespace: entry.namespace }) === keyOf(entry));
+    }
+    const local = matches.filter((entry) => entry.namespace === run.id.namespace);
+    const [match, ...others] = local.length > 0 ? local : matches;
+    if (!match) problems.push(`${text} is not a member of ${nameOf(run.id)}`);
+    else if (others.length === 0) chosen.add(match);
+    else
+      problems.push(
+        `${text} could be ${[match, ...others].map(describe).join(' or ')}: write KIND.GROUP/NAMESPACE/NAME`,
+      );
+  }
+  if (problems.length > 0) throw new InputError(problems);
+  return [...chosen];
+}
+
+function spellings({ group, version, kind, plural }: Entry): string[] {
+  return [kind.toLowerCase(), plural].flatMap((word) => [
+    word,
+    `${word}.${group}`,
+    `${word}.${version}.${group}`,
+  ]);
+}
