@@ -15,7 +15,7 @@ function versionOf(program: string, args: string): string | undefined {
 }
 
 /** Installs packages from conda-forge into `.tools/NAME`, once, and gives the folder of their programs. */
-function install(name: string, packages: string[], lacking: string): string {
+function install(name: string, packages: string[], alternative: string): string {
   const prefix = join(root, '.tools', name);
   const stamp = join(prefix, 'installed');
   if (existsSync(stamp)) return join(prefix, 'bin');
@@ -24,9 +24,8 @@ function install(name: string, packages: string[], lacking: string): string {
   const installer = ['micromamba', 'mamba', 'conda'].find((program) => versionOf(program, '--version'));
   if (!installer) {
     throw new Error(
-      `This needs ${lacking} on PATH. Or install micromamba (https://mamba.readthedocs.io), mamba or conda, ` +
-        `and run this again: it then fetches ${packages.join(', ')} from conda-forge into .tools/. ` +
-        'To use a disposable cluster in place of the servers, set E2E_KUBECONFIG.',
+      `Install micromamba (https://mamba.readthedocs.io), mamba or conda and run this again, to fetch ` +
+        `${packages.join(', ')} from conda-forge into .tools/.\nOr ${alternative}.`,
     );
   }
   console.error(`Installing ${packages.join(', ')} from conda-forge into .tools/${name}`);
@@ -49,10 +48,12 @@ export function prepareTools() {
 
   const version = KUBE_VERSION || '1.34';
   const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
+  const programs = needed.map(([program]) => program).join(', ');
   const bin = install(
     `kubernetes-${version}`,
     [...packages, 'kubernetes-helm=4', 'kustomize', 'openssl'],
-    needed.map(([program]) => program).join(', '),
+    `${KUBE_VERSION ? 'unset KUBE_VERSION and ' : ''}put ${programs} on PATH. ` +
+      'With E2E_KUBECONFIG set to a disposable cluster, the servers are not needed',
   );
   process.env.PATH = bin + delimiter + process.env.PATH;
 }
@@ -62,5 +63,6 @@ export function helmProgram(major: 3 | 4): string {
   const onPath = ['helm', `helm${major}`].find((name) =>
     versionOf(name, 'version --short')?.startsWith(`v${major}.`),
   );
-  return onPath ?? join(install(`helm-${major}`, [`kubernetes-helm=${major}`], `helm${major}`), 'helm');
+  const alternative = `put Helm ${major} on PATH as helm${major}`;
+  return onPath ?? join(install(`helm-${major}`, [`kubernetes-helm=${major}`], alternative), 'helm');
 }
