@@ -55,7 +55,7 @@ async function plan(
   return {
     steps: [...applies, ...drops],
     // The one object that precedes its entry. Its mark lets `delete` find it all the same.
-    createHome: home ? async () => void (await put(run, pruning, home, options)) : homeCreator(run, options),
+    createHome: home ? () => put(run, pruning, home, options) : homeCreator(run, options),
     rehearse: () => rehearse(run, pruning, applies, drops, options, rehearsal),
     async execute(locked, journal) {
       await applyAll(locked, journal, pruning, applies, options);

@@ -22,7 +22,7 @@ export interface Transaction {
   /** The changes of a dry run, where they are more than the plan's. */
   rehearse?: () => Promise<Change[]>;
   /** Creates the ledger's namespace, if the caller wants that. */
-  createHome?: () => Promise<void>;
+  createHome?: () => Promise<unknown>;
   /** Remove the ledger if no entry is left. */
   final?: boolean;
 }

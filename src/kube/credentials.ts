@@ -55,7 +55,7 @@ export class Credentials {
     if (this.pool?.tls !== tls) {
       this.pool = { tls, agent: Object.assign(options.agent as Agent, { keepAlive: true }) };
     }
-    const headers = { ...options.headers } as OutgoingHttpHeaders;
+    const headers = { ...(options.headers as OutgoingHttpHeaders) };
     // client-node leaves the final newline of a token file in the header.
     if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
     return { ...options, headers, agent: this.pool.agent };

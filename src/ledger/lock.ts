@@ -64,7 +64,7 @@ export class Lock {
     const { id } = this.record;
     const ledger = { entries, owner: this.intent.owner, lastRun: { ...lastRun, id } };
     await this.end(
-      async () => void (await writeLedger(this.client, this.id, ledger, this.base)),
+      () => writeLedger(this.client, this.id, ledger, this.base),
       // After a lost reply, the next run may have replaced our record already.
       (now) => now !== undefined && (now.lastRun?.id === id || performance.now() < this.safeUntil),
     );
@@ -85,7 +85,7 @@ export class Lock {
   }
 
   private async end(
-    write: () => Promise<void>,
+    write: () => Promise<unknown>,
     landed: (now: Snapshot | undefined) => boolean,
   ): Promise<void> {
     await this.abandon();
@@ -115,7 +115,7 @@ export class Lock {
 
   /** A conflict while the lock is still ours is our own write, whose reply was lost, or someone's added label. */
   private async swap(
-    write: () => Promise<void>,
+    write: () => Promise<unknown>,
     landed: (now: Snapshot | undefined) => boolean = () => false,
   ): Promise<boolean> {
     for (;;) {
