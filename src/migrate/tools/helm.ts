@@ -4,7 +4,6 @@ import { list } from '../../kube/read.js';
 import { CONFIG_MAPS, refTo, type Endpoint, type Metadata } from '../../kube/resource.js';
 import type { Api } from '../../kube/sight.js';
 import { InputError } from '../../manifest/errors.js';
-import { normalize } from '../../manifest/normalize.js';
 import { parseManifests } from '../../manifest/parse.js';
 import { candidateOf, type Candidate, type Live } from '../candidate.js';
 import { NoRecordError, placeOf, readRecord, textAt, unreadable, type Place, type Tool } from '../tool.js';
@@ -24,7 +23,9 @@ export const helm: Tool = async (api, name, defaultNamespace) => {
   const candidates: Candidate[] = [];
   for (const revision of inForce(records, release)) {
     const stored = await readRecord(api, revision.ref, revision.ref);
-    candidates.push(...objectsOf(revision, textAt(stored?.object, 'data', 'release') ?? ''));
+    const text = manifestOf(revision, textAt(stored?.object, 'data', 'release') ?? '');
+    for (const manifest of parseManifests(text, { source: revision.ref.name }))
+      candidates.push(candidateOf(manifest, place.namespace));
   }
   return {
     candidates,
@@ -80,19 +81,14 @@ export function inForce(revisions: Live[], release: string): Live[] {
   return since;
 }
 
-export function objectsOf(revision: Live, data: string): Candidate[] {
+function manifestOf(revision: Live, data: string): string {
   const unbase64 = (text: string): Buffer => Buffer.from(text, 'base64');
   try {
     const zipped = unbase64(revision.ref.kind === 'Secret' ? unbase64(data).toString() : data);
     const release: unknown = JSON.parse(gunzipSync(zipped, { maxOutputLength: MAX_UNZIPPED }).toString());
-    return normalize(parseManifests(textAt(release, 'manifest') ?? '', { source: revision.ref.name })).map(
-      ({ manifest }) => candidateOf(manifest, revision.ref.namespace),
-    );
+    return textAt(release, 'manifest') ?? '';
   } catch {
-    // A parser's message may quote the text, which holds the release's values and Secrets.
-    throw unreadable(
-      revision,
-      'it holds no readable Helm release; adopt the output of "helm get manifest" with -f',
-    );
+    // JSON.parse quotes the text, which holds the release's values and Secrets.
+    throw unreadable(revision, 'it holds no Helm release');
   }
 }

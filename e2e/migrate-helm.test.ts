@@ -1,0 +1,195 @@
+import { gzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { outcomes, whatRuns } from './legacy/checks.js';
+import {
+  admin,
+  configMap,
+  deployment,
+  helmProgram,
+  inventory,
+  ledgerOf,
+  manifestFile,
+  object,
+  plane,
+  restrictedAccount,
+  scratch,
+  secret,
+  service,
+  succeed,
+  testProxy,
+  toYaml,
+  type Access,
+  type Json,
+} from './support/index.js';
+
+const PASSWORD = 'tr0ub4dor-and-3';
+const settings = (data: Json) => configMap('settings', undefined, { data });
+const shop = [
+  deployment('api'),
+  service('api'),
+  secret('login', undefined, { stringData: { password: PASSWORD } }),
+];
+
+const adopt = (access: Access, ns: string, ...flags: string[]) =>
+  access.inventory(['adopt', 'web', '-n', ns, '--from', 'helm:shop', '-o', 'json', ...flags]);
+const revision = (ns: string, number: number) =>
+  object('v1', 'Secret', `sh.helm.release.v1.shop.v${number}`, ns);
+
+function helmIn(major: 3 | 4, ns: string, env: Record<string, string> = {}) {
+  const program = helmProgram(major);
+  const home = scratch();
+  const folders = { HELM_CACHE_HOME: home, HELM_CONFIG_HOME: home, HELM_DATA_HOME: home };
+  const helm = (...args: string[]) =>
+    plane.run(program, [...args, '-n', ns], { env: { ...folders, ...env } });
+  const upgrade = (objects: Json[]) => {
+    const chart = scratch({
+      'Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
+      'templates/all.yaml': toYaml(objects),
+    });
+    return helm('upgrade', '--install', 'shop', chart);
+  };
+  return { upgrade, releases: async () => (await succeed(helm('list', '-o', 'json'))).json };
+}
+
+describe.each([3, 4] as const)('Helm %i', (major) => {
+  test('an upgraded release is adopted and retired with no rollout, and a dropped key is removed', async () => {
+    const ns = await admin.namespace();
+    const helm = helmIn(major, ns);
+    await succeed(helm.upgrade([...shop, settings({ a: '1' }), configMap('dropped')]));
+    await succeed(helm.upgrade([...shop, settings({ a: '1', b: '2' })]));
+    const before = await whatRuns(admin, ns);
+    const uid = await admin.uid(configMap('settings', ns));
+
+    const { json, stdout, stderr } = await succeed(adopt(plane, ns, '--retire'));
+
+    expect(outcomes(json)).toEqual({
+      'Deployment/api': 'adopted',
+      'Service/api': 'adopted',
+      'Secret/login': 'adopted',
+      'ConfigMap/settings': 'adopted',
+    });
+    expect(await helm.releases()).toEqual([]);
+    expect(await whatRuns(admin, ns)).toEqual(before);
+    const said = stdout + stderr + JSON.stringify(await admin.get(ledgerOf('web', ns)));
+    for (const value of [PASSWORD, btoa(PASSWORD)]) expect(said).not.toContain(value);
+
+    await succeed(inventory(['apply', 'web', '-n', ns, '-f', manifestFile([...shop, settings({ a: '1' })])]));
+    const { data, metadata } = await admin.get(configMap('settings', ns));
+    expect([data, metadata.uid]).toEqual([{ a: '1' }, uid]);
+    expect(await whatRuns(admin, ns)).toEqual(before);
+  });
+
+  test('what a failed upgrade made is adopted too, and a hook is not', async () => {
+    const ns = await admin.namespace();
+    const helm = helmIn(major, ns);
+    const hook = configMap('hook', undefined, {
+      metadata: { annotations: { 'helm.sh/hook': 'pre-install' } },
+    });
+    await succeed(helm.upgrade([configMap('first'), hook]));
+    const invalid = service('invalid', undefined, { spec: { ports: [{ port: 99999 }] } });
+    expect((await helm.upgrade([configMap('second'), invalid])).code).toBe(1);
+
+    const { json } = await succeed(adopt(plane, ns, '--retire'));
+
+    expect(outcomes(json)).toEqual({
+      'ConfigMap/first': 'adopted',
+      'ConfigMap/second': 'adopted',
+      'Service/invalid': 'not-found',
+    });
+    expect(await admin.list('v1', 'Secret', ns)).toEqual([]);
+  });
+});
+
+test('a release in ConfigMaps is adopted by a user who may not read Secrets', async () => {
+  const ns = await admin.namespace();
+  const helm = helmIn(4, ns, { HELM_DRIVER: 'configmap' });
+  await succeed(helm.upgrade([settings({ a: '1' })]));
+  const user = await restrictedAccount(plane, ns, [{ namespace: ns, resources: ['configmaps'] }]);
+  const { json } = await succeed(adopt(user, ns, '--retire'));
+  expect(outcomes(json)).toEqual({ 'ConfigMap/settings': 'adopted' });
+  expect(await helm.releases()).toEqual([]);
+});
+
+test('Secrets that may not be listed do not count as no release', async () => {
+  const ns = await admin.namespace();
+  const user = await restrictedAccount(plane, ns, [{ namespace: ns, resources: ['configmaps'] }]);
+  const { code, json } = await adopt(user, ns);
+  expect([code, json.error]).toEqual([1, expect.stringContaining('forbidden')]);
+});
+
+test('Helm stays until --retire, which works after an apply has removed its marks', async () => {
+  const ns = await admin.namespace();
+  const helm = helmIn(4, ns);
+  await succeed(helm.upgrade([settings({ a: '1' })]));
+
+  const { json } = await succeed(adopt(plane, ns));
+  expect(json.retirement).toEqual({
+    steps: [expect.stringContaining('sh.helm.release.v1.shop.v1')],
+    done: false,
+  });
+  expect(await helm.releases()).toHaveLength(1);
+
+  await succeed(inventory(['apply', 'web', '-n', ns, '-f', manifestFile([settings({ a: '1' })])]));
+  expect(
+    (await admin.get(configMap('settings', ns))).metadata.annotations['meta.helm.sh/release-name'],
+  ).toBeUndefined();
+  expect(outcomes((await succeed(adopt(plane, ns, '--retire'))).json)).toEqual({
+    'ConfigMap/settings': 'unchanged',
+  });
+  expect(await helm.releases()).toEqual([]);
+});
+
+test('Helm stays if one member is refused, and goes only after the ledger is committed', async () => {
+  const ns = await admin.namespace();
+  const helm = helmIn(4, ns);
+  await succeed(helm.upgrade(shop));
+  const proxy = await testProxy();
+  proxy.rule({ match: { method: 'PATCH', path: '/services/' }, respond: { status: 403 } });
+  expect((await adopt(proxy, ns, '--retire')).code).toBe(1);
+  expect(await helm.releases()).toHaveLength(1);
+
+  proxy.reset();
+  let ledger: Json;
+  proxy.rule({
+    match: { method: 'DELETE' },
+    before: async () => (ledger = await admin.get(ledgerOf('web', ns))),
+  });
+  const uid = await admin.uid(revision(ns, 1));
+  await succeed(adopt(proxy, ns, '--retire'));
+
+  expect(ledger.data.lock).toBeUndefined();
+  expect(ledger.data.entries.trim().split('\n')).toHaveLength(shop.length);
+  expect(JSON.parse(proxy.seen({ method: 'DELETE' })[0].body).preconditions.uid).toBe(uid);
+});
+
+test.each([1, 2])('a retirement killed after deleting %i of two revisions is finished', async (nth) => {
+  const ns = await admin.namespace();
+  const helm = helmIn(4, ns);
+  for (const a of ['1', '2']) await succeed(helm.upgrade([settings({ a })]));
+  const proxy = await testProxy();
+  proxy.rule({ match: { method: 'DELETE' }, nth, after: () => running.kill(), fault: 'lose-reply' });
+  const running = adopt(proxy, ns, '--retire');
+  expect((await running).signal).toBe('SIGKILL');
+
+  expect((await succeed(adopt(plane, ns, '--retire'))).json.retirement.done).toBe(true);
+  expect(await admin.list('v1', 'Secret', ns)).toEqual([]);
+});
+
+test('a release that is pending or damaged is refused, and its values are not shown', async () => {
+  const ns = await admin.namespace();
+  await succeed(helmIn(4, ns).upgrade(shop));
+  await admin.patch(revision(ns, 1), { metadata: { labels: { status: 'pending-upgrade' } } });
+  expect(await adopt(plane, ns)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('pending-upgrade'),
+  });
+
+  for (const text of [`{"manifest": ${PASSWORD}`, JSON.stringify({ manifest: `password: *${PASSWORD}` })]) {
+    const release = btoa(gzipSync(text).toString('base64'));
+    await admin.patch(revision(ns, 1), { metadata: { labels: { status: 'deployed' } }, data: { release } });
+    const { code, stdout, stderr } = await adopt(plane, ns);
+    expect([code, stderr]).toEqual([2, expect.stringContaining('sh.helm.release.v1.shop.v1')]);
+    expect(stdout + stderr).not.toContain(PASSWORD.slice(0, 6));
+  }
+  expect(await admin.get(ledgerOf('web', ns))).toBeUndefined();
+});

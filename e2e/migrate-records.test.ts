@@ -1,0 +1,322 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { outcomes, whatRuns } from './legacy/checks.js';
+import { listedAs, markedBy, recordCrds, tools, type LegacyTool } from './legacy/records.js';
+import {
+  clusterRole,
+  configMap,
+  customKind,
+  deployment,
+  eventually,
+  ledgerOf,
+  manifestFile,
+  object,
+  ownPlane,
+  restrictedAccount,
+  role,
+  service,
+  succeed,
+  testProxy,
+  unique,
+  type Access,
+  type Json,
+} from './support/index.js';
+
+const plane = await ownPlane();
+const { admin } = plane;
+
+beforeAll(async () => {
+  for (const crd of recordCrds) await admin.create(crd);
+});
+
+/** Members applied as the tool would, and its record of them and of `stale`. */
+async function install(tool: LegacyTool, ns: string, members: Json[], stale: Json[] = []) {
+  for (const member of members) await admin.apply(markedBy(tool, ns, member), tool.manager);
+  return admin.create(tool.record(ns, [...members, ...stale].map(listedAs)));
+}
+
+const adopt = (access: Access, ns: string, from: string, ...flags: string[]) =>
+  access.inventory(['adopt', 'web', '-n', ns, '--from', from, '-o', 'json', ...flags]);
+
+describe.each(Object.entries(tools))('%s', (name, tool: LegacyTool) => {
+  test('its members are adopted, its stale entries and children are not, and its record goes', async () => {
+    const ns = await admin.namespace();
+    const reader = clusterRole(unique('web:reader'));
+    const settings = configMap('settings', ns, { data: { a: '1', b: '2' } });
+    const members = [deployment('api', ns), service('api', ns), settings, reader];
+    const record = await install(tool, ns, members, [configMap('gone', ns)]);
+    const { metadata } = await admin.get(members[0]);
+    const owner = {
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      name: 'api',
+      uid: metadata.uid,
+      controller: true,
+    };
+    const inherited = { ...tool.marks(ns, listedAs(members[0])), ownerReferences: [owner] };
+    await admin.create(configMap('child', ns, { metadata: inherited }));
+    await eventually(async () => !!(await admin.get(object('v1', 'Endpoints', 'api', ns))));
+    const before = await whatRuns(admin, ns);
+
+    const { json } = await succeed(adopt(plane, ns, `${name}:old`, '--retire'));
+
+    const adopted = Object.fromEntries(members.map((m) => [`${m.kind}/${m.metadata.name}`, 'adopted']));
+    expect(outcomes({ changes: json.changes })).toEqual(adopted);
+    expect(outcomes(json)).toMatchObject(
+      tool.lists
+        ? { 'ConfigMap/gone': 'not-found' }
+        : { 'ConfigMap/child': 'controlled', 'Endpoints/api': 'controlled' },
+    );
+    expect(json.retirement.done).toBe(true);
+    expect(await admin.get(record)).toBeUndefined();
+    expect(await whatRuns(admin, ns)).toEqual(before);
+
+    const next = [members[0], members[1], { ...settings, data: { a: '1' } }];
+    await succeed(plane.inventory(['apply', 'web', '-n', ns, '-f', manifestFile(next)]));
+    expect(await admin.get(reader)).toBeUndefined();
+    expect((await admin.get(settings)).data).toEqual(name === 'kapp' ? { a: '1', b: '2' } : { a: '1' });
+    expect(await whatRuns(admin, ns)).toEqual(before);
+  });
+
+  test('a dry run writes nothing, and the steps that it prints retire the tool by hand', async () => {
+    const ns = await admin.namespace();
+    const record = await install(tool, ns, [configMap('settings', ns)]);
+    const proxy = await testProxy(plane);
+
+    const { json } = await succeed(adopt(proxy, ns, `${name}:old`, '--retire', '--dry-run'));
+
+    expect(outcomes(json)).toEqual({ 'ConfigMap/settings': 'adopted' });
+    expect(json.retirement.done).toBe(false);
+    expect(proxy.writes()).toEqual([]);
+    await succeed(plane.run('sh', ['-ec', json.retirement.steps.join('\n')]));
+    expect(await admin.get(record)).toBeUndefined();
+  });
+
+  test('a run killed after any write is finished by the next', async () => {
+    for (let nth = 1, killed = true; killed; nth++) {
+      const ns = await admin.namespace();
+      const record = await install(tool, ns, [configMap('settings', ns)]);
+      const proxy = await testProxy(plane);
+      const flags = ['--retire', '--lock-ttl', '3s'];
+      proxy.rule({ match: { write: true }, nth, after: () => running.kill(), fault: 'lose-reply' });
+      const running = adopt(proxy, ns, `${name}:old`, ...flags);
+      killed = (await running).signal !== null;
+
+      const { json } = await succeed(adopt(plane, ns, `${name}:old`, ...flags));
+
+      expect(json.retirement.done).toBe(true);
+      expect(await admin.get(record)).toBeUndefined();
+      const { data } = await admin.get(ledgerOf('web', ns));
+      expect(data.lock).toBeUndefined();
+      expect(JSON.parse(data.entries).uid).toBe(await admin.uid(configMap('settings', ns)));
+    }
+  });
+});
+
+test.each(['cli-utils', 'kpt', 'flux', 'argocd'] as const)(
+  'an object that %s lists but that has passed to another record is left alone',
+  async (name) => {
+    const ns = await admin.namespace();
+    const passed = configMap('passed', ns);
+    await admin.create(
+      name === 'argocd'
+        ? configMap('passed', ns, { metadata: tools.argocd.marks(ns, listedAs(configMap('settings', ns))) })
+        : markedBy(tools[name], 'elsewhere', passed),
+    );
+    await install(tools[name], ns, [configMap('settings', ns)], [passed]);
+    const { json } = await succeed(adopt(plane, ns, `${name}:old`));
+    expect(outcomes(json)).toEqual({ 'ConfigMap/settings': 'adopted', 'ConfigMap/passed': 'not-member' });
+  },
+);
+
+test("a copy of kapp's identity on another object makes it no member", async () => {
+  const ns = await admin.namespace();
+  const settings = configMap('settings', ns);
+  await install(tools.kapp, ns, [settings]);
+  await admin.create(configMap('copy', ns, { metadata: tools.kapp.marks(ns, listedAs(settings)) }));
+  const { json } = await succeed(adopt(plane, ns, 'kapp:old'));
+  expect(outcomes(json)).toEqual({ 'ConfigMap/settings': 'adopted', 'ConfigMap/copy': 'not-member' });
+});
+
+test('"__" in a key stands for ":" or for itself', async () => {
+  const ns = await admin.namespace();
+  await install(tools['cli-utils'], ns, [role('a:b', ns), role('c__d_e', ns)]);
+  const { json } = await succeed(adopt(plane, ns, 'cli-utils:old'));
+  expect(outcomes(json)).toEqual({ 'Role/a:b': 'adopted', 'Role/c__d_e': 'adopted' });
+});
+
+test("Argo CD's CRDs and label-tracked objects are members, and its hooks are not", async () => {
+  const ns = await admin.namespace();
+  const { crd } = customKind();
+  const labelled = configMap('labelled', ns, {
+    metadata: { labels: { 'app.kubernetes.io/instance': 'old' } },
+  });
+  const hook = markedBy(tools.argocd, ns, configMap('hook', ns));
+  for (const each of [crd, labelled, hook]) await admin.create(each);
+  const record = tools.argocd.record(ns, [crd, labelled, hook].map(listedAs));
+  record.status.resources[2].hook = true;
+  await admin.create(record);
+
+  const { json } = await succeed(adopt(plane, ns, 'argocd:old'));
+
+  expect(outcomes(json)).toEqual({
+    [`CustomResourceDefinition/${crd.metadata.name}`]: 'adopted',
+    'ConfigMap/labelled': 'adopted',
+    'ConfigMap/hook': 'not-member',
+  });
+});
+
+test('a Kustomization in another namespace is suspended before it is deleted', async () => {
+  const [ns, system] = [await admin.namespace(), await admin.namespace()];
+  const record = await install(tools.flux, system, [configMap('settings', ns)]);
+  await admin.patch(record, { metadata: { finalizers: ['finalizers.fluxcd.io'] } });
+  const proxy = await testProxy(plane);
+  let atDelete: Json;
+  proxy.rule({ match: { method: 'DELETE' }, before: async () => (atDelete = await admin.get(record)) });
+
+  expect(await adopt(plane, ns, 'flux:old')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/NAMESPACE\/NAME/),
+  });
+  const { stderr } = await succeed(adopt(proxy, ns, `flux:${system}/old`, '--retire'));
+
+  expect(atDelete.spec.suspend).toBe(true);
+  expect(stderr).toContain('waits for a finalizer');
+});
+
+test('a finalizer that comes back before the delete is removed again', async () => {
+  const ns = await admin.namespace();
+  const record = await install(tools.argocd, ns, [configMap('settings', ns)]);
+  const proxy = await testProxy(plane);
+  const finalizers = ['resources-finalizer.argocd.argoproj.io/background'];
+  proxy.rule({
+    match: { method: 'DELETE' },
+    nth: 1,
+    before: () => admin.patch(record, { metadata: { finalizers } }),
+  });
+  await succeed(adopt(proxy, ns, 'argocd:old', '--retire'));
+  expect(await admin.get(record)).toBeUndefined();
+});
+
+test('a member that the old tool adds during the adoption stops the retirement', async () => {
+  const ns = await admin.namespace();
+  const [settings, late] = [configMap('settings', ns), configMap('late', ns)];
+  const record = await install(tools.kpt, ns, [settings]);
+  const proxy = await testProxy(plane);
+  const add = async () => {
+    await admin.create(late);
+    await admin.patch(record, { spec: { resources: [settings, late].map(listedAs) } });
+  };
+  proxy.rule({ match: { method: 'DELETE' }, nth: 1, before: add });
+
+  const { code, json } = await adopt(proxy, ns, 'kpt:old', '--retire');
+
+  expect([code, json.retirement.done]).toEqual([1, false]);
+  expect(json.error).toContain(`ConfigMap ${ns}/late is not adopted`);
+  await succeed(adopt(plane, ns, 'kpt:old', '--retire'));
+  expect(await admin.get(record)).toBeUndefined();
+});
+
+test('a member that its record owns is freed before the record is deleted', async () => {
+  const ns = await admin.namespace();
+  const settings = configMap('settings', ns);
+  const { apiVersion, kind, metadata } = await install(tools.eunomia, ns, [settings]);
+  const ownerReferences = [{ apiVersion, kind, name: 'old', uid: metadata.uid, controller: true }];
+  await admin.patch(settings, { metadata: { ownerReferences } });
+  const proxy = await testProxy(plane);
+  let atDelete: Json;
+  proxy.rule({ match: { method: 'DELETE' }, before: async () => (atDelete = await admin.get(settings)) });
+
+  const { json } = await succeed(adopt(proxy, ns, 'eunomia:old', '--retire'));
+
+  expect(outcomes(json)).toEqual({ 'ConfigMap/settings': 'adopted' });
+  expect(atDelete.metadata.ownerReferences).toBeUndefined();
+});
+
+test('a record that its parent would bring back is not retired', async () => {
+  const ns = await admin.namespace();
+  const record = await install(tools.flux, ns, [configMap('settings', ns)]);
+  await admin.patch(record, { metadata: tools.flux.marks('flux-system') });
+  const { code, json } = await adopt(plane, ns, 'flux:old', '--retire');
+  expect([code, outcomes(json)]).toEqual([1, { 'ConfigMap/settings': 'adopted' }]);
+  expect(json.error).toContain('Kustomization flux-system/old would bring the record back');
+  expect((await admin.get(record)).spec.suspend).toBeUndefined();
+});
+
+test.each([
+  ['flux', { kubeConfig: { secretRef: { name: 'remote' } } }],
+  ['argocd', { destination: { server: 'https://remote.invalid' } }],
+] as const)('a record of %s for another cluster is refused', async (name, spec) => {
+  const ns = await admin.namespace();
+  await admin.patch(await install(tools[name], ns, [configMap('settings', ns)]), { spec });
+  expect(await adopt(plane, ns, `${name}:old`)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/another cluster/),
+  });
+});
+
+test.each(['cli-utils', 'kapp'] as const)('%s stays while a member may be out of sight', async (name) => {
+  const [ns, other] = [await admin.namespace(), await admin.namespace()];
+  const record = await install(tools[name], ns, [configMap('settings', ns), configMap('hidden', other)]);
+  const user = await restrictedAccount(plane, ns, [{ namespace: ns }]);
+
+  const { code, json } = await adopt(user, ns, `${name}:old`, '--retire');
+
+  expect([code, json.retirement.done]).toEqual([1, false]);
+  expect(outcomes(json)['ConfigMap/settings']).toBe('adopted');
+  expect(json.skipped).toEqual([]);
+  expect(await admin.get(record)).toBeDefined();
+});
+
+test('a kind that is gone is a stale entry, and one that is only unserved is not', async () => {
+  const ns = await admin.namespace();
+  const [removed, unserved] = [customKind(), customKind({ kind: 'Gadget' })];
+  unserved.crd.spec.versions[0].served = false;
+  await admin.create(unserved.crd);
+  const stale = [removed.instance('w', ns), unserved.instance('g', ns)];
+  const record = await install(tools.kpt, ns, [configMap('settings', ns)], stale);
+
+  const { json } = await adopt(plane, ns, 'kpt:old', '--retire');
+
+  expect(outcomes(json)).toEqual({
+    'ConfigMap/settings': 'adopted',
+    'Widget/w': 'not-found',
+    'Gadget/g': 'failed',
+  });
+  expect(await admin.get(record)).toBeDefined();
+});
+
+test('a member whose API is down keeps the old tool in place', async () => {
+  const ns = await admin.namespace();
+  const group = `${unique('down')}.example.com`;
+  const spec = {
+    group,
+    version: 'v1',
+    groupPriorityMinimum: 1,
+    versionPriority: 1,
+    insecureSkipTLSVerify: true,
+  };
+  const apiService = await admin.create(
+    object('apiregistration.k8s.io/v1', 'APIService', `v1.${group}`, '', {
+      spec: { ...spec, service: { namespace: ns, name: 'none' } },
+    }),
+  );
+  const record = await install(
+    tools.kpt,
+    ns,
+    [configMap('settings', ns)],
+    [object(`${group}/v1`, 'Thing', 't', ns)],
+  );
+  await eventually(async () => (await adopt(plane, ns, 'kpt:old', '--dry-run')).code === 1);
+
+  const { json } = await adopt(plane, ns, 'kpt:old', '--retire');
+
+  await admin.delete(apiService);
+  expect(json.changes).toContainEqual(expect.objectContaining({ name: 't', reason: 'unavailable' }));
+  expect(await admin.get(record)).toBeDefined();
+});
+
+test.each(Object.keys(tools))('a misspelt name is refused for %s, also with --retire', async (name) => {
+  const ns = await admin.namespace();
+  await succeed(plane.inventory(['apply', 'web', '-n', ns, '-f', manifestFile([configMap('settings')])]));
+  expect((await adopt(plane, ns, `${name}:typo`, '--retire')).code).toBe(2);
+});
