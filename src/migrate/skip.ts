@@ -1,6 +1,8 @@
-import { isControllerEndpoints, isNamespaceDefault } from '../inventory/provenance.js';
+import { markedBy } from '../inventory/mark.js';
+import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../inventory/provenance.js';
 import type { Skipped } from '../inventory/result.js';
-import { LEDGER_LABEL } from '../ledger/format.js';
+import { LEDGER_LABEL, nameOf, type InventoryId } from '../ledger/format.js';
+import { OWNER_MARK } from '../manifest/annotations.js';
 import { valueAt } from '../manifest/object.js';
 import type { Found, Live } from './candidate.js';
 import { APPLYSET_ID } from './tools/applyset.js';
@@ -8,8 +10,6 @@ import { INVENTORY_ID } from './tools/cli-utils.js';
 
 export interface Subject extends Live {
   incidental: boolean;
-  /** Whether its mark names this inventory and itself, or is a copy that names another object. */
-  mark?: 'ours' | 'copied';
   /** What it was made for, where no ownerReference says so. */
   parent?: string;
 }
@@ -19,9 +19,10 @@ type Skip = Pick<Skipped, 'reason' | 'message'>;
 /** Why a live candidate is left alone, if it is. */
 export function skipOf(
   subject: Subject,
+  id: InventoryId,
   { disown, records = [] }: Omit<Found, 'candidates'>,
 ): Skip | undefined {
-  const { metadata } = subject;
+  const { ref, metadata } = subject;
   const isRecord = ({ uid }: { uid: string }): boolean => records.some((each) => each.metadata.uid === uid);
   const skip = (reason: Skip['reason'], message: string | undefined): Skip | undefined =>
     message === undefined ? undefined : { reason, message };
@@ -29,7 +30,7 @@ export function skipOf(
   if (metadata.deletionTimestamp) return skip('terminating', 'it is being deleted');
   if (isRecord(metadata)) return skip('protected', "it is the old tool's own record");
   // An apply since the first adoption has removed the old tool's marks.
-  if (subject.mark === 'ours') return undefined;
+  if (markedBy(ref, metadata) === nameOf(id)) return undefined;
   const owners = (metadata.ownerReferences ?? []).filter((owner) => !isRecord(owner));
   // People write ownerReferences into manifests too, but hardly ever as a controller's.
   const owner = owners.find(({ controller }) => controller === true || subject.incidental);
@@ -56,13 +57,14 @@ function protection({ ref, metadata: { labels = {} }, incidental }: Subject): st
 // The names under which the control plane writes. k3s runs all of it as one program.
 const CONTROL_PLANE = ['kube-controller-manager', 'kube-apiserver', 'kube-scheduler', 'kubelet', 'k3s'];
 
-function maker({ ref, metadata, incidental, mark, parent }: Subject): string | undefined {
+function maker({ ref, metadata, incidental, parent }: Subject): string | undefined {
   if (ref.kind === 'Endpoints' && parent) return `it is kept for ${parent}`;
   if (isControllerEndpoints(ref, metadata)) return 'the control plane keeps it for a Service';
   if (!incidental) return undefined;
   if (parent) return `it was made for ${parent}`;
-  if (mark === 'copied') return "it carries a copy of another object's mark";
-  if (ref.kind === 'Event' && ['', 'events.k8s.io'].includes(ref.group)) return 'it is an event';
+  if (metadata.annotations?.[OWNER_MARK] && !markedBy(ref, metadata))
+    return "it carries a copy of another object's mark";
+  if (isTransient(ref)) return 'programs make events and leases as they run';
 
   const writers = (metadata.managedFields ?? []).filter(({ subresource }) => !subresource);
   const system = writers.filter(({ manager = '' }) => CONTROL_PLANE.includes(manager));

@@ -18,7 +18,7 @@ export interface Survey {
   failed: Change[];
 }
 
-export async function survey({ api }: Run, found: Found): Promise<Survey> {
+export async function survey({ api, id }: Run, found: Found): Promise<Survey> {
   const lookups = await sightCandidates(api, found.candidates);
   lookups.sort((a, b) => (keyOf(a.ref) < keyOf(b.ref) ? -1 : 1));
   const live = lookups.filter((lookup) => lookup.state === 'live');
@@ -33,7 +33,7 @@ export async function survey({ api }: Run, found: Found): Promise<Survey> {
       const reason = hasCode(lookup.error, 403) ? 'forbidden' : 'unavailable';
       sorted.failed.push({ action: 'failed', ...objectId(ref), reason, message: messageOf(lookup.error) });
     } else {
-      const skip = skipOf({ ...lookup, parent: parents.get(keyOf(ref)) }, found);
+      const skip = skipOf({ ...lookup, parent: parents.get(keyOf(ref)) }, id, found);
       if (skip) sorted.skipped.push({ ...objectId(ref, lookup.metadata.uid), ...skip });
       else sorted.members.push(lookup);
     }
