@@ -1,4 +1,4 @@
-import { MAX_DEPTH, TOO_DEEP } from './limits.js';
+import { checkObjectCount, MAX_DEPTH, TOO_DEEP } from './limits.js';
 import { isJsonObject, valueAt, type JsonObject } from './object.js';
 import { originOf, type Located } from './origin.js';
 
@@ -13,6 +13,7 @@ export function flatten(values: readonly Located[], problems: string[]): Found[]
   const open = new Set<JsonObject>();
 
   function visit(value: unknown, fallback: string, implied?: JsonObject): void {
+    checkObjectCount(found.length + problems.length + 1, fallback);
     if (!isJsonObject(value)) {
       problems.push(`${fallback}: expected a Kubernetes object, found ${typeName(value)}`);
       return;

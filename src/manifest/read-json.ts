@@ -1,6 +1,6 @@
 import { InputError } from './errors.js';
 import { fromJson } from './json.js';
-import { MAX_DEPTH, TOO_DEEP } from './limits.js';
+import { checkObjectCount, MAX_DEPTH, TOO_DEEP } from './limits.js';
 import { isJsonObject, valueAt } from './object.js';
 import { setOrigin, type Locate, type Located } from './origin.js';
 
@@ -51,10 +51,10 @@ function split(text: string, locate: Locate): Span[] | undefined {
       if (depth === 1) inItems = text.startsWith('"items"', at);
       while (++at < text.length && text[at] !== '"') if (text[at] === '\\') at++;
     } else if (char === '{' || char === '[') {
-      if (inItems && depth === 2 && char === '{') span.itemLines.push(line);
+      if (inItems && depth === 2 && char === '{') checkObjectCount(span.itemLines.push(line), locate(line));
       if (++depth > MAX_DEPTH) throw new InputError(`${locate(line)}: the document ${TOO_DEEP}`);
     } else if ((char === '}' || char === ']') && --depth === 0) {
-      spans.push({ ...span, text: text.slice(start, at + 1) });
+      checkObjectCount(spans.push({ ...span, text: text.slice(start, at + 1) }), locate(line));
     }
   }
   return depth === 0 ? spans : [...spans, { ...span, text: text.slice(start) }];

@@ -1,6 +1,6 @@
 import { loadAll, YAMLException, type LoadOptions } from 'js-yaml';
 import { InputError } from './errors.js';
-import { MAX_DEPTH, TOO_DEEP } from './limits.js';
+import { checkObjectCount, MAX_DEPTH, TOO_DEEP } from './limits.js';
 import type { Locate, Located } from './origin.js';
 import { KUBECTL_SCHEMA } from './scalars.js';
 import { yamlListener } from './yaml-listener.js';
@@ -17,7 +17,8 @@ export function readYaml(text: string, locate: Locate): Located[] {
     // The budget for aliases covers merges.
     maxTotalMergeKeys: -1,
     listener: yamlListener(locate, (value, line) => {
-      if (value !== null) documents.push({ value, origin: locate(line) });
+      const origin = locate(line);
+      if (value !== null) checkObjectCount(documents.push({ value, origin }), origin);
     }),
   };
   try {
@@ -32,6 +33,7 @@ export function readYaml(text: string, locate: Locate): Located[] {
 /** js-yaml quotes aliases and tags, and an unquoted password that starts with `*` or `!` is one. */
 function causeOf(reason: string): string {
   if (reason.startsWith('nesting exceeded')) return `the document ${TOO_DEEP}`;
+  if (reason.startsWith('null byte')) return 'a null byte is not allowed; save the file as UTF-8';
   if (reason.startsWith('unidentified alias')) {
     return 'not valid YAML: an alias has no anchor; quote a value that starts with "*"';
   }

@@ -3,6 +3,8 @@ import { describe, isDnsLabel, isObjectName } from './identity.js';
 import { typeName, type Found } from './lists.js';
 import { isJsonObject, valueAt, type JsonObject } from './object.js';
 
+const SHOWN_PER_FIELD = 20;
+
 /** Why an object has no usable apiVersion, kind or name. */
 export function identityProblems({ apiVersion, kind, metadata }: JsonObject): string[] {
   const name = valueAt(metadata, 'name');
@@ -34,6 +36,7 @@ export function stringMapProblems(field: string, map: unknown): string[] {
   if (!isJsonObject(map)) return [`${field} must be a mapping, found ${typeName(map)}`];
   return Object.entries(map)
     .filter(([, value]) => typeof value !== 'string' && value !== null)
+    .slice(0, SHOWN_PER_FIELD)
     .map(([key, value]) => notText(`${field}[${JSON.stringify(key)}]`, value));
 }
 
@@ -85,5 +88,6 @@ function pointerProblems(value: unknown): string[] {
       return /^\/(metadata$|(apiVersion|kind|metadata\/name(space)?)(\/|$))/.test(pointer)
         ? [`${subject} is part of the object's identity`]
         : [];
-    });
+    })
+    .slice(0, SHOWN_PER_FIELD);
 }

@@ -106,6 +106,6 @@ function noteMerge(frame: Frame, sources: unknown): void {
     .filter(isJsonObject)
     .reverse()
     .flatMap(Object.entries<unknown>);
-  frame.merged = new Map([...(frame.merged ?? []), ...entries]);
+  for (const [key, value] of entries) (frame.merged ??= new Map()).set(key, value);
   frame.awaitsMerge = false;
 }

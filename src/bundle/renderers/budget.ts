@@ -1,6 +1,8 @@
 import { InputError, parseManifests, type Manifest } from '../../index.js';
 import { mebibytes, type Limits } from '../sources/workspace.js';
 
+const BYTES_PER_VALUE = 16;
+
 /** Counts what a render holds in memory. Aliases and parameters let a small text stand for a large value. */
 export class Budget {
   readonly #limit: number;
@@ -31,7 +33,17 @@ export class Budget {
     }
   }
 
+  /** Refuses, before it is parsed, a text of so many tiny values that parsing would stall every Bundle. */
+  checkDensity(text: string, source: string): void {
+    const separator = /[\n\r,[{]|[-?][ \t]/g;
+    const most = Math.floor(this.#limit / BYTES_PER_VALUE);
+    for (let count = 1; separator.test(text); count++) {
+      if (count > most) throw new InputError(`${source} has more than ${most} lines and values`);
+    }
+  }
+
   parse(text: string, source: string): Manifest[] {
+    this.checkDensity(text, source);
     const manifests = parseManifests(text, { source });
     this.spendOn(manifests);
     return manifests;

@@ -2,17 +2,19 @@
 // So each kustomization is checked first, then written back as JSON, which two parsers cannot read differently.
 import { readdir, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
+import { loadAll, YAMLException } from 'js-yaml';
 import { InputError } from '../../index.js';
 import { isInside, type Tree, type Workspace } from '../sources/workspace.js';
 import { Budget } from './budget.js';
-import { isBuiltinPlugin, isRemote, listsUnder, namesRemoteFile } from './kustomize-fields.js';
+import {
+  isBuiltinPlugin,
+  isRemote,
+  KUSTOMIZE_SCHEMA,
+  listsUnder,
+  namesRemoteFile,
+} from './kustomize-fields.js';
 
 export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
-
-const SCHEMA = CORE_SCHEMA.extend({
-  implicit: [new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' })],
-});
 
 export async function confineKustomization(tree: Tree, { signal, limits }: Workspace): Promise<void> {
   const budget = new Budget(limits);
@@ -27,9 +29,12 @@ export async function confineKustomization(tree: Tree, { signal, limits }: Works
   }
 
   function parse(text: string, file: string): unknown[] {
+    budget.checkDensity(text, relative(tree.root, file));
     let documents: unknown[];
     try {
-      documents = loadAll(text, null, { schema: SCHEMA, json: true }).filter((value) => value !== null);
+      documents = loadAll(text, null, { schema: KUSTOMIZE_SCHEMA, json: true }).filter(
+        (value) => value !== null,
+      );
     } catch (error) {
       throw refusal(
         file,

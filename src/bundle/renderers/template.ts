@@ -1,4 +1,4 @@
-import { InputError, parseManifests, type Manifest } from '../../index.js';
+import { InputError, type Manifest } from '../../index.js';
 import type { Workspace } from '../sources/workspace.js';
 import type { TemplateOptions } from '../spec.js';
 import { Budget } from './budget.js';
@@ -24,13 +24,13 @@ export async function processTemplates(
     throw new InputError(unknown.map((name) => `no Template has a parameter ${JSON.stringify(name)}`));
   }
 
-  const budget = new Budget(limits);
+  const [budget, output] = [new Budget(limits), new Budget(limits)];
   let seed: Promise<Buffer> | undefined;
   const results: Manifest[][] = [];
   for (const manifest of manifests) {
     if (isTemplate(manifest)) {
       const values = await resolveParameters(manifest, given, () => (seed ??= readSeed()), budget);
-      results.push(instantiate(manifest, values, budget));
+      results.push(instantiate(manifest, values, budget, output));
     } else {
       results.push([manifest]);
     }
@@ -42,7 +42,12 @@ function isTemplate({ apiVersion, kind }: Manifest): boolean {
   return kind === 'Template' && (apiVersion === 'template.openshift.io/v1' || apiVersion === 'v1');
 }
 
-function instantiate(template: Manifest, values: Map<string, string>, budget: Budget): Manifest[] {
+function instantiate(
+  template: Manifest,
+  values: Map<string, string>,
+  budget: Budget,
+  output: Budget,
+): Manifest[] {
   const source = `Template ${template.metadata.name}`;
   const labels = template.labels ?? {};
   if (!isMapping(labels)) throw new InputError(`${source}: labels must be a mapping`);
@@ -70,7 +75,7 @@ function instantiate(template: Manifest, values: Map<string, string>, budget: Bu
 
   // One object a line, so that the line in a message is the object's position.
   const text = listOf(template, 'objects').map(withoutFixedNamespace).map(write).join('\n');
-  const objects = parseManifests(text, { source });
+  const objects = output.parse(text, source);
   if (Object.keys(labels).length === 0) return objects;
   const added = Object.fromEntries(
     Object.entries(labels).map(([key, value]) => [
@@ -79,7 +84,7 @@ function instantiate(template: Manifest, values: Map<string, string>, budget: Bu
     ]),
   ) as Record<string, string>;
   for (const { metadata } of objects) {
-    budget.spendOn(added);
+    output.spendOn(added);
     metadata.labels = { ...metadata.labels, ...added };
   }
   return objects;

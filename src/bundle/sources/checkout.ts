@@ -35,11 +35,17 @@ export function checkSize(listing: Listed[], { checkoutBytes, checkoutFiles }: L
  * Those elsewhere become links to nothing: they harm nobody, and a renderer that reaches one fails
  * where it would otherwise leave objects out and have them pruned.
  */
-export async function confine(root: string, path: string, listing: Listed[]): Promise<string | undefined> {
+export async function confine(
+  root: string,
+  path: string,
+  listing: Listed[],
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const wanted = join(root, path);
   const unusable: string[] = [];
   for (const { mode, path: name } of listing) {
     if (mode !== SUBMODULE && mode !== SYMLINK) continue;
+    signal.throwIfAborted();
     // Such a name could not be given back to the file system, to check or to replace it.
     if (name.includes('\uFFFD')) throw new InputError(`the name ${JSON.stringify(name)} is not UTF-8`);
     const file = join(root, name);
@@ -55,6 +61,7 @@ export async function confine(root: string, path: string, listing: Listed[]): Pr
     unusable.push(file);
   }
   for (const file of unusable) {
+    signal.throwIfAborted();
     await rm(file, { recursive: true });
     // git checks out no file of this name.
     await symlink('.git', file);

@@ -48,7 +48,7 @@ export async function checkOut(
   checkSize(listing, limits);
   await git(['read-tree', '--reset', '-u', COMMIT]);
   const label = `path ${JSON.stringify(path)} of ${url} at ${ref}`;
-  const target = await confine(root, path, listing);
+  const target = await confine(root, path, listing, workspace.signal);
   if (target === undefined) throw new InputError(`${label} does not exist`);
   return { root, target, label };
 }

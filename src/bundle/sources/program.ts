@@ -58,7 +58,8 @@ export async function run(invocation: Invocation, { home, signal, limits }: Work
     else stdout.push(chunk);
   });
   child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
-    if (stderr.length < STDERR_BYTES) stderr += chunk;
+    stderr += chunk;
+    if (stderr.length > STDERR_BYTES) stderr = `${stderr.slice(0, STDERR_BYTES)}…`;
   });
   child.on('exit', () => killGroup(child.pid));
 
@@ -71,6 +72,8 @@ export async function run(invocation: Invocation, { home, signal, limits }: Work
     signal.removeEventListener('abort', onAbort);
   }
   signal.throwIfAborted();
+  // It may have passed a limit and finished between two looks.
+  cause ??= await watch?.();
   if (cause === undefined && child.exitCode === 0) return Buffer.concat(stdout).toString();
   const said = redact(stderr).replaceAll(`${home}/source/`, '').replaceAll(home, '');
   const detail = said
