@@ -68,7 +68,10 @@ async function dropStage(
           return conflicts > 0 && step.change.reason === 'already-gone' ? deletedAfterAll(step) : step;
         try {
           if (task.do === 'unmark') await unmark(client, ref, task.live);
-          else if (task.live.terminating || !(await remove(client, ref, task.live))) {
+          else if (
+            task.do === 'delete' &&
+            (task.live.terminating || !(await remove(client, ref, task.live)))
+          ) {
             // The ledger's own Namespace is awaited once the ledger is gone.
             if (isHome(run.id, ref)) return gone(step);
             terminating.push({ step, ref, live: task.live });

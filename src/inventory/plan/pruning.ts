@@ -7,7 +7,7 @@ import type { Candidate } from '../guards/guard.js';
 import { judge } from '../guards/judge.js';
 import type { Live } from '../observe/live.js';
 import { sightingOf, type View } from '../observe/view.js';
-import { isHome } from '../order.js';
+import { isContainer, isHome } from '../order.js';
 import type { Wanted } from '../resolve.js';
 import { releaseCommand } from '../spelling.js';
 import { failed, held, outcome, type Outcome, type Step } from './step.js';
@@ -28,7 +28,8 @@ export interface Pruning {
 }
 
 export interface DropTask {
-  do: 'delete' | 'unmark';
+  /** `release` writes nothing. It is a task so that it is decided again when its stage comes. */
+  do: 'delete' | 'unmark' | 'release';
   live: Live;
 }
 export type DropStep = Step<DropTask>;
@@ -60,17 +61,18 @@ function stepFor(
   { view, occasion }: Pruning,
 ): DropStep {
   const { uid } = live;
-  if (!verdict) {
-    const intent: Entry = { ...entry, uid, phase: 'deleting', held: undefined, error: undefined };
-    return { ...outcome(ref, 'deleted', intent), task: { do: 'delete', live } };
-  }
+  const intent: Entry = { ...entry, uid, phase: 'deleting', held: undefined, error: undefined };
+  if (!verdict) return { ...outcome(ref, 'deleted', intent), task: { do: 'delete', live } };
   if (verdict.reason === 'blocked') return failed(ref, entry, verdict);
   if (verdict.reason === 'in-use' && occasion === 'prune') return held(entry, verdict);
+
   // A later delete that finds no ledger goes by the mark of the ledger's Namespace, so that one loses it too.
   const unmarks = live.markedBy === nameOf(view.id) && (verdict.reason === 'keep' || isHome(view.id, ref));
-  if (unmarks)
-    return { ...outcome(ref, 'released', entry, { uid, ...verdict }), task: { do: 'unmark', live } };
-  return outcome(ref, 'released', undefined, { uid: entry.uid, ...verdict });
+  // The finalizers of earlier stages may yet empty a container.
+  const mayEmpty = verdict.reason === 'in-use' && isContainer(ref);
+  if (!unmarks && !mayEmpty) return outcome(ref, 'released', undefined, { uid: entry.uid, ...verdict });
+  const task: DropTask = { do: unmarks ? 'unmark' : 'release', live };
+  return { ...outcome(ref, 'released', mayEmpty ? intent : entry, { uid, ...verdict }), task };
 }
 
 /** A failure to delete, with the way out. */

@@ -33,8 +33,8 @@ export function withoutWaiting(view: View, steps: readonly DropStep[]): DropStep
     const blocked = blockers.length > 0 && waitsFor(blockers);
     for (const step of stage) {
       const { ref, entry, task } = step;
-      if (task?.do !== 'delete' || !entry) continue;
-      if (task.live.terminating) {
+      if (!task || !entry) continue;
+      if (task.do === 'delete' && task.live.terminating) {
         settled.set(step, undeleted(view, entry, stillTerminating(ref, task.live)));
         blockers.push(ref);
       } else if (blocked) settled.set(step, failed(ref, entry, blocked));
