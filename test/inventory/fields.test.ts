@@ -1,0 +1,126 @@
+import { describe, expect, test } from 'vitest';
+import { absorb } from '../../src/inventory/execute/absorb.js';
+import { fieldChanges } from '../../src/inventory/fields.js';
+import { fingerprintOf } from '../../src/inventory/fingerprint.js';
+import { withLiveValues } from '../../src/inventory/ignore-fields.js';
+import { spell } from '../../src/inventory/spelling.js';
+import { configMap, kind } from './situation.js';
+
+const ignoring = (pointers) => ({ 'kube-inventory.dev/ignore-fields': pointers });
+
+describe('an ignored field', () => {
+  const print = (fieldsV1, pointers) =>
+    fingerprintOf({
+      annotations: ignoring(pointers),
+      managedFields: [{ manager: 'kube-inventory', operation: 'Apply', fieldsV1 }],
+    });
+
+  test('is no part of the fingerprint, even where it was the only field of its parent', () => {
+    expect(print({ 'f:a': {}, 'f:spec': { 'f:replicas': {} } }, '/spec/replicas')).toBe(
+      print({ 'f:a': {} }, '/spec/replicas'),
+    );
+    expect(print({ 'f:a': {}, 'f:spec': { 'f:paused': {} } }, '/spec/replicas')).not.toBe(
+      print({ 'f:a': {} }, '/spec/replicas'),
+    );
+  });
+
+  test('is found in a keyed list', () => {
+    const set = (more) => ({ 'f:containers': { 'k:{"name":"app"}': { '.': {}, 'f:name': {}, ...more } } });
+    expect(print(set({ 'f:image': {} }), '/containers/0/image')).toBe(print(set({}), '/containers/0/image'));
+  });
+
+  test.each([
+    ['takes the live value', '/spec/n', { n: 1, m: 1 }, { n: 7, m: 7 }, { n: 7, m: 1 }],
+    ['is left out if someone removed it', '/spec/n', { n: 1 }, {}, {}],
+    [
+      'is not reset when the manifest omits it',
+      '/spec/a~1b/n',
+      {},
+      { 'a/b': { n: 7, m: 7 } },
+      { 'a/b': { n: 7 } },
+    ],
+    [
+      'follows a named item that moved',
+      '/spec/c/0/image',
+      { c: [{ name: 'app', image: 'old' }] },
+      {
+        c: [
+          { name: 'proxy', image: 'p' },
+          { name: 'app', image: 'new' },
+        ],
+      },
+      { c: [{ name: 'app', image: 'new' }] },
+    ],
+  ])('%s', (_, pointer, ours, theirs, sent) => {
+    const manifest = { metadata: { annotations: ignoring(pointer) }, spec: ours };
+    const before = structuredClone(manifest);
+    expect(withLiveValues(manifest, { spec: theirs }).spec).toEqual(sent);
+    expect(manifest).toEqual(before);
+  });
+});
+
+describe('a diff', () => {
+  test('names each field by its pointer, and leaves out what the server and the marks add', () => {
+    const before = {
+      metadata: { resourceVersion: '1' },
+      data: { 'a/b': '1', gone: 'x' },
+      list: [1],
+      status: { n: 1 },
+    };
+    const after = {
+      metadata: { annotations: { 'kube-inventory.dev/digest': 'd' } },
+      data: { 'a/b': '2' },
+      list: [1, 2],
+    };
+    expect(fieldChanges(configMap('a'), before, after)).toEqual([
+      { path: '/data/a~1b', before: '1', after: '2' },
+      { path: '/data/gone', before: 'x' },
+      { path: '/list/1', after: 2 },
+    ]);
+  });
+
+  test("says which of a Secret's keys change, and no value", () => {
+    const secret = (value) => ({
+      metadata: { annotations: { copy: value } },
+      data: { same: 'hush', key: value },
+      typo: value,
+    });
+    const changes = [secret('hush-1'), undefined].map((live) =>
+      fieldChanges(kind('', 'Secret'), live, secret('hush-2')),
+    );
+    expect(changes[0].map(({ path }) => path)).toEqual(['/data/key', '/metadata/annotations/copy']);
+    expect(JSON.stringify(changes)).not.toContain('hush');
+  });
+});
+
+test('absorbing merges whole-named managers, and leaves subresources and the rest', () => {
+  const others = [
+    { manager: 'kubectl-rollout', operation: 'Update', fieldsV1: { 'f:r': {} } },
+    { manager: 'kubectl', operation: 'Update', subresource: 'scale', fieldsV1: { 'f:s': {} } },
+  ];
+  const old = [
+    {
+      manager: 'kubectl',
+      operation: 'Apply',
+      apiVersion: 'v1',
+      fieldsV1: { 'f:data': { 'f:a': {} }, 'f:x': {} },
+    },
+    {
+      manager: 'helm',
+      operation: 'Update',
+      apiVersion: 'v1',
+      fieldsV1: { 'f:data': { 'f:b': {} }, 'f:x': { 'f:y': {} } },
+    },
+  ];
+  const [ours, ...rest] = absorb([...others, ...old], ['kubectl', 'helm'], 'v1');
+  expect(ours).toMatchObject({ manager: 'kube-inventory', operation: 'Apply' });
+  expect(ours.fieldsV1).toEqual({ 'f:data': { 'f:a': {}, 'f:b': {} }, 'f:x': { '.': {}, 'f:y': {} } });
+  expect(rest).toEqual(others);
+});
+
+test('a name in a suggested command is one word to a shell', () => {
+  expect(spell(configMap('a', 'other'), 'shop')).toBe('configmap/other/a');
+  expect(spell({ ...kind('rbac.authorization.k8s.io', 'ClusterRole'), name: "it's $(x)" }, 'shop')).toBe(
+    `'clusterrole.rbac.authorization.k8s.io/it'\\''s $(x)'`,
+  );
+});
