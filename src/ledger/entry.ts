@@ -7,7 +7,7 @@ import { isJsonObject } from '../manifest/object.js';
 export interface Entry extends Ref {
   /** Absent only while the first create is pending. */
   uid?: string;
-  /** Absent where drift is not tracked: for recorded and `once` objects. */
+  /** Absent where drift is not tracked: for `once` objects, and for recorded and adopted ones until an apply. */
   fingerprint?: string;
   phase?: 'pending' | 'deleting';
   /** It is not created again when it is missing. */

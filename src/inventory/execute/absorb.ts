@@ -4,7 +4,7 @@ import { get } from '../../kube/read.js';
 import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
 import { FIELD_MANAGER, mergePatch, serverSideApply } from '../../kube/write.js';
 import type { InventoryId } from '../../ledger/format.js';
-import { DIGEST_MARK, LAST_APPLIED, OWNER_MARK } from '../../manifest/annotations.js';
+import { LAST_APPLIED, OWNER_MARK } from '../../manifest/annotations.js';
 import { apiVersionOf } from '../../manifest/identity.js';
 import { isJsonObject, type JsonObject } from '../../manifest/object.js';
 import { isOurApply } from '../fingerprint.js';
@@ -12,7 +12,7 @@ import { ownerMark } from '../mark.js';
 import type { Live } from '../observe/live.js';
 
 // Whole names only: absorbing kubectl-rollout would drop its restartedAt annotation, and so restart the pods.
-const ALWAYS = [
+export const USUAL_MANAGERS: readonly string[] = [
   'kubectl',
   'kubectl-create',
   'kubectl-replace',
@@ -27,7 +27,7 @@ export async function markAndAbsorb(
   id: InventoryId,
   ref: Ref,
   live: Live,
-  managers: readonly string[] = [],
+  managers: readonly string[] = USUAL_MANAGERS,
 ): Promise<Stored> {
   const { uid } = live;
   let stored = await get(client, ref, 'metadata');
@@ -40,9 +40,8 @@ export async function markAndAbsorb(
     stored = await serverSideApply(client, ref, { apiVersion: apiVersionOf(ref), kind: ref.kind, metadata });
   }
   const { resourceVersion, managedFields = [] } = stored.metadata;
-  // Without a digest the next apply cannot take the object for unchanged.
-  const annotations = { [OWNER_MARK]: ownerMark(id, ref), [DIGEST_MARK]: null, [LAST_APPLIED]: null };
-  const absorbed = absorb(managedFields, [...ALWAYS, ...managers], apiVersionOf(ref));
+  const annotations = { [OWNER_MARK]: ownerMark(id, ref), [LAST_APPLIED]: null };
+  const absorbed = absorb(managedFields, managers, apiVersionOf(ref));
   return mergePatch(client, ref, {
     metadata: { uid, resourceVersion, annotations, managedFields: absorbed },
   });

@@ -16,6 +16,8 @@ export interface Live {
   digest: string | undefined;
   fingerprint: string | undefined;
   keep: KeepMarkers;
+  /** Its field managers, without those of subresources. */
+  managers: readonly string[];
 }
 
 const NONE = [] as const;
@@ -31,5 +33,8 @@ export function liveOf({ metadata }: Stored, ref: Ref): Live {
     digest: metadata.annotations?.[DIGEST_MARK],
     fingerprint: fingerprintOf(metadata),
     keep: keepMarkers(metadata),
+    managers:
+      metadata.managedFields?.flatMap(({ manager = '', subresource }) => (subresource ? [] : manager)) ??
+      NONE,
   };
 }
