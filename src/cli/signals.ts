@@ -6,7 +6,7 @@ export function abortOnSignal(): AbortSignal {
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {
       if (controller.signal.aborted) process.exit(128 + constants.signals[name]);
-      controller.abort(new Error(`interrupted by ${name}`));
+      controller.abort();
     });
   }
   return controller.signal;

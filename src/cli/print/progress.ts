@@ -10,6 +10,7 @@ const ERASE = '\r\x1b[K';
 // Enough to tell what a run is stuck on, where thousands of objects may be waited for.
 const WAITS_LOGGED = 20;
 
+const isWork = ({ action }: Change): boolean => action !== 'unchanged' && action !== 'held';
 const keyOf = (change: Change): string => `${change.apiVersion} ${describe(change)}`;
 
 /** One line that is redrawn on a terminal, and a plain line now and then elsewhere. */
@@ -34,7 +35,7 @@ export class Progress {
   show(event: InventoryEvent): void {
     switch (event.type) {
       case 'plan':
-        this.remaining = new Set(event.changes.filter(({ action }) => action !== 'unchanged').map(keyOf));
+        this.remaining = new Set(event.changes.filter(isWork).map(keyOf));
         this.total = this.remaining.size;
         this.activity = 'starting';
         if (this.total > 0 && this.live) this.tick();
@@ -45,7 +46,7 @@ export class Progress {
         this.activity = `${event.change.action} ${describe(event.change)}`;
         break;
       case 'waiting':
-        this.activity = sentenceOf(event);
+        this.activity = `waiting: ${sentenceOf(event)}`;
         if (!this.live && this.waits++ < WAITS_LOGGED) this.log(`${this.title}: ${this.activity}`);
         break;
       case 'warning':
