@@ -42,7 +42,7 @@ test('path is a folder, read with its subfolders, or one file', async () => {
   expect(await names(fromGit({ url, path: 'my app/db/c.yml' }))).toEqual(['c']);
 });
 
-test('a wrong repository, ref or path is named, the same way each time', async () => {
+test('a wrong repository, ref or path is named', async () => {
   const { url } = await repository({ 'docs/README.md': 'words' });
   expect(await failure(fromGit({ url: `${server.url}/none.git` }))).toMatch(/^git fetch failed: .*not found/);
   expect(await failure(fromGit({ url, ref: 'nope' }))).toMatch(/couldn't find remote ref nope/);
@@ -50,6 +50,14 @@ test('a wrong repository, ref or path is named, the same way each time', async (
     `path "deploy" of ${url} at HEAD does not exist`,
   );
   expect(await failure(fromGit({ url, path: 'docs' }))).toMatch(/^no manifests found in path "docs"/);
+});
+
+test('a server that is down is reported without a duration that would differ each time', async () => {
+  const gone = await startGitServer();
+  await gone.close();
+  const message = await failure(fromGit({ url: `${gone.url}/x.git` }));
+  expect(message).toMatch(/^git fetch failed: .*connect/i);
+  expect(message).not.toMatch(/\d ms/);
 });
 
 test('credentials come from the Secret, and appear in no error', async () => {

@@ -84,12 +84,15 @@ export async function gitAccess(
       GIT_CONFIG_COUNT: String(Object.keys(config).length),
       ...Object.fromEntries(settings),
     },
-    redact: (stderr) =>
-      hidden
-        .reduce((text, value) => text.replaceAll(value, '***'), stderr)
-        .replace(
-          /could not read Username.*/,
-          'authentication failed: check the Secret that secretName names',
-        ),
+    redact: (stderr) => reword(hidden.reduce((text, value) => text.replaceAll(value, '***'), stderr)),
   };
+}
+
+function reword(stderr: string): string {
+  if (stderr.includes('Host key verification failed'))
+    return "the host's key is not in the Secret's known_hosts";
+  if (stderr.includes('could not read Username'))
+    return 'authentication failed: check the Secret that secretName names';
+  // A message that differs each time is a status write on every retry.
+  return stderr.replace(/ after \d+ ms/, '');
 }
