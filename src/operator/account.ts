@@ -1,0 +1,39 @@
+import type { Client } from '../kube/client.js';
+import { get } from '../kube/read.js';
+import { NAMESPACES, refTo, type Endpoint, type Ref } from '../kube/resource.js';
+import { isDnsSubdomain } from '../manifest/identity.js';
+
+export const ACCOUNTS: Endpoint = {
+  group: '',
+  version: 'v1',
+  kind: 'ServiceAccount',
+  plural: 'serviceaccounts',
+};
+
+export const accountUser = (namespace: string, name: string | undefined): string | undefined =>
+  name === undefined ? undefined : `system:serviceaccount:${namespace}:${name}`;
+
+/** The server lets an operator impersonate an account that does not exist, with whatever is still bound to it. */
+export async function accountStands(client: Client, namespace: string, name: string): Promise<boolean> {
+  return isDnsSubdomain(name) && stands(client, refTo(ACCOUNTS, namespace, name));
+}
+
+/**
+ * Whose rights clean up: the first of these accounts that still stands, or with none the operator's own.
+ * A terminating namespace loses its RoleBindings and its accounts in no fixed order, so none stands there.
+ */
+export async function cleanupAccount(
+  client: Client,
+  namespace: string,
+  candidates: unknown[],
+): Promise<string | undefined> {
+  const names = new Set(candidates.filter((name) => typeof name === 'string'));
+  if (names.size === 0 || !(await stands(client, refTo(NAMESPACES, '', namespace)))) return undefined;
+  for (const name of names) if (await accountStands(client, namespace, name)) return name;
+  return undefined;
+}
+
+async function stands(client: Client, ref: Ref): Promise<boolean> {
+  const object = await get(client, ref, 'metadata');
+  return object !== undefined && !object.metadata.deletionTimestamp;
+}
