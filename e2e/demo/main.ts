@@ -1,8 +1,9 @@
 import { script, withControlPlane } from '../support/script.js';
 import { commandScene } from './command.js';
+import { operatorScene } from './operator.js';
 import { stageOn } from './stage.js';
 
-const scenes = [commandScene];
+const scenes = [commandScene, operatorScene];
 
 await script(async () => {
   console.log(process.env.E2E_KUBECONFIG ? 'Using E2E_KUBECONFIG.' : 'Starting a throwaway control plane.');
