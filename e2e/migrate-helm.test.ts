@@ -139,6 +139,17 @@ test('Helm stays until --retire, which works after an apply has removed its mark
   expect(await helm.releases()).toEqual([]);
 });
 
+test('what Helm sets between adopt and --retire is absorbed too', async () => {
+  const ns = await admin.namespace();
+  const helm = helmIn(3, ns);
+  await succeed(helm.upgrade([settings({ a: '1' })]));
+  await succeed(adopt(plane, ns));
+  await succeed(helm.upgrade([settings({ a: '1', b: '2' })]));
+  await succeed(adopt(plane, ns, '--retire'));
+  await succeed(inventory(['apply', 'web', '-n', ns, '-f', manifestFile([settings({ a: '1' })])]));
+  expect((await admin.get(configMap('settings', ns))).data).toEqual({ a: '1' });
+});
+
 test('Helm stays if one member is refused, and goes only after the ledger is committed', async () => {
   const ns = await admin.namespace();
   const helm = helmIn(4, ns);

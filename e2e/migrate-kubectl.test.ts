@@ -4,13 +4,16 @@ import {
   admin,
   configMap,
   deployment,
+  eventually,
   inventory,
+  job,
   kubectl,
   manifestFile,
   object,
   plane,
   secret,
   service,
+  serviceAccount,
   succeed,
   testProxy,
   type Json,
@@ -58,6 +61,31 @@ test.each(ways.map((way) => [way.join(' '), way]))(
     await expectDroppedKeyGone(ns, await whatRuns(admin, ns), '--adopt');
   },
 );
+
+test('what the server filled in at "kubectl create" is the same after adopt and apply', async () => {
+  const ns = await admin.namespace();
+  await eventually(async () => !!(await admin.get(serviceAccount('default', ns))));
+  const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  const { spec } = deployment('db');
+  const objects = [
+    object('v1', 'Service', 'api', ns, { spec: { type: 'NodePort', ports: [{ port: 80 }] } }),
+    object('v1', 'PersistentVolumeClaim', 'data', ns, { spec: claim }),
+    object('v1', 'Pod', 'single', ns, { spec: spec.template.spec }),
+    object('apps/v1', 'StatefulSet', 'db', ns, {
+      spec: { ...spec, volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim }] },
+    }),
+    job('once', ns),
+    secret('login', ns),
+  ];
+  const file = manifestFile(objects);
+  await succeed(kubectl(['create', '-f', file]));
+  const contents = () =>
+    Promise.all(objects.map((each) => admin.get(each).then((live) => live.spec ?? live.data)));
+  const before = await contents();
+  await succeed(inventory(['adopt', 'web', '-n', ns, '-f', file]));
+  await succeed(inventory(['apply', 'web', '-n', ns, '-f', file]));
+  expect(await contents()).toEqual(before);
+});
 
 test('the annotation of "kubectl rollout restart" outlives adopt and apply', async () => {
   const ns = await admin.namespace();

@@ -137,6 +137,26 @@ test("a copy of kapp's identity on another object makes it no member", async () 
   expect(outcomes(json)).toEqual({ 'ConfigMap/settings': 'adopted', 'ConfigMap/copy': 'not-member' });
 });
 
+test("a Deployment with kapp's label in its selector is applied with no rollout under ignore-fields", async () => {
+  const ns = await admin.namespace();
+  const installed = deployment('api', ns);
+  const { labels } = tools.kapp.marks(ns, listedAs(installed));
+  Object.assign(installed.spec.selector.matchLabels, labels);
+  Object.assign(installed.spec.template.metadata.labels, labels);
+  await install(tools.kapp, ns, [installed]);
+  const before = await whatRuns(admin, ns);
+  await succeed(adopt(plane, ns, 'kapp:old', '--retire'));
+  const apply = (annotations: Json) => {
+    const file = manifestFile([deployment('api', ns, { metadata: { annotations } })]);
+    return plane.inventory(['apply', 'web', '-n', ns, '-f', file, '-o', 'json']);
+  };
+
+  expect((await apply({})).json.changes).toMatchObject([{ reason: 'immutable' }]);
+  await succeed(apply({ 'kube-inventory.dev/ignore-fields': '/spec/selector' }));
+
+  expect(await whatRuns(admin, ns)).toEqual(before);
+});
+
 test('"__" in a key stands for ":" or for itself', async () => {
   const ns = await admin.namespace();
   await install(tools['cli-utils'], ns, [role('a:b', ns), role('c__d_e', ns)]);
