@@ -24,6 +24,7 @@ import {
 
 const PASSWORD = 'tr0ub4dor-and-3';
 const settings = (data: Json) => configMap('settings', undefined, { data });
+const invalid = service('invalid', undefined, { spec: { ports: [{ port: 99999 }] } });
 const shop = [
   deployment('api'),
   service('api'),
@@ -86,7 +87,6 @@ describe.each([3, 4] as const)('Helm %i', (major) => {
       metadata: { annotations: { 'helm.sh/hook': 'pre-install' } },
     });
     await succeed(helm.upgrade([configMap('first'), hook]));
-    const invalid = service('invalid', undefined, { spec: { ports: [{ port: 99999 }] } });
     expect((await helm.upgrade([configMap('second'), invalid])).code).toBe(1);
 
     const { json } = await succeed(adopt(plane, ns, '--retire'));
@@ -173,10 +173,11 @@ test('Helm stays if one member is refused, and goes only after the ledger is com
   expect(JSON.parse(proxy.seen({ method: 'DELETE' })[0].body).preconditions.uid).toBe(uid);
 });
 
-test.each([1, 2])('a retirement killed after deleting %i of two revisions is finished', async (nth) => {
+test.each([1, 2, 3])('a retirement killed after deleting %i of three revisions is finished', async (nth) => {
   const ns = await admin.namespace();
   const helm = helmIn(4, ns);
   for (const a of ['1', '2']) await succeed(helm.upgrade([settings({ a })]));
+  expect((await helm.upgrade([invalid])).code).toBe(1);
   const proxy = await testProxy();
   proxy.rule({ match: { method: 'DELETE' }, nth, after: () => running.kill(), fault: 'lose-reply' });
   const running = adopt(proxy, ns, '--retire');

@@ -1,6 +1,7 @@
 // The records of the tools that cannot be installed here, built from their formats.
 import { createHash } from 'node:crypto';
-import { configMap, object, type Json } from '../support/index.js';
+import type { Json } from '../support/admin.js';
+import { configMap, object } from '../support/objects.js';
 
 export interface Listed {
   group: string;
@@ -15,6 +16,8 @@ export const listedAs = ({ apiVersion, kind, metadata }: Json): Listed => ({
   namespace: metadata.namespace ?? '',
   name: metadata.name,
 });
+
+const md5 = (text: string) => createHash('md5').update(text).digest('hex');
 
 const key = ({ group, kind, namespace, name }: Listed) =>
   `${namespace}_${name.replaceAll(':', '__')}_${group}_${kind}`;
@@ -35,7 +38,7 @@ const owning = (namespace: string) => ({
 const inventoryId = (namespace: string) => ({
   labels: { 'cli-utils.sigs.k8s.io/inventory-id': `id-${namespace}` },
 });
-const nanoseconds = (namespace: string) => `17${parseInt(namespace.slice(-8), 16)}`.padEnd(19, '0');
+const nanoseconds = (namespace: string) => `17${parseInt(md5(namespace).slice(0, 8), 16)}`.padEnd(19, '0');
 
 export const tools = {
   'cli-utils': {
@@ -107,7 +110,7 @@ export const tools = {
     lists: false,
     marks: (namespace) => ({
       labels: {
-        'gitopsconfig.eunomia.kohls.io/owner': `own.${createHash('md5').update(`${namespace} old\n`).digest('hex')}.own`,
+        'gitopsconfig.eunomia.kohls.io/owner': `own.${md5(`${namespace} old\n`)}.own`,
       },
     }),
     record: (namespace) =>

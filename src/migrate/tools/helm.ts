@@ -21,19 +21,22 @@ export const helm: Tool = async (api, name, defaultNamespace) => {
   const records = await revisionsOf(api, place);
   if (records.length === 0) throw new NoRecordError(`Helm release ${release}`, marked);
   const candidates: Candidate[] = [];
-  for (const revision of inForce(records, release)) {
+  const current = inForce(records, release);
+  for (const revision of current) {
     const stored = await readRecord(api, revision.ref, revision.ref);
     const text = manifestOf(revision, textAt(stored?.object, 'data', 'release') ?? '');
     for (const manifest of parseManifests(text, { source: revision.ref.name }))
       candidates.push(candidateOf(manifest, place.namespace));
   }
+  // The deployed revision goes last: a run that resumes finds the members by it.
+  const objects = [...records.slice(0, -current.length), ...current.toReversed()];
   return {
     candidates,
     records,
     disown: ({ metadata }) =>
       marked(metadata) ? undefined : `its meta.helm.sh annotations do not name the release ${release}`,
     retirement: () => [
-      { type: 'delete', objects: records, why: 'not "helm uninstall", which would delete the objects' },
+      { type: 'delete', objects, why: 'not "helm uninstall", which would delete the objects' },
     ],
   };
 };
