@@ -4,6 +4,7 @@ import { script, withControlPlane } from '../support/script.js';
 import { benchGrowth } from './growth.js';
 import { objectCount, rounds } from './measure.js';
 import { benchNeighbours } from './neighbours.js';
+import { benchOperator } from './operator.js';
 import { benchPeers } from './peers.js';
 import { benchStartup } from './startup.js';
 
@@ -11,6 +12,7 @@ const sections = {
   peers: { title: 'Against Helm and kubectl', measure: () => withControlPlane(benchPeers) },
   growth: { title: 'Growth', measure: () => withControlPlane(benchGrowth) },
   neighbours: { title: 'Neighbours', measure: () => withControlPlane(benchNeighbours) },
+  operator: { title: 'The operator', measure: () => withControlPlane(benchOperator) },
   startup: { title: 'Start-up', measure: benchStartup },
 };
 
@@ -22,7 +24,7 @@ await script(async () => {
   if (!(rounds > 0 && rounds % 2 === 1)) throw new Error('ROUNDS must be odd, to have a median.');
 
   const machine = `${availableParallelism()} cores (${cpus()[0].model})`;
-  console.log(`Node ${process.versions.node} on ${machine}. Times are medians of ${rounds} runs.`);
+  console.log(`Node ${process.versions.node} on ${machine}. Runs behind each median: ${rounds}.`);
   for (const [name, { title, measure }] of Object.entries(sections)) {
     if (chosen.includes(name)) console.log(`\n## ${title}\n\n${await measure()}`);
   }
