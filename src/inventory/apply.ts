@@ -56,7 +56,7 @@ async function plan(
     steps: [...applies, ...drops],
     // The one object that precedes its entry. Its mark lets `delete` find it all the same.
     createHome: home ? () => put(run, pruning, home, options) : homeCreator(run, options),
-    rehearse: () => rehearse(run, pruning, applies, drops, options, rehearsal),
+    rehearse: () => rehearse(run, wanted, pruning, applies, drops, options, rehearsal),
     async execute(locked, journal) {
       await applyAll(locked, journal, pruning, applies, options);
       const applied = applies.every((step) => journal.changeOf(step)?.action !== 'failed');

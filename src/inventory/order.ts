@@ -1,4 +1,4 @@
-import type { Ref } from '../kube/resource.js';
+import { CRDS, NAMESPACES, refTo, type Ref } from '../kube/resource.js';
 import type { InventoryId } from '../ledger/format.js';
 import { isCrd, isNamespace, type Identity } from '../manifest/identity.js';
 
@@ -28,7 +28,7 @@ const TIERS = [
   ['admissionregistration.k8s.io', 'apiregistration.k8s.io'],
 ];
 const TIER = new Map(TIERS.flatMap((kinds, tier) => kinds.map((kind) => [kind, tier] as const)));
-const [CRDS, WORKLOADS, CUSTOM] = [1, 5, 6];
+const [DEFINITIONS, WORKLOADS, CUSTOM] = [1, 5, 6];
 
 const tierOf = ({ group, kind }: Identity): number =>
   TIER.get(`${group}/${kind}`) ?? TIER.get(group) ?? CUSTOM;
@@ -39,6 +39,14 @@ export const isContainer = (object: Identity): boolean => isNamespace(object) ||
 export function contains(container: Identity, object: Ref): boolean {
   if (isNamespace(container)) return container.name === object.namespace;
   return isCrd(container) && container.name === `${object.plural}.${object.group}`;
+}
+
+/** An object's Namespace, and its CRD if its group could be a CRD's. */
+export function containersOf({ namespace, plural, group }: Ref): Ref[] {
+  return [
+    ...(namespace ? [refTo(NAMESPACES, '', namespace)] : []),
+    ...(group.includes('.') ? [refTo(CRDS, '', `${plural}.${group}`)] : []),
+  ];
 }
 
 /** The Namespace that holds the ledger. */
@@ -56,7 +64,7 @@ export function apiServices(objects: readonly Identity[]): Set<string> {
 export function applyStages<T extends { ref: Ref }>(steps: readonly T[]): T[][] {
   return stages(steps, (ref) => {
     const tier = tierOf(ref);
-    return tier === CUSTOM ? WORKLOADS : Math.max(tier, CRDS);
+    return tier === CUSTOM ? WORKLOADS : Math.max(tier, DEFINITIONS);
   });
 }
 

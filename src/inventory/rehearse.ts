@@ -14,7 +14,7 @@ import { contains, isHome } from './order.js';
 import type { ApplyStep } from './plan/applying.js';
 import type { DropStep, Pruning } from './plan/pruning.js';
 import { withheld } from './prune.js';
-import type { Wanted } from './resolve.js';
+import type { Wanted, WantedSet } from './resolve.js';
 import type { Change } from './result.js';
 import type { Run } from './run.js';
 
@@ -24,13 +24,13 @@ export type Rehearsal = 'verdicts' | 'fields';
 /** The changes of an apply, as the server's dry run judges them. */
 export async function rehearse(
   run: Run,
+  wanted: WantedSet,
   pruning: Pruning,
   applies: readonly ApplyStep[],
   drops: readonly DropStep[],
   options: ApplyOptions,
   rehearsal: Rehearsal,
 ): Promise<Change[]> {
-  const wanted = new Map(pruning.wanted.map((one) => [one.ref, one]));
   const isEarly = earliness(run, applies, options);
   const changes = new Map(applies.map((step) => [step, step.change]));
 
@@ -65,7 +65,7 @@ export async function rehearse(
 
   await run.api.client.each(applies, async (step) => {
     const { ref, change, task } = step;
-    const one = wanted.get(ref);
+    const one = wanted.get(keyOf(ref));
     const idle = task ? task.do === 'annotate' : rehearsal === 'verdicts' || change.reason !== undefined;
     if (!one || idle) return;
     try {

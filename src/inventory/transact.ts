@@ -6,6 +6,7 @@ import type { Snapshot } from '../ledger/store.js';
 import { InputError, messageOf } from '../manifest/errors.js';
 import { keyOf } from '../manifest/identity.js';
 import { StopError } from './failure.js';
+import { entriesWithoutLedger } from './home.js';
 import { Journal } from './journal.js';
 import type { Step } from './plan/step.js';
 import { summarize, type Change, type Result } from './result.js';
@@ -40,9 +41,10 @@ export async function transact(
     const discovered = run.api.discovery.catalog(run.api.client).catch(() => undefined);
     const ledger = await awaitTurn(run, verb === 'adopt');
     await discovered;
-    const transaction = await prepare(ledger?.entries ?? new Map(), ledger);
+    const entries = ledger?.entries ?? (await entriesWithoutLedger(run));
+    const transaction = await prepare(entries, ledger);
     const { steps } = transaction;
-    const intent = intentOf(ledger, steps);
+    const intent = intentOf(entries, steps);
     const writes = needsWrite(ledger, intent, transaction);
     if (writes) assertFits(intent);
     const planned = steps.map(({ change }) => change);
@@ -55,8 +57,8 @@ export async function transact(
   }
 }
 
-function intentOf(ledger: Snapshot | undefined, steps: readonly Step[]): Entries {
-  const intent = new Map(ledger?.entries);
+function intentOf(entries: Entries, steps: readonly Step[]): Entries {
+  const intent = new Map(entries);
   for (const { ref, entry } of steps) {
     if (entry) intent.set(keyOf(ref), entry);
     else intent.delete(keyOf(ref));

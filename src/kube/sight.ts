@@ -77,7 +77,7 @@ export async function sight<T>(
     );
   };
 
-  const all = [...refs];
+  const all = [...new Map([...refs].map((ref) => [keyOf(ref), ref])).values()];
   if (all.length === 0) return sightings;
   await read(
     all,

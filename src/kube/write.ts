@@ -1,4 +1,5 @@
 import type { Client } from './client.js';
+import { ApiError } from './errors.js';
 import { METADATA_ONLY, type Depth } from './read.js';
 import { collectionPath, objectPath, type Ref, type Stored } from './resource.js';
 
@@ -57,7 +58,9 @@ export async function remove(
     // With no policy, a Job would orphan its pods.
     body: { preconditions: { uid, resourceVersion }, propagationPolicy: 'Background' },
   });
-  return !answer.metadata?.deletionTimestamp;
+  if (answer.metadata?.uid === uid) return !answer.metadata.deletionTimestamp;
+  if (answer.kind === 'Status' && answer.status === 'Success') return true;
+  throw new ApiError(502, { message: "the answer to its DELETE was not the API server's" });
 }
 
 export async function mayDelete(client: Client, { group, plural, namespace, name }: Ref): Promise<boolean> {

@@ -36,8 +36,7 @@ export class Lock {
     ttlMs: number,
     private readonly onLost: (error: LockLostError) => void,
   ) {
-    // A write to the ledger is a compare-and-swap, so it is safe however late it lands.
-    this.client = client.with({ urgent: true, fence: () => Promise.resolve(ttlMs * (1 - MARGIN)) });
+    this.client = client.with({ urgent: true, fence: () => this.ledgerFence() });
     const holder = `${hostname()} pid ${process.pid}`;
     this.record = { id: randomUUID(), holder, ttlMs, beat: 0, since: new Date().toISOString() };
   }
@@ -63,10 +62,23 @@ export class Lock {
   async commit(entries: Ledger['entries'], lastRun: LastRun): Promise<void> {
     const { id } = this.record;
     const ledger = { entries, owner: this.intent.owner, lastRun: { ...lastRun, id } };
+    let attempts = 0;
+    const counting = this.client.with({
+      fence: () => {
+        attempts++;
+        return this.ledgerFence();
+      },
+    });
+    // After a lost reply the next run may have replaced our record already. It cannot have taken the lock
+    // from us while that was safe, so then the unanswered attempt landed.
+    const overwritten = (now: Snapshot): boolean =>
+      attempts > 1 && now.metadata.uid === this.base?.uid && performance.now() < this.safeUntil;
     await this.end(
-      () => writeLedger(this.client, this.id, ledger, this.base),
-      // After a lost reply, the next run may have replaced our record already.
-      (now) => now !== undefined && (now.lastRun?.id === id || performance.now() < this.safeUntil),
+      () => {
+        attempts = 0;
+        return writeLedger(counting, this.id, ledger, this.base);
+      },
+      (now) => now !== undefined && (now.lastRun?.id === id || overwritten(now)),
     );
   }
 
@@ -82,6 +94,11 @@ export class Lock {
   async abandon(): Promise<void> {
     clearInterval(this.timer);
     await this.renewal?.catch(() => undefined);
+  }
+
+  /** A write to the ledger is a compare-and-swap, so it is safe however late it lands. */
+  private ledgerFence(): Promise<number> {
+    return Promise.resolve(this.record.ttlMs * (1 - MARGIN));
   }
 
   private async end(

@@ -10,6 +10,7 @@ import type { Live } from '../observe/live.js';
 import { observe } from '../observe/observe.js';
 import { observeSurroundings } from '../observe/surroundings.js';
 import { deleteStages, isContainer, isHome } from '../order.js';
+import { rememberDependents } from '../plan/dependents.js';
 import { planDrops, undeleted, type DropStep, type Pruning } from '../plan/pruning.js';
 import { failed, outcome, type Outcome } from '../plan/step.js';
 import { stillTerminating, waitsFor } from '../plan/waiting.js';
@@ -57,8 +58,10 @@ async function dropStage(
   const gone = ({ ref, change }: DropStep): Outcome => ({ ref, change, entry: undefined });
   const terminating: { step: DropStep; ref: Ref; live: Live }[] = [];
 
-  // A container's contents can change without any precondition noticing, so it is judged again just in time.
-  let round = stage.some(({ ref }) => isContainer(ref)) ? await judgeAgain(run, pruning, stage) : stage;
+  // An earlier stage may have found a reason to keep something. And a container's contents can change
+  // without any precondition noticing, so those are read again just in time.
+  const containers = stage.filter(({ ref }) => isContainer(ref));
+  let round = await judgeAgain(run, pruning, stage, containers);
   for (let conflicts = 0; round.length > 0; conflicts++) {
     const stale: DropStep[] = [];
     await client.each(round, (step) => {
@@ -86,7 +89,7 @@ async function dropStage(
       };
       return journal.attempt(step, send, (why) => fail(step, why));
     });
-    round = await judgeAgain(run, pruning, stale);
+    round = await judgeAgain(run, pruning, stale, stale);
   }
   for (const { step, ref, live } of await awaitGone(run, terminating, ({ step }) =>
     journal.settle(gone(step)),
@@ -99,13 +102,23 @@ async function dropStage(
 const deletedAfterAll = ({ ref, change }: DropStep): Outcome =>
   outcome(ref, 'deleted', undefined, { uid: change.uid });
 
-async function judgeAgain(run: Run, pruning: Pruning, steps: readonly DropStep[]): Promise<DropStep[]> {
+async function judgeAgain(
+  run: Run,
+  pruning: Pruning,
+  steps: readonly DropStep[],
+  toRead: readonly DropStep[],
+): Promise<DropStep[]> {
   if (steps.length === 0) return [];
-  const refs = steps.map(({ ref }) => ref);
+  const refs = toRead.map(({ ref }) => ref);
   await observe(run, { entries: pruning.entries, dropped: refs }, pruning.view);
   await observeSurroundings(run.api, pruning, refs);
-  const keys = new Set(refs.map(keyOf));
-  return planDrops(pruning).filter(({ ref }) => keys.has(keyOf(ref)));
+  const all = planDrops(pruning);
+  const keys = new Set(steps.map(({ ref }) => keyOf(ref)));
+  return rememberDependents(
+    pruning.view,
+    all.filter(({ ref }) => keys.has(keyOf(ref))),
+    all,
+  );
 }
 
 export async function unmark(client: Client, ref: Ref, { uid, resourceVersion }: Live): Promise<void> {

@@ -37,17 +37,27 @@ export async function mayRecreate(run: Run, pruning: Pruning, wanted: Wanted): P
     if (!hasCode(error, 409)) throw error;
   });
 
-  const { view } = pruning;
-  const entry = {
-    ...ref,
-    uid: liveIn(view, ref)?.uid,
-    dependents: pruning.entries.get(keyOf(ref))?.dependents,
+  const { view, entries, dropped } = pruning;
+  const entry = { ...ref, uid: liveIn(view, ref)?.uid, dependents: entries.get(keyOf(ref))?.dependents };
+  // With pruning off, the members that are no longer wanted must survive too, and have not been read.
+  const known = new Set([...pruning.wanted.map((one) => keyOf(one.ref)), ...dropped.map(keyOf)]);
+  const unpruned = [...entries.values()].filter((member) => !known.has(keyOf(member)));
+  await observe(
+    run,
+    { entries: new Map([...entries, [keyOf(ref), entry]]), wanted: unpruned, dropped: [ref] },
+    view,
+  );
+  const asIfDropped: Pruning = {
+    ...pruning,
+    wanted: [
+      ...pruning.wanted.filter((other) => other.ref !== ref),
+      ...unpruned.map((member) => ({ ref: member })),
+    ],
+    wantedUids: new Set(),
+    dropped: [entry, ...dropped],
   };
-  await observe(run, { entries: new Map([[keyOf(ref), entry]]), dropped: [ref] }, view);
-  const others = pruning.wanted.filter((other) => other !== wanted);
-  const alone = { ...pruning, wanted: others, wantedUids: new Set<string>(), dropped: [entry] };
-  await observeSurroundings(run.api, alone, [ref]);
-  const [step] = planDrops(alone);
+  await observeSurroundings(run.api, asIfDropped, [ref]);
+  const [step] = planDrops(asIfDropped);
   if (step?.change.action === 'deleted') return step;
   const message = `it has an immutable change, and cannot be recreated: ${step?.change.message ?? ''}`;
   throw new VerdictError('immutable', message);

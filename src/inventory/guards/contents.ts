@@ -72,6 +72,7 @@ function follows(
     owners.length > 0 &&
     owners.every(({ uid }) => {
       const above = view.lineage.get(uid) ?? [];
+      if (above === 'unreadable') return false;
       return (
         going.has(uid) ||
         above === 'gone' ||

@@ -47,7 +47,7 @@ export function judge(candidates: Candidate[], pruning: Pruning): Map<Candidate,
 /** The survivors that are not dropped now: wanted objects, and kept ones that left the ledger earlier. */
 function outsiders({ view, wanted, dropped, occasion }: Pruning): Survivor[] {
   const staying = wanted.map(({ ref, manifest }) => {
-    const declared = [manifest.metadata.ownerReferences].flat().filter(isJsonObject);
+    const declared = [manifest?.metadata.ownerReferences].flat().filter(isJsonObject);
     return {
       ref,
       owners: [...(liveIn(view, ref)?.owners ?? []), ...declared.map(({ uid }) => ({ uid: String(uid) }))],

@@ -1,6 +1,7 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Verdict } from '../failure.js';
-import type { View } from '../observe/view.js';
+import { liveIn, type View } from '../observe/view.js';
+import { containersOf } from '../order.js';
 import { nameSome, type Candidate } from './guard.js';
 
 /** An object that must outlive the run. */
@@ -9,14 +10,19 @@ export interface Survivor {
   owners: readonly { uid: string }[];
 }
 
+/** Stands for whatever owns an object that could not be read. */
+const ANYONE = '*';
+
 /** By an owner's UID: the survivors that the garbage collector would take after it, however far down. */
 export function dependentsByOwner(view: View, survivors: readonly Survivor[]): Map<string, Ref[]> {
   const dependents = new Map<string, Ref[]>();
   for (const { ref, owners } of survivors) {
-    const ancestors = new Set(owners.map(({ uid }) => uid));
+    const indirect = containersOf(ref).flatMap((container) => liveIn(view, container)?.owners ?? []);
+    const ancestors = new Set([...owners, ...indirect].map(({ uid }) => uid));
     for (const uid of ancestors) {
       const above = view.lineage.get(uid) ?? [];
-      if (above !== 'gone') for (const owner of above) ancestors.add(owner.uid);
+      if (above === 'unreadable') ancestors.add(ANYONE);
+      else if (above !== 'gone') for (const owner of above) ancestors.add(owner.uid);
       if (!dependents.get(uid)?.push(ref)) dependents.set(uid, [ref]);
     }
   }
@@ -24,6 +30,9 @@ export function dependentsByOwner(view: View, survivors: readonly Survivor[]): M
 }
 
 export function owner({ live }: Candidate, dependents: ReadonlyMap<string, Ref[]>): Verdict | undefined {
-  const taken = dependents.get(live.uid);
-  return taken && { reason: 'in-use', message: `it owns ${nameSome(taken)}, which must stay` };
+  const [taken, atRisk] = [dependents.get(live.uid), dependents.get(ANYONE)];
+  if (taken) return { reason: 'in-use', message: `it owns ${nameSome(taken)}, which must stay` };
+  return (
+    atRisk && { reason: 'blocked', message: `it may own ${nameSome(atRisk)}, whose owners cannot be read` }
+  );
 }

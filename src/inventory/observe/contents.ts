@@ -2,6 +2,7 @@ import type { Catalog } from '../../kube/discovery.js';
 import { ApiError, hasCode } from '../../kube/errors.js';
 import { get, list } from '../../kube/read.js';
 import { refTo, type Endpoint, type Ref } from '../../kube/resource.js';
+import { sleep } from '../../kube/retry.js';
 import type { Api } from '../../kube/sight.js';
 import { apiVersionOf, isNamespace } from '../../manifest/identity.js';
 import { conditionOf } from '../readiness.js';
@@ -9,18 +10,20 @@ import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../prove
 import { liveOf } from './live.js';
 import type { Contents } from './view.js';
 
+const LAG_ATTEMPTS = 6;
+
 /**
  * What deleting a Namespace or CRD would take with it. `catalog` must be fresh. `leaving` names the
  * APIServices that are deleted first, so that an outage of theirs hides nothing.
  */
 export async function contentsOf(
-  { client }: Api,
+  { client, discovery }: Api,
   catalog: Catalog,
   container: Ref,
   leaving: ReadonlySet<string>,
 ): Promise<Contents> {
   const contents: Contents = { occupants: [], blindSpots: [] };
-  const read = async (endpoint: Endpoint, namespace: string): Promise<void> => {
+  const read = async (endpoint: Endpoint, namespace: string, attempt: number = 1): Promise<void> => {
     try {
       for (const object of await list(client, { endpoint, namespace, depth: 'metadata' })) {
         const ref = refTo(endpoint, object.metadata.namespace ?? '', object.metadata.name);
@@ -30,8 +33,13 @@ export async function contentsOf(
       }
     } catch (error) {
       if (!(error instanceof ApiError) || error.code === 401) throw error;
-      // Discovery lags behind a CRD that was just deleted.
-      if (hasCode(error, 404) && namespace !== '') return;
+      // Discovery lags behind a CRD that was just deleted. Only when it agrees is the kind gone.
+      if (hasCode(error, 404) && namespace !== '' && attempt <= LAG_ATTEMPTS) {
+        await sleep(100 * attempt, client.scope.signal);
+        const fresh = await discovery.refresh(client);
+        if (!fresh.find(endpoint.group, endpoint.kind) && !fresh.outage(endpoint.group)) return;
+        return read(endpoint, namespace, attempt + 1);
+      }
       contents.blindSpots.push(`${endpoint.plural} cannot be listed (${error.status.reason ?? error.code})`);
     }
   };

@@ -29,8 +29,8 @@ export interface View {
   /** The objects that an operator's tenant may not delete, and so may not claim. */
   unclaimable: Set<string>;
   contents: Map<string, Contents>;
-  /** By UID: an object's own owners, or that it is gone. */
-  lineage: Map<string, readonly OwnerReference[] | 'gone'>;
+  /** By UID: an object's own owners, or why they are not known. */
+  lineage: Map<string, readonly OwnerReference[] | 'gone' | 'unreadable'>;
 }
 
 export function emptyView(id: InventoryId): View {

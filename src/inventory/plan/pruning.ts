@@ -2,13 +2,13 @@ import type { Ref } from '../../kube/resource.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { nameOf } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
+import type { Manifest } from '../../manifest/object.js';
 import { failureOf, type Verdict } from '../failure.js';
 import type { Candidate } from '../guards/guard.js';
 import { judge } from '../guards/judge.js';
 import type { Live } from '../observe/live.js';
 import { sightingOf, type View } from '../observe/view.js';
 import { isContainer, isHome } from '../order.js';
-import type { Wanted } from '../resolve.js';
 import { releaseCommand } from '../spelling.js';
 import { failed, held, outcome, type Outcome, type Step } from './step.js';
 
@@ -16,7 +16,7 @@ import { failed, held, outcome, type Outcome, type Step } from './step.js';
 export interface Pruning {
   view: View;
   entries: Entries;
-  wanted: readonly Wanted[];
+  wanted: readonly { ref: Ref; manifest?: Manifest }[];
   wantedUids: ReadonlySet<string>;
   dropped: readonly Entry[];
   /** By identity: the members that could not be deleted. */
