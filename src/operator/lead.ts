@@ -86,6 +86,8 @@ export async function lead(api: Api, options: ControllerOptions, emit: Emit): Pr
       if (sweepAt === Infinity) emit({ type: 'leading' });
       sweepAt = 0;
       keepOnly(listed, false);
+      // A step may have read a version that came and went while the watch was away.
+      for (const { metadata } of listed) queue.wake(metadata.uid, 'recheck');
     },
     onChange: (owner, gone) => (gone ? remove(owner.metadata.uid) : add(owner, 'owner')),
     onError: (error) => warn(`cannot watch ${options.kind}: ${messageOf(error)}`),
