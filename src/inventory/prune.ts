@@ -39,7 +39,6 @@ export async function survey(
     stuck: new Map(),
     occasion: occasion === 'delete' ? occasion : 'prune',
     deleteContents: dangerousDeleteContents,
-    embedded: run.embedding !== undefined,
   };
   await observeSurroundings(run.api, pruning, dropped);
   return pruning;
@@ -50,7 +49,7 @@ export function planPrune(pruning: Pruning, others: readonly Step[] = []): DropS
   const drops = planDrops(pruning);
   if (others.some(({ change }) => change.action === 'failed'))
     return drops.map((step) => withheld(pruning, step));
-  return pruning.embedded ? withoutWaiting(pruning.view, drops) : drops;
+  return pruning.view.embedded ? withoutWaiting(pruning.view, drops) : drops;
 }
 
 /** Prunes, unless something has failed that the dropped members may still be standing in for. */

@@ -92,7 +92,7 @@ async function acquire(
     if (!isAbsent(error, id.namespace)) throw error;
     if (!createHome)
       throw new InputError(
-        `the namespace ${id.namespace} does not exist. To create it, pass --create-namespace`,
+        `the namespace ${id.namespace} does not exist${embedding ? '' : '. To create it, pass --create-namespace'}`,
       );
     await createHome();
     return (await lock.acquire(ledger)) ? lock : undefined;
@@ -112,8 +112,8 @@ async function carryOut(
   const cutShort = journal.close();
   const result = resultOf(run, journal.changes, cutShort ? messageOf(run.signal.reason) : undefined);
   try {
-    if (transaction.final && journal.entries.size === 0) await lock.remove();
-    else {
+    const removed = transaction.final && journal.entries.size === 0 && (await lock.remove());
+    if (!removed) {
       const message = result.ok ? undefined : shortNote(summarize(result));
       const lastRun = { verb, ok: result.ok, at: new Date().toISOString(), message };
       await lock.commit(withShortNotes(journal.entries), lastRun);

@@ -1,4 +1,4 @@
-import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { Agent, AgentOptions, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { messageOf } from '../manifest/errors.js';
 
@@ -15,6 +15,7 @@ export type Access = Omit<RequestOptions, 'headers' | 'agent'> & {
 
 // Asking client-node reads files, and may run an exec plugin, so it is not done for each request.
 const MAX_AGE_MS = 60_000;
+const IDLE_CONNECTION_MS = 5000;
 
 /** The headers and the one keep-alive agent that requests share. */
 export class Credentials {
@@ -53,7 +54,10 @@ export class Credentials {
     // client-node makes a new agent each time, set up for TLS and any proxy, but not to keep connections.
     const tls = JSON.stringify([options.ca, options.cert, options.key]);
     if (this.pool?.tls !== tls) {
-      this.pool = { tls, agent: Object.assign(options.agent as Agent, { keepAlive: true }) };
+      const agent = Object.assign(options.agent as Agent & { options: AgentOptions }, { keepAlive: true });
+      // Connections that die silently die together, and each idle one would cost a request its whole timeout.
+      agent.options.timeout = IDLE_CONNECTION_MS;
+      this.pool = { tls, agent };
     }
     const headers = { ...(options.headers as OutgoingHttpHeaders) };
     // client-node leaves the final newline of a token file in the header.

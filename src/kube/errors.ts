@@ -56,12 +56,16 @@ export function isAbsent(error: unknown, name: string): boolean {
 const IMMUTABLE =
   /immutable|may not change|cannot change|may not be (changed|updated)|updates to .* are forbidden/;
 
+/** The server quotes the value that it refuses, and that may hold any word. */
+const saysImmutable = ({ message = '' }: Cause): boolean =>
+  IMMUTABLE.test(message.replace(/"(\\.|[^"\\])*"/g, ''));
+
 const causesOf = (error: unknown): Cause[] =>
   hasCode(error, 422) ? (error.status.details?.causes ?? []) : [];
 
 /** The fields that the server refused to change, if that is why it refused. */
 export function immutableFields(error: unknown): string[] {
-  const causes = causesOf(error).filter(({ message = '' }) => IMMUTABLE.test(message));
+  const causes = causesOf(error).filter(saysImmutable);
   return [...new Set(causes.map(({ field = 'a field' }) => field))].filter(
     (field) => field !== 'metadata.uid',
   );
@@ -108,7 +112,7 @@ export function withholdValues(code: number, { reason, message = '', details }: 
     .filter((cause) => cause.field && cause.reason)
     .map((cause) => ({
       field: cause.field,
-      message: IMMUTABLE.test(cause.message ?? '') ? 'field is immutable' : cause.reason,
+      message: saysImmutable(cause) ? 'field is immutable' : cause.reason,
     }));
   const harmless = HARMLESS.map((pattern) => pattern.exec(message)?.[0]).find(Boolean);
   const cause =

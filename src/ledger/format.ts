@@ -18,6 +18,8 @@ export interface Owner {
   namespace?: string;
   name: string;
   uid: string;
+  /** The account with whose rights the members were last written, if not the operator's own. */
+  serviceAccountName?: string;
 }
 
 export interface LockRecord {

@@ -3,8 +3,9 @@ import { hostname } from 'node:os';
 import type { Client } from '../kube/client.js';
 import { hasCode, isAbsent } from '../kube/errors.js';
 import type { Metadata } from '../kube/resource.js';
+import { remove } from '../kube/write.js';
 import { nameOf, type InventoryId, type LastRun, type Ledger, type LockRecord } from './format.js';
-import { ledgerRef, readLedger, removeLedger, writeLedger, type Snapshot } from './store.js';
+import { ledgerRef, readLedger, writeLedger, type Snapshot } from './store.js';
 
 export class LockLostError extends Error {
   override readonly name: string = 'LockLostError';
@@ -82,18 +83,14 @@ export class Lock {
     );
   }
 
-  /** Removes the ledger, and the lock with it. */
-  async remove(): Promise<void> {
+  /** Removes the ledger, and the lock with it. False if someone's finalizer holds it, so that it needs a commit. */
+  async remove(): Promise<boolean> {
+    let gone = true;
     await this.end(
-      async () => this.base && removeLedger(this.client, this.id, this.base),
+      async () => (gone = !this.base || (await remove(this.client, ledgerRef(this.id), this.base))),
       (now) => now?.metadata.uid !== this.base?.uid,
     );
-  }
-
-  /** Stops renewing and leaves the ledger as it is. */
-  async abandon(): Promise<void> {
-    clearInterval(this.timer);
-    await this.renewal?.catch(() => undefined);
+    return gone;
   }
 
   /** A write to the ledger is a compare-and-swap, so it is safe however late it lands. */
@@ -105,7 +102,8 @@ export class Lock {
     write: () => Promise<unknown>,
     landed: (now: Snapshot | undefined) => boolean,
   ): Promise<void> {
-    await this.abandon();
+    clearInterval(this.timer);
+    await this.renewal?.catch(() => undefined);
     if (!(await this.swap(write, landed))) throw new LockLostError(this.id);
   }
 

@@ -9,7 +9,7 @@ import {
   type Ref,
   type Stored,
 } from '../kube/resource.js';
-import { FIELD_MANAGER, remove } from '../kube/write.js';
+import { FIELD_MANAGER } from '../kube/write.js';
 import { InputError } from '../manifest/errors.js';
 import { valueAt } from '../manifest/object.js';
 import {
@@ -92,10 +92,6 @@ export async function writeLedger(
     },
   });
   return metadata;
-}
-
-export async function removeLedger(client: Client, id: InventoryId, base: Metadata): Promise<void> {
-  await remove(client, ledgerRef(id), base);
 }
 
 function open(id: InventoryId, stored: Stored): Snapshot {

@@ -79,7 +79,6 @@ export function drops(view, dropped, { wanted = [], ...more } = {}) {
     stuck: new Map(),
     occasion: 'prune',
     deleteContents: false,
-    embedded: false,
     ...more,
   });
 }

@@ -36,7 +36,10 @@ export async function applyAll(
       const unserved = await schemas.awaitServed([...crds.keys()]);
       for (const [crd, done] of crds) {
         const why = unserved.get(crd);
-        journal.settle(why ? failed(done.ref, done.entry, why) : done);
+        // With its fingerprint, the next run would take it for unchanged.
+        journal.settle(
+          why ? failed(done.ref, done.entry && { ...done.entry, fingerprint: undefined }, why) : done,
+        );
       }
     }
   };

@@ -2,6 +2,7 @@ import { hasCode, isStale } from '../../kube/errors.js';
 import { create, remove } from '../../kube/write.js';
 import { keyOf } from '../../manifest/identity.js';
 import { VerdictError } from '../failure.js';
+import { keepMarkers } from '../guards/keep.js';
 import { observe } from '../observe/observe.js';
 import { observeSurroundings } from '../observe/surroundings.js';
 import { liveIn } from '../observe/view.js';
@@ -32,6 +33,8 @@ export async function makeWay(run: Run, pruning: Pruning, wanted: Wanted): Promi
 /** Rejects unless the new object would be accepted, and the delete guards let the old one go. Writes nothing. */
 export async function mayRecreate(run: Run, pruning: Pruning, wanted: Wanted): Promise<DropStep> {
   const { ref, manifest } = wanted;
+  const marker = keepMarkers(manifest.metadata).prune;
+  if (marker) throw refusal(`it is marked ${marker}`);
   // The server validates an object before it finds that the name is taken.
   await create(run.api.client, ref, manifest, { dryRun: true }).catch((error: unknown) => {
     if (!hasCode(error, 409)) throw error;
@@ -59,6 +62,8 @@ export async function mayRecreate(run: Run, pruning: Pruning, wanted: Wanted): P
   await observeSurroundings(run.api, asIfDropped, [ref]);
   const [step] = planDrops(asIfDropped);
   if (step?.change.action === 'deleted') return step;
-  const message = `it has an immutable change, and cannot be recreated: ${step?.change.message ?? ''}`;
-  throw new VerdictError('immutable', message);
+  throw refusal(step?.change.message ?? '');
 }
+
+const refusal = (why: string): VerdictError =>
+  new VerdictError('immutable', `it has an immutable change, and cannot be recreated: ${why}`);

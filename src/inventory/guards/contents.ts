@@ -15,7 +15,7 @@ export interface Fates {
   going: ReadonlySet<string>;
 }
 
-const OVERRIDE = 'To delete them too, pass --dangerous-delete-contents';
+const OVERRIDE = '. To delete them too, pass --dangerous-delete-contents';
 
 /** A Namespace takes everything in it, and a CRD every instance. */
 export function contents({ ref }: Candidate, pruning: Pruning, { kept, going }: Fates): Verdict | undefined {
@@ -44,16 +44,17 @@ export function contents({ ref }: Candidate, pruning: Pruning, { kept, going }: 
   if (waitsFor.length > 0) return { reason: 'blocked', message: `it waits for ${nameSome(waitsFor)}` };
   if (deleteContents) return undefined;
 
+  const hint = view.embedded ? '' : OVERRIDE;
   const foreign = occupants.filter((occupant) => isForeign(occupant, view, going)).map((one) => one.ref);
   if (foreign.length > 0) {
     return {
       reason: 'in-use',
-      message: `it holds objects that are not ours: ${nameSome(foreign)}. ${OVERRIDE}`,
+      message: `it holds objects that are not ours: ${nameSome(foreign)}${hint}`,
     };
   }
   if (blindSpots.length === 0) return undefined;
   const why = blindSpots.slice(0, 3).join(', ');
-  return { reason: 'in-use', message: `it may hold objects that are not ours: ${why}. ${OVERRIDE}` };
+  return { reason: 'in-use', message: `it may hold objects that are not ours: ${why}${hint}` };
 }
 
 function isForeign({ ref, live, incidental }: Occupant, view: View, going: ReadonlySet<string>): boolean {

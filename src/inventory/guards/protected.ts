@@ -8,7 +8,7 @@ export const systemNamespace: Guard = ({ ref }) =>
     : undefined;
 
 /** Only `delete` may take the ledger's own Namespace. An operator's holds its other ledgers too. */
-export const homeNamespace: Guard = ({ ref }, { view, occasion, embedded }) =>
-  isHome(view.id, ref) && (occasion === 'prune' || embedded)
+export const homeNamespace: Guard = ({ ref }, { view, occasion }) =>
+  isHome(view.id, ref) && (occasion === 'prune' || view.embedded)
     ? { reason: 'in-use', message: 'it holds the ledger' }
     : undefined;

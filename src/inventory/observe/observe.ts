@@ -21,7 +21,7 @@ export interface Interest {
 export async function observe(
   run: Run,
   { entries, wanted = [], dropped = [] }: Interest,
-  view: View = emptyView(run.id),
+  view: View = emptyView(run.id, run.embedding !== undefined),
 ): Promise<View> {
   for (const [key, sighting] of await sight(run.api, [...wanted, ...dropped], 'metadata', liveOf)) {
     view.sightings.set(key, sighting);

@@ -22,6 +22,8 @@ export interface Contents {
 /** What a run has seen of the cluster: plain data, from which the plan is a pure function. */
 export interface View {
   id: InventoryId;
+  /** The run is an operator's, so a message must not offer the command's flags. */
+  embedded: boolean;
   /** By identity, as are the next three. */
   sightings: Map<string, Sighting<Live>>;
   /** The other inventory that holds an object. */
@@ -33,9 +35,10 @@ export interface View {
   lineage: Map<string, readonly OwnerReference[] | 'gone' | 'unreadable'>;
 }
 
-export function emptyView(id: InventoryId): View {
+export function emptyView(id: InventoryId, embedded: boolean = false): View {
   return {
     id,
+    embedded,
     sightings: new Map(),
     rivals: new Map(),
     unclaimable: new Set(),

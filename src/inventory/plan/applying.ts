@@ -58,13 +58,9 @@ export function planApply(
 
   const leave = (uid: string): ApplyStep =>
     outcome(ref, 'unchanged', entryFor(ref, entry, { uid, once }), { reason: 'once' });
-  const create = (after?: Wanted): ApplyStep => ({
-    ...outcome(
-      ref,
-      'created',
-      entryFor(ref, entry, { phase: 'pending' }),
-      entry?.uid ? { reason: 'missing' } : {},
-    ),
+  const create = (after?: Wanted, uid?: string): ApplyStep => ({
+    ...outcome(ref, 'created', undefined, entry?.uid ? { reason: 'missing' } : {}),
+    entry: entryFor(ref, entry, { phase: 'pending', uid }),
     task: { do: 'create', wanted, after },
   });
   const standing = once && entry?.phase === undefined ? entry?.uid : undefined;
@@ -77,7 +73,10 @@ export function planApply(
     if (standing && !view.rivals.has(keyOf(ref))) return leave(standing);
     return { refusal: `${origin}: ${describe(ref)} ${claimed.refusal}` };
   }
-  if (live.terminating || dying) return standing ? leave(standing) : create(dying ?? wanted);
+  if (live.terminating || dying) {
+    // Until it is gone it is still a member, and its UID may be the only proof of that.
+    return standing ? leave(standing) : create(dying ?? wanted, claimed.is === 'ours' ? live.uid : undefined);
+  }
 
   const annotate = {
     // A DELETE of a killed run may still be on its way. Any write makes its precondition fail.

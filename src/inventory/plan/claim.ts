@@ -23,12 +23,12 @@ export function claim(
 ): Claim {
   const standing = standingOf(view, ref, live, entry);
   if (standing.is === 'rival' && !takeOver) {
-    return {
-      refusal: `belongs to the inventory ${standing.inventory}. Release it there, or apply with --take-over`,
-    };
+    const or = view.embedded ? '' : ', or apply or adopt with --take-over';
+    return { refusal: `belongs to the inventory ${standing.inventory}. Release it there${or}` };
   }
   if (standing.is === 'stranger' && !adopt && !takeOver) {
-    return { refusal: 'exists and is not a member of this inventory. To take it, pass --adopt' };
+    const how = view.embedded ? 'set adopt: true' : 'pass --adopt';
+    return { refusal: `exists and is not a member of this inventory. To take it, ${how}` };
   }
   if (view.unclaimable.has(keyOf(ref)))
     return { refusal: 'exists, and this account may not delete it, so it may not adopt it' };

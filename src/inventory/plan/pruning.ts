@@ -24,7 +24,6 @@ export interface Pruning {
   /** `delete` must finish, so it releases what `prune` would hold. */
   occasion: 'prune' | 'delete';
   deleteContents: boolean;
-  embedded: boolean;
 }
 
 export interface DropTask {
