@@ -47,6 +47,20 @@ const slimKubeconfig = {
   },
 };
 
+// Importing a built-in module evaluates each of its lazy exports: for node:http, a whole WebSocket client.
+// Requiring it does not.
+const requireBuiltins = {
+  name: 'require-builtins',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
+    );
+    plugin.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
 const common = {
   bundle: true,
   platform: 'node',
@@ -63,7 +77,7 @@ await Promise.all([
     outdir: 'dist/bin',
     splitting: true,
     format: 'esm',
-    plugins: [slimKubeconfig],
+    plugins: [slimKubeconfig, requireBuiltins],
     define: { PACKAGE_VERSION: JSON.stringify(require('../package.json').version) },
     banner: {
       js: "import{createRequire as __r}from'node:module';const require=__r(import.meta.url),loadBeside=require;",
