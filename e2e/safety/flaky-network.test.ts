@@ -9,7 +9,7 @@ import {
   unique,
   type Rule,
 } from '../support/index.js';
-import { annotated, KEEP, test } from './site.js';
+import { annotated, KEEP, outcomes, test, unfinished } from './site.js';
 
 const faults: Record<string, Rule> = {
   'answered 429': { respond: { status: 429 } },
@@ -98,4 +98,31 @@ test('a request is not repeated before its Retry-After', async ({ site }) => {
   await site.web.apply([configMap('x')]);
   expect(arrivals).toHaveLength(2);
   expect(arrivals[1] - arrivals[0]).toBeGreaterThan(1950);
+});
+
+test.for([
+  ['from the start', {}],
+  ['to writes', { write: true }],
+  ['to the commit', { method: 'PUT' }],
+] as const)('a server that is silent %s does not hang a run', async ([, match], { site }) => {
+  site.proxy.rule({ match, fault: 'hang' });
+  expect((await unfinished(site.web.apply([secret('x')], { timeoutMs: 3000 }))).error).toContain('timed out');
+});
+
+test('a Retry-After beyond the timeout does not hang a run', async ({ site }) => {
+  site.proxy.rule({
+    match: { method: 'PATCH' },
+    respond: { status: 429, headers: { 'retry-after': '3600' } },
+  });
+  await unfinished(site.web.apply([secret('x')], { timeoutMs: 3000 }));
+  expect(await site.isLocked()).toBe(false);
+});
+
+test('a member that changes before every DELETE fails, and its entry stays', async ({ site }) => {
+  const x = secret('x', site.ns);
+  await site.web.apply([x]);
+  const before = () => admin.patch(x, { metadata: { labels: { at: unique('t') } } });
+  site.proxy.rule({ match: { method: 'DELETE' }, before });
+  expect(outcomes(await unfinished(site.web.delete()))).toEqual({ x: 'failed conflict' });
+  expect(await site.listed()).toEqual(['x']);
 });

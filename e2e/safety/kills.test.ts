@@ -37,6 +37,18 @@ async function installedWithContainers(site: Site) {
   return { next, members: [...old, ...next], kept: undefined, strangers };
 }
 
+/** The same, for a release whose Namespace holds its ledger. */
+async function installedAtHome(site: Site) {
+  const members = [namespaceObject(site.ns), clusterRole(unique('old'))];
+  await site.direct().apply(members, { adopt: true });
+  return {
+    next: [],
+    members,
+    kept: undefined,
+    strangers: [await admin.create(clusterRole(unique('other')))],
+  };
+}
+
 // Each count includes the two writes of the ledger. The first test of a suite proves that none is left out.
 describe.concurrent.for([
   { what: 'an upgrade', verb: 'apply', install: installed, writes: 9 },
@@ -47,6 +59,7 @@ describe.concurrent.for([
     install: installedWithContainers,
     writes: 6,
   },
+  { what: "a delete of the ledger's own Namespace", verb: 'delete', install: installedAtHome, writes: 4 },
 ])('$what', ({ verb, install, writes }) => {
   async function start(site: Site, kill?: { nth: number; moment: string }) {
     const release = await install(site);

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { admin, configMap, eventually, ledgerOf, secret } from '../support/index.js';
+import { admissionPolicy } from './policy.js';
 import {
   gate,
   isLedgerRequest,
@@ -201,4 +202,18 @@ test('of two inventories that create one object at once, the loser never deletes
   expect(outcomes(await unfinished(site.web.apply([x])))).toEqual({ x: 'failed conflict' });
   await site.web.delete();
   expect(outcomes(await site.direct('api').apply([x]))).toEqual({ x: 'unchanged' });
+});
+
+test("a frozen holder's create, held up in admission, cannot land after a takeover", async ({ site }) => {
+  const slow = gate();
+  const lift = await admissionPolicy(site.ns, ({ name }) => (name === 'late' ? slow.wait() : undefined));
+  const running = site.command(['apply', 'web', '--lock-ttl=5s'], named(site.ns, 'late'));
+  await slow.reached;
+  running.child.kill('SIGSTOP');
+  await site.direct().delete();
+
+  slow.open();
+  await eventually(() => memberWrites(site.proxy).every(({ status }) => status !== undefined));
+  await Promise.all([running.kill(), lift()]);
+  expect(await site.alive(secret('late', site.ns))).toEqual([]);
 });

@@ -6,18 +6,23 @@ import { json } from 'node:stream/consumers';
 import { certificate } from '../support/certificate.js';
 import { admin, configMap, eventually, object, unique, type Json } from '../support/index.js';
 
+type Verdict = object | undefined | void;
+
 /**
  * Puts `judge` over the ConfigMaps and Secrets of one namespace, and returns how to lift it. `judge` gets the
  * admission request, and gives the response or nothing. It is a webhook, since 1.29 has no admission policies.
  */
-export async function admissionPolicy(namespace: string, judge: (request: Json) => object | undefined) {
+export async function admissionPolicy(
+  namespace: string,
+  judge: (request: Json) => Verdict | Promise<Verdict>,
+) {
   const { certFile, keyFile } = await certificate();
   const cert = readFileSync(certFile);
   let [called, lifted] = [false, false];
   const server = createServer({ cert, key: readFileSync(keyFile) }, async (incoming, response) => {
     const { apiVersion, kind, request }: Json = await json(incoming);
     called = true;
-    const verdict = { uid: request.uid, allowed: true, ...(!lifted && judge(request)) };
+    const verdict = { uid: request.uid, allowed: true, ...(!lifted && (await judge(request))) };
     response.setHeader('content-type', 'application/json');
     response.end(JSON.stringify({ apiVersion, kind, response: verdict }));
   });

@@ -198,3 +198,22 @@ test('default and kube-* are never deleted, whatever the flags', async ({ site }
     Object.fromEntries(names.map((name) => [name, 'released protected'])),
   );
 });
+
+test('recreate does not delete a CRD that has an instance made by hand', async ({ site }) => {
+  const { crd, instance } = customKind();
+  await site.web.apply([crd]);
+  const theirs = await admin.create(instance('theirs', site.ns));
+  const rescoped = annotated(
+    { 'kube-inventory.dev/recreate': 'true' },
+    { ...crd, spec: { ...crd.spec, scope: 'Cluster' } },
+  );
+  expect(messageFor(await unfinished(site.web.apply([rescoped])), crd.metadata.name)).toContain('theirs');
+  expect(await admin.get(theirs)).toEqual(theirs);
+});
+
+test('the dependents of a member hold no Namespace once its CRD is gone too', async ({ site }) => {
+  const { crd, instance } = customKind();
+  const name = await team(site, (name) => [crd, instance('widget', name)]);
+  await admin.create(secret('child', name, ownedBy(await admin.get(instance('widget', name)))));
+  expect(outcomes(await site.web.delete())[name]).toBe('deleted');
+});

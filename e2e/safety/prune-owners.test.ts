@@ -3,6 +3,7 @@ import {
   admin,
   clusterRole,
   configMap,
+  customKind,
   deployment,
   namespaceObject,
   secret,
@@ -116,3 +117,28 @@ test.for(['wanted', 'kept and dropped in the same run'])(
     expect(await admin.uid(owner)).toBe(uid);
   },
 );
+
+test('the owner of a kept member is held after that one was released by name', async ({ site }) => {
+  const [owner, child] = [configMap('owner', site.ns), secret('child', site.ns, annotated(KEEP))];
+  await family(site, owner, child);
+  await site.web.release(['secret/child']);
+  expect(outcomes(await site.web.apply([stays])).owner).toBe('held in-use');
+});
+
+test('a CRD is held while a foreign instance owns a wanted member, whatever the flags', async ({ site }) => {
+  const { crd, instance } = customKind();
+  const child = secret('child', site.ns);
+  await site.web.apply([crd, child]);
+  await admin.patch(child, ownedBy(await admin.create(instance('theirs', site.ns))));
+  const result = await site.web.apply([child], { dangerousDeleteContents: true });
+  expect(outcomes(result)[crd.metadata.name]).toBe('held in-use');
+});
+
+test('recreate leaves the owner of a dropped member while pruning is off', async ({ site }) => {
+  const recreate = annotated({ 'kube-inventory.dev/recreate': 'true' }, { immutable: true });
+  const [owner, child] = [configMap('owner', site.ns, recreate), secret('child', site.ns)];
+  await family(site, owner, child);
+  const uid = await admin.uid(owner);
+  await settled(site.web.apply([{ ...owner, data: { key: 'other' } }], { prune: false }));
+  expect(await admin.uid(owner)).toBe(uid);
+});
