@@ -52,7 +52,7 @@ ConfigMap    ${namespace}   old    deleted
 
 ${namespace}/web: 1 created, 1 deleted, 1 unchanged
 `);
-  expect(stderr).toContain(`${namespace}/web: 2 to do\n`);
+  expect(stderr).toContain(`${namespace}/web: 2 planned\n`);
   expect(stderr).not.toContain(ESC);
   expect((await inventory(next)).stdout).toBe(`${namespace}/web: 2 unchanged\n`);
   const uid = await admin.uid(configMap('same', namespace));

@@ -23,23 +23,21 @@ async function recorder() {
     proxy.inventory(['record', 'web', '-n', namespace, '-f', '-', '-o', 'json', ...flags], {
       stdin: toYaml(objects),
     });
-  return { namespace, proxy, record };
-}
-
-test('a pipe from kubectl apply is tracked and pruned, and no object that stays is written to', async () => {
-  const { namespace, proxy } = await recorder();
   const line =
     `kubectl apply -n ${namespace} -o json -f "$0" | ` +
     `"$1" "$2" record web -n ${namespace} -f - --prune -o json --kubeconfig "$3"`;
   const pipe = (objects: object[]) =>
-    succeed(
-      plane.run('sh', ['-c', line, manifestFile(objects), process.execPath, commandPath, proxy.kubeconfig]),
-    );
+    plane.run('sh', ['-c', line, manifestFile(objects), process.execPath, commandPath, proxy.kubeconfig]);
+  return { namespace, proxy, record, pipe };
+}
+
+test('a pipe from kubectl apply is tracked and pruned, and no object that stays is written to', async () => {
+  const { namespace, proxy, pipe } = await recorder();
   const [kept, old] = [secret('kept', namespace), deployment('old', namespace)];
 
-  expect(actionsOf(await pipe([kept, old]))).toEqual({ kept: 'recorded', old: 'recorded' });
+  expect(actionsOf(await succeed(pipe([kept, old])))).toEqual({ kept: 'recorded', old: 'recorded' });
   const uid = await admin.uid(kept);
-  expect(actionsOf(await pipe([kept]))).toEqual({ kept: 'unchanged', old: 'deleted' });
+  expect(actionsOf(await succeed(pipe([kept])))).toEqual({ kept: 'unchanged', old: 'deleted' });
 
   expect(await admin.get(old)).toBeUndefined();
   const toMembers = proxy.writes().filter(({ path }) => !path.includes('/configmaps'));
@@ -51,6 +49,14 @@ test('a pipe from kubectl apply is tracked and pruned, and no object that stays 
   expect(JSON.stringify(await admin.get(ledgerOf('web', namespace)))).not.toMatch(
     /correct-horse|Y29ycmVjdC1o/,
   );
+});
+
+test('a member that kubectl fails to apply is not pruned', async () => {
+  const { namespace, pipe } = await recorder();
+  const api = deployment('api', namespace);
+  await succeed(pipe([configMap('a'), api]));
+  expect((await pipe([configMap('a'), deployment('api', '', { spec: { replicas: -1 } })])).code).toBe(2);
+  expect(await admin.get(api)).toBeDefined();
 });
 
 test('without --prune the inventory only grows, a repeat writes nothing, and delete removes it all', async () => {

@@ -13,8 +13,7 @@ export function registerRecord(program: Command): void {
       'after',
       examples({
         'Let kubectl apply, and prune what it no longer does':
-          'kubectl apply -n shop -f manifests/ -o json > applied.json &&\n' +
-          '    inventory record web -n shop -f applied.json --prune',
+          'kubectl apply -n shop -f manifests/ -o json | inventory record web -n shop -f - --prune',
       }),
     )
     .action(async (name: string, _: unknown, command: Command) => {

@@ -12,7 +12,7 @@ export function formatData(value: object, format: Format): string | undefined {
   return format === 'yaml' ? toYaml(value) : undefined;
 }
 
-export function toYaml(value: unknown): string {
+export function toYaml(value: unknown, { sortKeys = false } = {}): string {
   const bigint = new Type('!bigint', {
     kind: 'scalar',
     resolve: () => false,
@@ -20,7 +20,7 @@ export function toYaml(value: unknown): string {
     represent: String,
   });
   const schema = DEFAULT_SCHEMA.extend({ implicit: [bigint] });
-  const text = dump(value, { schema, lineWidth: -1, noRefs: true, quotingType: '"' });
+  const text = dump(value, { schema, sortKeys, lineWidth: -1, noRefs: true, quotingType: '"' });
   // YAML lets bidi controls through, and an escape means one only inside double quotes. JSON is YAML too.
   return printableLines(text) === text ? text : `${printableLines(toJson(value, 2))}\n`;
 }

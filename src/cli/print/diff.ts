@@ -40,7 +40,7 @@ function linesOf({ before, after }: FieldChange): Line[] {
     return diffLines(before.split('\n'), after.split('\n'));
   }
   const asYaml = (value: unknown): string[] =>
-    value === undefined ? [] : toYaml(value).slice(0, -1).split('\n');
+    value === undefined ? [] : toYaml(value, { sortKeys: true }).slice(0, -1).split('\n');
   const [old, next] = [asYaml(before), asYaml(after)];
   // Two masked values of a Secret look alike.
   if (old.length === 1 && old[0] === next[0] && next.length === 1)

@@ -54,10 +54,12 @@ function notesOn(entries: readonly EntryStatus[]): string[] {
 
 function footerOf({ inventory, entries, owner, lock, lastRun }: Listing): string {
   const states = entries.map(({ state }) => state);
+  // The run's message mostly repeats the errors of its entries, which the notes have given.
+  const cause = entries.some(({ error }) => error) ? undefined : lastRun?.message;
   const facts = [
     owner && `Owner: ${describe(owner)}`,
     lock && `Locked by: ${describeLock(lock)}`,
-    lastRun && `Last run: ${describeLastRun(lastRun)}${lastRun.message ? `: ${lastRun.message}` : ''}`,
+    lastRun && `Last run: ${describeLastRun(lastRun)}${cause ? `: ${cause}` : ''}`,
   ];
   const lines = facts.flatMap((fact) => (fact ? [`${oneLine(fact)}\n`] : []));
   return `${oneLine(nameOf(inventory))}: ${tally(states, STATE_TONES) || 'no entries'}\n${lines.join('')}`;

@@ -39,7 +39,7 @@ export class Progress {
         this.total = this.remaining.size;
         this.activity = 'starting';
         if (this.total > 0 && this.live) this.tick();
-        else if (this.total > 0) this.log(`${this.title}: ${this.total} to do`);
+        else if (this.total > 0) this.log(`${this.title}: ${this.total} planned`);
         break;
       case 'change':
         if (!this.remaining.delete(keyOf(event.change))) break;

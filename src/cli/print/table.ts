@@ -2,7 +2,7 @@ import { oneLine, stdout, type Tone } from './terminal.js';
 
 export interface Column<Row> {
   title: string;
-  /** `-` stands for nothing, so that every row has the same number of words before its last column. */
+  /** Nothing is shown as `-`. */
   text: (row: Row) => string | undefined;
   tone?: (row: Row) => Tone | undefined;
   /** Shown with `-o wide` only. */
