@@ -1,5 +1,6 @@
 import { isStale } from '../kube/errors.js';
 import { get } from '../kube/read.js';
+import { sight } from '../kube/sight.js';
 import type { Entries, Entry } from '../ledger/entry.js';
 import { nameOf } from '../ledger/format.js';
 import { InputError } from '../manifest/errors.js';
@@ -7,8 +8,11 @@ import { describe, keyOf } from '../manifest/identity.js';
 import { unmark } from './execute/drops.js';
 import { CONFLICTS } from './execute/put.js';
 import { endsTheRun, failureOf, StopError } from './failure.js';
+import { traceOwners } from './observe/lineage.js';
 import { liveOf } from './observe/live.js';
+import { emptyView, presentIn } from './observe/view.js';
 import type { RunOptions } from './options.js';
+import { remembering } from './plan/dependents.js';
 import { outcome, type Outcome } from './plan/step.js';
 import type { Result } from './result.js';
 import { withRun, type Run } from './run.js';
@@ -36,6 +40,7 @@ export function release(
       }));
       return {
         steps,
+        amend: members === 'all' ? undefined : await ownersRemembering(run, chosen),
         final: members === 'all',
         execute: (locked, journal) =>
           locked.api.client.each(steps, (step) => journal.attempt(step, () => releaseOne(locked, step.task))),
@@ -43,6 +48,12 @@ export function release(
     });
     return found.ledger ? result : { ...result, notice: `there is no inventory ${nameOf(run.id)}` };
   });
+}
+
+async function ownersRemembering({ id, api }: Run, leaving: Entry[]): Promise<(entry: Entry) => Entry> {
+  const view = { ...emptyView(id), sightings: await sight(api, leaving, 'metadata', liveOf) };
+  await traceOwners(api, view, presentIn(view, leaving));
+  return remembering(view, leaving);
 }
 
 /** This is the way out for a member that cannot be read or changed, so neither may stand in its way. */

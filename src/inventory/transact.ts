@@ -1,6 +1,6 @@
 import { isAbsent } from '../kube/errors.js';
 import { assertFits, shortNote, withShortNotes } from '../ledger/capacity.js';
-import { sameEntries, type Entries } from '../ledger/entry.js';
+import { sameEntries, type Entries, type Entry } from '../ledger/entry.js';
 import { Lock, LockLostError } from '../ledger/lock.js';
 import type { Snapshot } from '../ledger/store.js';
 import { InputError, messageOf } from '../manifest/errors.js';
@@ -18,6 +18,8 @@ export { LockedError } from './turn.js';
 /** A verb's plan, and how to carry it out. Entries that have no step stay as they are. */
 export interface Transaction {
   steps: readonly Step[];
+  /** Changes entries that are no part of the result. */
+  amend?: (entry: Entry) => Entry;
   /** Carries out the tasks. The run's writes are fenced by the lock. */
   execute: (run: Run, journal: Journal) => Promise<void>;
   /** The changes of a dry run, where they are more than the plan's. */
@@ -44,7 +46,7 @@ export async function transact(
     const entries = ledger?.entries ?? (await entriesWithoutLedger(run));
     const transaction = await prepare(entries, ledger);
     const { steps } = transaction;
-    const intent = intentOf(entries, steps);
+    const intent = intentOf(entries, transaction);
     const writes = needsWrite(ledger, intent, transaction);
     if (writes) assertFits(intent);
     const planned = steps.map(({ change }) => change);
@@ -57,8 +59,8 @@ export async function transact(
   }
 }
 
-function intentOf(entries: Entries, steps: readonly Step[]): Entries {
-  const intent = new Map(entries);
+function intentOf(entries: Entries, { steps, amend }: Transaction): Entries {
+  const intent = new Map(amend ? [...entries].map(([key, entry]) => [key, amend(entry)]) : entries);
   for (const { ref, entry } of steps) {
     if (entry) intent.set(keyOf(ref), entry);
     else intent.delete(keyOf(ref));

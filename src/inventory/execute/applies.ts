@@ -1,6 +1,6 @@
 import { isCrd, keyOf } from '../../manifest/identity.js';
 import type { Journal } from '../journal.js';
-import { liveIn } from '../observe/view.js';
+import { presentIn } from '../observe/view.js';
 import type { ApplyOptions } from '../options.js';
 import { applyStages } from '../order.js';
 import type { ApplyStep } from '../plan/applying.js';
@@ -50,15 +50,17 @@ export async function applyAll(
 
   // What waits for a terminating object goes last, so that a stuck finalizer holds up nothing else.
   const waiting = steps.filter(blockerOf);
-  const blockers = [...new Set(waiting.flatMap((step) => blockerOf(step) ?? []))].flatMap(({ ref }) => {
-    const live = liveIn(pruning.view, ref);
-    return live ? [{ ref, live }] : [];
-  });
+  const blockers = presentIn(pruning.view, [
+    ...new Set(waiting.flatMap((step) => blockerOf(step)?.ref ?? [])),
+  ]);
   const left = new Map((await awaitGone(run, blockers)).map((blocker) => [keyOf(blocker.ref), blocker]));
   for (const step of waiting) {
     const blocker = left.get(keyOf(blockerOf(step)?.ref ?? step.ref));
     if (!blocker) continue;
-    const why = blocker.ref === step.ref ? stillTerminating(step.ref, blocker.live) : waitsFor([blocker.ref]);
+    const why =
+      keyOf(blocker.ref) === keyOf(step.ref)
+        ? stillTerminating(step.ref, blocker.live)
+        : waitsFor([blocker.ref]);
     journal.settle(failed(step.ref, step.entry, why));
   }
   await inStages(waiting.filter((step) => !journal.changeOf(step)));

@@ -107,7 +107,7 @@ async function judgeAgain(
   pruning: Pruning,
   steps: readonly DropStep[],
   toRead: readonly DropStep[],
-): Promise<DropStep[]> {
+): Promise<readonly DropStep[]> {
   if (steps.length === 0) return [];
   const refs = toRead.map(({ ref }) => ref);
   await observe(run, { entries: pruning.entries, dropped: refs }, pruning.view);

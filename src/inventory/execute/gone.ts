@@ -2,7 +2,7 @@ import { poll } from '../../kube/retry.js';
 import { sight } from '../../kube/sight.js';
 import { keyOf } from '../../manifest/identity.js';
 import { liveOf } from '../observe/live.js';
-import type { Suspect } from '../observe/rivals.js';
+import type { Present } from '../observe/view.js';
 import { waitingMessage } from '../plan/waiting.js';
 import { objectId } from '../result.js';
 import type { Run } from '../run.js';
@@ -11,7 +11,7 @@ import type { Run } from '../run.js';
  * Waits until objects are really gone, and returns those that are not, as last seen. That happens when
  * the run is stopped, or at once in an operator, which never waits.
  */
-export async function awaitGone<T extends Suspect>(
+export async function awaitGone<T extends Present>(
   run: Run,
   objects: readonly T[],
   onGone: (object: T) => void = () => undefined,

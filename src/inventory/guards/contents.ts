@@ -1,3 +1,4 @@
+import type { Ref } from '../../kube/resource.js';
 import { ledgerRef } from '../../ledger/store.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { Verdict } from '../failure.js';
@@ -13,12 +14,18 @@ export interface Fates {
   kept: readonly Survivor[];
   /** The UIDs of the members that this run deletes. */
   going: ReadonlySet<string>;
+  /** By UID: the survivors that an object owns. */
+  dependents: ReadonlyMap<string, Ref[]>;
 }
 
 const OVERRIDE = '. To delete them too, pass --dangerous-delete-contents';
 
 /** A Namespace takes everything in it, and a CRD every instance. */
-export function contents({ ref }: Candidate, pruning: Pruning, { kept, going }: Fates): Verdict | undefined {
+export function contents(
+  { ref }: Candidate,
+  pruning: Pruning,
+  { kept, going, dependents }: Fates,
+): Verdict | undefined {
   if (!isContainer(ref)) return undefined;
   const { view, occasion, stuck, deleteContents } = pruning;
   const { occupants, blindSpots } = view.contents.get(keyOf(ref)) ?? {
@@ -39,6 +46,9 @@ export function contents({ ref }: Candidate, pruning: Pruning, { kept, going }: 
       message: `it holds ${nameSome(needed.map((one) => one.ref))}, which must stay`,
     };
   }
+  const owned = occupants.flatMap(({ live }) => dependents.get(live.uid) ?? []);
+  if (owned.length > 0)
+    return { reason: 'in-use', message: `it holds an owner of ${nameSome(owned)}, which must stay` };
   // Deleting it would get around whatever refused the member's own DELETE.
   const waitsFor = [...stuck.values()].filter((member) => contains(ref, member));
   if (waitsFor.length > 0) return { reason: 'blocked', message: `it waits for ${nameSome(waitsFor)}` };

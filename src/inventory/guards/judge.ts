@@ -38,7 +38,10 @@ export function judge(candidates: Candidate[], pruning: Pruning): Map<Candidate,
     const going = new Set(open.map(({ live }) => live.uid));
     const dependents = dependentsByOwner(pruning.view, [...kept, ...theirs]);
     for (const candidate of open.filter(({ live }) => !live.terminating)) {
-      spare(candidate, owner(candidate, dependents) ?? contents(candidate, pruning, { kept, going }));
+      spare(
+        candidate,
+        owner(candidate, dependents) ?? contents(candidate, pruning, { kept, going, dependents }),
+      );
     }
   }
   return verdicts;

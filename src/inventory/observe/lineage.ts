@@ -3,11 +3,10 @@ import { refTo, type Ref } from '../../kube/resource.js';
 import { sight, type Api } from '../../kube/sight.js';
 import { isObjectName, splitApiVersion, keyOf } from '../../manifest/identity.js';
 import { liveOf } from './live.js';
-import type { Suspect } from './rivals.js';
-import type { View } from './view.js';
+import type { Present, View } from './view.js';
 
 /** Follows ownerReferences upward, since the garbage collector follows them down through any object. */
-export async function traceOwners(api: Api, view: View, objects: readonly Suspect[]): Promise<void> {
+export async function traceOwners(api: Api, view: View, objects: readonly Present[]): Promise<void> {
   for (const { live } of objects) view.lineage.set(live.uid, live.owners);
   const links = objects.flatMap(({ ref, live }) =>
     live.owners
@@ -28,7 +27,7 @@ export async function traceOwners(api: Api, view: View, objects: readonly Suspec
       owners.set(uid, refTo(resource, resource.namespaced ? namespace : '', name));
   }
   const sightings = await sight(api, owners.values(), 'metadata', liveOf);
-  const found: Suspect[] = [];
+  const found: Present[] = [];
   for (const [uid, ref] of owners) {
     const sighting = sightings.get(keyOf(ref));
     if (sighting?.state === 'live' && sighting.object.uid === uid) found.push({ ref, live: sighting.object });

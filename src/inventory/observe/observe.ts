@@ -6,8 +6,8 @@ import { nameOf } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { Run } from '../run.js';
 import { liveOf } from './live.js';
-import { listedElsewhere, standingMarks, type Suspect } from './rivals.js';
-import { emptyView, liveIn, type View } from './view.js';
+import { listedElsewhere, standingMarks } from './rivals.js';
+import { emptyView, presentIn, type Present, type View } from './view.js';
 
 export interface Interest {
   entries: Entries;
@@ -28,19 +28,14 @@ export async function observe(
     view.rivals.delete(key);
   }
   const self = nameOf(run.id);
-  const present = (refs: readonly Ref[]): Suspect[] =>
-    refs.flatMap((ref) => {
-      const live = liveIn(view, ref);
-      return live ? [{ ref, live }] : [];
-    });
-  const lacksOurMark = ({ live }: Suspect): boolean => live.markedBy !== self;
-  const isListed = ({ ref, live }: Suspect): boolean => entries.get(keyOf(ref))?.uid === live.uid;
-  const [staying, going] = [present(wanted), present(dropped)];
+  const lacksOurMark = ({ live }: Present): boolean => live.markedBy !== self;
+  const isListed = ({ ref, live }: Present): boolean => entries.get(keyOf(ref))?.uid === live.uid;
+  const [staying, going] = [presentIn(view, wanted), presentIn(view, dropped)];
 
   const marked = await standingMarks(run.ledgers, [...staying, ...going].filter(lacksOurMark));
   // Reading every ledger is dear, so it is done only before a claim or a delete that no mark decides.
-  const undecided = [...staying.filter((suspect) => !isListed(suspect)), ...going.filter(isListed)].filter(
-    (suspect) => lacksOurMark(suspect) && !marked.has(keyOf(suspect.ref)),
+  const undecided = [...staying.filter((object) => !isListed(object)), ...going.filter(isListed)].filter(
+    (object) => lacksOurMark(object) && !marked.has(keyOf(object.ref)),
   );
   const listed = await listedElsewhere(run.ledgers, undecided, run.id.namespace, self);
   for (const [key, inventory] of [...marked, ...listed]) view.rivals.set(key, inventory);

@@ -7,12 +7,7 @@ import { listLedgers, readLedger, type Listed } from '../../ledger/store.js';
 import { InputError } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
 import { parseInventory } from '../mark.js';
-import type { Live } from './live.js';
-
-export interface Suspect {
-  ref: Ref;
-  live: Live;
-}
+import type { Present } from './view.js';
 
 /**
  * The objects whose mark stands, with the inventory that it names. `kubectl rollout undo` brings old marks
@@ -20,10 +15,10 @@ export interface Suspect {
  */
 export async function standingMarks(
   client: Client,
-  suspects: readonly Suspect[],
+  objects: readonly Present[],
 ): Promise<Map<string, string>> {
   const ledgers = new Map<string, Entries | 'unreadable'>();
-  await client.each(new Set(suspects.flatMap(({ live }) => live.markedBy ?? [])), async (inventory) => {
+  await client.each(new Set(objects.flatMap(({ live }) => live.markedBy ?? [])), async (inventory) => {
     const id = parseInventory(inventory);
     try {
       ledgers.set(inventory, id ? ((await readLedger(client, id))?.entries ?? new Map()) : 'unreadable');
@@ -33,7 +28,7 @@ export async function standingMarks(
     }
   });
   const standing = new Map<string, string>();
-  for (const { ref, live } of suspects) {
+  for (const { ref, live } of objects) {
     if (live.markedBy === undefined) continue;
     const entries = ledgers.get(live.markedBy);
     if (entries === 'unreadable' || entries?.has(keyOf(ref))) standing.set(keyOf(ref), live.markedBy);
@@ -44,18 +39,18 @@ export async function standingMarks(
 /** The objects that a ledger other than `except` lists by UID. A recorded object has no mark to go by. */
 export async function listedElsewhere(
   client: Client,
-  suspects: readonly Suspect[],
+  objects: readonly Present[],
   nearby: string,
   except?: string,
 ): Promise<Map<string, string>> {
   const listed = new Map<string, string>();
-  if (suspects.length === 0) return listed;
+  if (objects.length === 0) return listed;
   for (const { id, ledger } of await visibleLedgers(client, [
     nearby,
-    ...suspects.map(({ ref }) => ref.namespace),
+    ...objects.map(({ ref }) => ref.namespace),
   ])) {
     if (ledger instanceof InputError || nameOf(id) === except) continue;
-    for (const { ref, live } of suspects) {
+    for (const { ref, live } of objects) {
       if (ledger.entries.get(keyOf(ref))?.uid === live.uid) listed.set(keyOf(ref), nameOf(id));
     }
   }

@@ -6,7 +6,7 @@ import type { Pruning } from '../plan/pruning.js';
 import { contentsOf } from './contents.js';
 import { traceOwners } from './lineage.js';
 import { liveOf } from './live.js';
-import { liveIn, sightingOf } from './view.js';
+import { liveIn, presentIn, sightingOf } from './view.js';
 
 /** Reads what else deleting these members would take: the contents of containers, and who owns what. */
 export async function observeSurroundings(
@@ -43,11 +43,8 @@ export async function observeSurroundings(
     if (uid && sightingOf(view, ref).state !== 'unknown' && liveIn(view, ref)?.uid !== uid)
       view.lineage.set(uid, 'gone');
   }
-  const seen = [...view.sightings.values()].flatMap((one) =>
-    one.state === 'live' ? [{ ref: one.ref, live: one.object }] : [],
-  );
   await traceOwners(api, view, [
-    ...seen,
+    ...presentIn(view),
     ...[...view.contents.values()].flatMap(({ occupants }) => occupants),
   ]);
 }

@@ -5,10 +5,14 @@ import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { keyOf, type Identity } from '../../manifest/identity.js';
 import type { Live } from './live.js';
 
-/** An object inside a Namespace, or an instance of a CRD. */
-export interface Occupant {
+/** A live object, and where it is served. */
+export interface Present {
   ref: Ref;
   live: Live;
+}
+
+/** An object inside a Namespace, or an instance of a CRD. */
+export interface Occupant extends Present {
   /** The control plane put it there. */
   incidental: boolean;
 }
@@ -54,6 +58,14 @@ export function sightingOf(view: View, object: Identity): Sighting<Live> {
 export function liveIn(view: View, object: Identity): Live | undefined {
   const sighting = view.sightings.get(keyOf(object));
   return sighting?.state === 'live' ? sighting.object : undefined;
+}
+
+/** Those of the objects that are live. */
+export function presentIn(view: View, objects?: readonly Identity[]): Present[] {
+  const sightings = objects?.map((object) => view.sightings.get(keyOf(object))) ?? [
+    ...view.sightings.values(),
+  ];
+  return sightings.flatMap((one) => (one?.state === 'live' ? [{ ref: one.ref, live: one.object }] : []));
 }
 
 export type Standing = { is: 'ours' } | { is: 'stranger' } | { is: 'rival'; inventory: string };
