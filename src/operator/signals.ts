@@ -5,7 +5,7 @@ export const STEP_TIMEOUT_MS = 5 * 60_000;
 export const isTimeout = (reason: unknown): boolean =>
   reason instanceof Error && reason.name === 'TimeoutError';
 
-export const timeoutError = (ms: number): Error =>
+const timeoutError = (ms: number): Error =>
   new DOMException(`no answer within ${ms / 1000} s`, 'TimeoutError');
 
 /** Settles as `work` does, or rejects when the signal aborts: a hook may ignore its signal. */

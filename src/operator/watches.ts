@@ -30,7 +30,7 @@ const objectKey = ({ namespace = '', name }: { namespace?: string; name: string 
   `${namespace}/${name}`;
 
 /** What drift or a deletion changes in a member's metadata, and what a status update does not. */
-export function gistOf({ metadata }: Stored): string {
+function gistOf({ metadata }: Stored): string {
   const ours = metadata.managedFields?.filter(({ manager }) => manager === FIELD_MANAGER);
   const marks = MARKS.map((mark) => metadata.annotations?.[mark]);
   return hashOf([metadata.uid, metadata.deletionTimestamp, marks, ours?.map(({ fieldsV1 }) => fieldsV1)]);
