@@ -23,6 +23,9 @@ await script(async () => {
   if (!(objectCount > 0 && objectCount % 10 === 0)) throw new Error('OBJECTS must be a multiple of 10.');
   if (!(rounds > 0 && rounds % 2 === 1)) throw new Error('ROUNDS must be odd, to have a median.');
 
+  // With this set, as it is behind some proxies, every Node process first parses a whole certificate store.
+  delete process.env.NODE_EXTRA_CA_CERTS;
+
   const machine = `${availableParallelism()} cores (${cpus()[0].model})`;
   console.log(`Node ${process.versions.node} on ${machine}. Runs behind each median: ${rounds}.`);
   for (const [name, { title, measure }] of Object.entries(sections)) {

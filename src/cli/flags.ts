@@ -59,7 +59,7 @@ export function addReadFlags(command: Command): Command {
   return command
     .addOption(new Option('-o, --output <format>', 'how to print').choices(FORMATS).default('table'))
     .option('--timeout <time>', 'for the whole run, waits included (default: 5m)', duration)
-    .option('--concurrency <count>', 'requests at a time (default: 16)', count);
+    .option('--concurrency <count>', 'requests at a time (default: 32)', count);
 }
 
 export function addRunFlags(command: Command): Command {

@@ -1,8 +1,12 @@
+import { LRUCache } from 'lru-cache';
 import type { ManagedFields, Metadata } from '../kube/resource.js';
 import { FIELD_MANAGER } from '../kube/write.js';
 import { digest } from '../manifest/digest.js';
 import { isJsonObject, type JsonObject } from '../manifest/object.js';
 import { ignoredPaths } from './ignore-fields.js';
+
+/** Objects of a kind tend to share a field set, and an operator meets the same ones at every resync. */
+const seen = new LRUCache<string, string>({ maxSize: 4 << 20, sizeCalculation: (_, text) => text.length });
 
 export const isOurApply = ({ manager, operation, subresource }: ManagedFields): boolean =>
   manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
@@ -13,7 +17,12 @@ export const isOurApply = ({ manager, operation, subresource }: ManagedFields): 
  */
 export function fingerprintOf({ managedFields, annotations }: Metadata): string | undefined {
   const fields = managedFields?.find(isOurApply)?.fieldsV1;
-  return fields && digest(ignoredPaths(annotations).reduce(without, fields)).slice(0, 12);
+  if (!fields) return undefined;
+  const tracked = ignoredPaths(annotations).reduce(without, fields);
+  const text = JSON.stringify(tracked);
+  let fingerprint = seen.get(text);
+  if (fingerprint === undefined) seen.set(text, (fingerprint = digest(tracked).slice(0, 12)));
+  return fingerprint;
 }
 
 /** The same set whether or not it held the path. A set names list items by key, so an index means any item. */

@@ -13,7 +13,7 @@ export interface ReadOptions {
   signal?: AbortSignal;
   /** For the whole call, waits included. Five minutes by default. */
   timeoutMs?: number;
-  /** Requests at a time. 16 by default. */
+  /** Requests at a time. 32 by default. */
   concurrency?: number;
 }
 

@@ -29,7 +29,9 @@ export async function awaitReady(run: Run, { changes }: Result): Promise<Result>
     for (const [change, { ref, why }] of unready) {
       const sighting = sightings.get(keyOf(ref));
       let now: Readiness =
-        change.reason === 'once' ? { is: 'ready' } : { is: 'failed', why: 'it was deleted' };
+        change.reason === 'once'
+          ? { is: 'ready' }
+          : { is: 'failed', why: 'it was deleted before it was seen ready' };
       if (sighting?.state === 'live') now = sighting.object;
       if (sighting?.state === 'unknown') now = { is: 'waiting', why: failureOf(sighting.error).message };
       if (now.is === 'ready') {

@@ -29,9 +29,9 @@ export interface Scope {
   warn?: (message: string) => void;
 }
 
-export const DEFAULT_CONCURRENCY = 16;
+export const DEFAULT_CONCURRENCY = 32;
 // Several times one run's share, so that a run whose requests hang leaves room for the others.
-const PROCESS_CONCURRENCY = 256;
+const PROCESS_CONCURRENCY = 512;
 // The server ends a request after 60 s, and a webhook after 30 s.
 const IDLE_MS = 35_000;
 

@@ -1,5 +1,6 @@
-import type { Agent, AgentOptions, OutgoingHttpHeaders } from 'node:http';
-import type { RequestOptions } from 'node:https';
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { AgentOptions, RequestOptions } from 'node:https';
+import { createSecureContext } from 'node:tls';
 import { messageOf } from '../manifest/errors.js';
 
 /** A `KubeConfig` of @kubernetes/client-node, version 1 or 2. */
@@ -8,10 +9,12 @@ export interface KubeConfigLike {
   applyToHTTPSOptions(options: RequestOptions): Promise<void>;
 }
 
-export type Access = Omit<RequestOptions, 'headers' | 'agent'> & {
-  headers: OutgoingHttpHeaders;
+export interface Access {
+  /** It holds the TLS settings and the proxy. */
   agent: Agent;
-};
+  headers: OutgoingHttpHeaders;
+  auth: RequestOptions['auth'];
+}
 
 // Asking client-node reads files, and may run an exec plugin, so it is not done for each request.
 const MAX_AGE_MS = 60_000;
@@ -45,25 +48,30 @@ export class Credentials {
     const options: RequestOptions = {};
     try {
       await this.config.applyToHTTPSOptions(options);
+      const tls = JSON.stringify([options.ca, options.cert, options.key]);
+      if (this.pool?.tls !== tls)
+        this.pool = { tls, agent: pooled(options.agent as Agent & { options: AgentOptions }) };
     } catch (error) {
       this.current = undefined;
       throw new Error(`cannot load the kubeconfig's credentials: ${messageOf(error).trim()}`, {
         cause: error,
       });
     }
-    // client-node makes a new agent each time, set up for TLS and any proxy, but not to keep connections.
-    const tls = JSON.stringify([options.ca, options.cert, options.key]);
-    if (this.pool?.tls !== tls) {
-      const agent = Object.assign(options.agent as Agent & { options: AgentOptions }, { keepAlive: true });
-      // Connections that die silently die together, and each idle one would cost a request its whole timeout.
-      agent.options.timeout = IDLE_CONNECTION_MS;
-      this.pool = { tls, agent };
-    }
     const headers = { ...(options.headers as OutgoingHttpHeaders) };
     // client-node leaves the final newline of a token file in the header.
     if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
-    return { ...options, headers, agent: this.pool.agent };
+    return { agent: this.pool.agent, headers, auth: options.auth };
   }
+}
+
+/** client-node makes a new agent each time, set up for TLS and any proxy, but not to keep connections. */
+function pooled(agent: Agent & { options: AgentOptions }): Agent {
+  // Connections that die silently die together, and each idle one would cost a request its whole timeout.
+  agent.options.timeout = IDLE_CONNECTION_MS;
+  // It serves one server with one identity. By default the certificates are parsed for each connection,
+  // and made into the pool's key for each request.
+  agent.options.secureContext = createSecureContext(agent.options);
+  return Object.assign(agent, { keepAlive: true, getName: () => 'cluster' });
 }
 
 /** client-node's authenticators keep a token until it expires, even a revoked one, and cannot be reset. */

@@ -1,10 +1,15 @@
-import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import http, {
+  type ClientRequest,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+  type RequestOptions,
+} from 'node:http';
 import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { InputError } from '../manifest/errors.js';
-import { Credentials, type KubeConfigLike } from './credentials.js';
+import { Credentials, type Access, type KubeConfigLike } from './credentials.js';
 import { ApiError, ConnectionError, parseStatus, withholdValues } from './errors.js';
 
 export interface Exchange {
@@ -25,49 +30,37 @@ const SECRETS = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets\b/;
 export class Transport {
   /** Whether the cluster has ever answered. Until then a failure is more likely a wrong address than a fault. */
   reached: boolean = false;
-  private readonly server: URL;
+  private readonly origin: string;
+  private readonly address: Pick<RequestOptions, 'hostname' | 'port'> & {
+    prefix: string;
+    client: typeof http | typeof https;
+  };
   private readonly credentials: Credentials;
 
   constructor(config: KubeConfigLike) {
     const server = config.getCurrentCluster()?.server;
     if (!server) throw new InputError('the kubeconfig has no current context, or its cluster is not defined');
     if (!URL.canParse(server)) throw new InputError(`the kubeconfig's server is not a URL: ${server}`);
-    this.server = new URL(server);
+    const url = new URL(server);
+    const { hostname, port } = urlToHttpOptions(url);
+    const client = url.protocol === 'http:' ? http : https;
+    this.origin = url.origin;
+    this.address = { hostname, port, prefix: url.pathname.replace(/\/$/, ''), client };
     this.credentials = new Credentials(config);
   }
 
   async send(exchange: Exchange): Promise<string> {
-    const headers = { 'accept-encoding': 'gzip', ...exchange.headers };
-    return this.read(await this.open({ ...exchange, headers }), exchange.signal);
+    return this.read(await this.open(exchange, 'gzip'), exchange.signal);
   }
 
   /** Resolves when a successful answer begins. The caller reads or destroys it. */
-  async open(exchange: Exchange): Promise<IncomingMessage> {
+  async open(exchange: Exchange, encoding: 'gzip' | 'identity' = 'identity'): Promise<IncomingMessage> {
     const access = this.credentials.get();
-    const { headers, ...tls } = await unlessAborted(access, exchange.signal);
-    const { hostname, port, protocol } = urlToHttpOptions(this.server);
-    const options = {
-      ...tls,
-      hostname,
-      port,
-      method: exchange.method,
-      path: this.server.pathname.replace(/\/$/, '') + exchange.path,
-      headers: { ...headers, 'user-agent': 'kube-inventory', ...exchange.headers },
-      signal: exchange.signal,
-      timeout: exchange.idleMs,
-    };
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const request = (protocol === 'http:' ? http : https).request(options, resolve);
-      request.on('timeout', () =>
-        request.destroy(Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' })),
-      );
-      request.on('error', (error) => reject(this.broken(error, exchange.signal)));
-      request.end(exchange.body);
-    });
+    const response = await this.request(exchange, access, encoding);
     this.reached = true;
 
     const secret = SECRETS.test(exchange.path);
-    for (const warning of secret ? [] : (response.headersDistinct.warning ?? [])) {
+    for (const warning of (!secret && response.headers.warning && response.headersDistinct.warning) || []) {
       exchange.warn?.(warning.replace(/^\d+ \S+ "(.*)"$/, '$1').replace(/\\(.)/g, '$1'));
     }
     const code = response.statusCode ?? 0;
@@ -76,6 +69,51 @@ export class Transport {
     const status = parseStatus(code, await this.read(response, exchange.signal));
     const retryAfter = Number(response.headers['retry-after']) * 1000 || undefined;
     throw new ApiError(code, secret ? withholdValues(code, status) : status, retryAfter);
+  }
+
+  private request(exchange: Exchange, access: Promise<Access>, encoding: string): Promise<IncomingMessage> {
+    const { signal } = exchange;
+    return new Promise((resolve, reject) => {
+      let request: ClientRequest | undefined;
+      // Node's `signal` option costs a tenth of a request, and would not cover an exec plugin that hangs.
+      const abort = (): void => {
+        request?.destroy(signal.reason as Error);
+        fail(signal.reason as Error);
+      };
+      const forget = (): void => signal.removeEventListener('abort', abort);
+      const fail = (error: Error): void => {
+        forget();
+        reject(error);
+      };
+      const start = ({ agent, auth, headers }: Access): void => {
+        signal.throwIfAborted();
+        const { hostname, port, prefix, client } = this.address;
+        const options = {
+          agent,
+          auth,
+          hostname,
+          port,
+          method: exchange.method,
+          path: prefix + exchange.path,
+          headers: {
+            ...headers,
+            'user-agent': 'kube-inventory',
+            'accept-encoding': encoding,
+            ...exchange.headers,
+          },
+          timeout: exchange.idleMs,
+        };
+        request = client.request(options, resolve);
+        request.on('timeout', () =>
+          request?.destroy(Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' })),
+        );
+        request.on('error', (error) => fail(this.broken(error, signal))).on('close', forget);
+        request.end(exchange.body);
+      };
+      signal.throwIfAborted();
+      signal.addEventListener('abort', abort);
+      access.then(start).catch(fail);
+    });
   }
 
   private async read(response: IncomingMessage, signal: AbortSignal): Promise<string> {
@@ -96,16 +134,6 @@ export class Transport {
   }
 
   private broken(error: Error, signal: AbortSignal): Error {
-    return signal.aborted ? (signal.reason as Error) : new ConnectionError(this.server.origin, error);
+    return signal.aborted ? (signal.reason as Error) : new ConnectionError(this.origin, error);
   }
-}
-
-/** An exec plugin may hang, and client-node offers no way to stop it. */
-function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    signal.addEventListener('abort', abort);
-    void promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-    if (signal.aborted) abort();
-  });
 }

@@ -17,7 +17,13 @@ export function serverSideApply(
   return client.request({
     method: 'PATCH',
     path: objectPath(ref),
-    query: { fieldManager: FIELD_MANAGER, force: 'true', dryRun: dryRun ? 'All' : undefined },
+    // An apply refuses unknown fields in any case. Validation would only parse the body again, for repeated keys.
+    query: {
+      fieldManager: FIELD_MANAGER,
+      force: 'true',
+      fieldValidation: 'Ignore',
+      dryRun: dryRun ? 'All' : undefined,
+    },
     contentType: 'application/apply-patch+yaml',
     accept: depth === 'metadata' ? METADATA_ONLY : undefined,
     body,
