@@ -17,6 +17,22 @@ const result = await inventory.apply(parseManifests(readFileSync(file, 'utf8')))
 console.log(JSON.stringify(result));
 `;
 
+const typed = `
+import { KubeConfig, V1ConfigMap } from '@kubernetes/client-node';
+import { connect } from 'kube-inventory';
+import { createReconciler, runController } from 'kube-inventory/operator';
+
+const cluster = connect(new KubeConfig());
+const inventory = cluster.inventory({ namespace: 'shop', name: 'web' });
+await inventory.apply([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: {} }]);
+await inventory.apply([new V1ConfigMap()]);
+// @ts-expect-error
+await inventory.delete({ prune: true });
+const reconcile = createReconciler(cluster, { ledgerNamespace: 'shop', render: async () => [] });
+await reconcile({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'a', uid: 'b' }, spec: {} });
+await runController(cluster, { apiVersion: 'v1', kind: 'Namespace', reconcile });
+`;
+
 // An unref'd timer fires only if something else holds the process. The exit code then says so.
 const failIfHeld = `setTimeout(() => process.exit(9), 3000).unref();`;
 
@@ -80,6 +96,12 @@ describe.each([
     const { json } = await node(program + failIfHeld, namespace, manifestFile([configMap('settings')]));
     const { uid } = (await admin.get(configMap('settings', namespace))).metadata;
     expect(json).toMatchObject({ ok: true, changes: [{ action: 'created', name: 'settings', uid }] });
+  });
+
+  test('its types take object literals and models, and refuse a wrong option', async () => {
+    writeFileSync(join(cwd, 'typed.mts'), typed);
+    const flags = '--noEmit --strict --skipLibCheck --module nodenext --target es2022'.split(' ');
+    await succeed(run(join(root, 'node_modules/.bin/tsc'), [...flags, 'typed.mts'], { cwd }));
   });
 
   test('importing the library loads neither the command, the Bundle operator nor client-node', async () => {

@@ -1,11 +1,14 @@
 export type JsonObject = Record<string, unknown>;
 
-/** What the verbs accept: a plain JSON object, a List of them, or a client-node model instance. */
-export interface ObjectInput {
+interface Typed {
   apiVersion?: string;
   kind?: string;
   metadata?: object;
 }
+
+// A class has no index signature, and a literal with more fields needs one.
+/** What the verbs accept: a plain JSON object, a List of them, or a client-node model instance. */
+export type ObjectInput = Typed | (Typed & JsonObject);
 
 /** A Kubernetes object as plain JSON. An integer beyond 2^53 is a `bigint`. */
 export interface Manifest {
