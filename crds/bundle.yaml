@@ -77,8 +77,7 @@ spec:
                         secretName:
                           <<: *name
                           description: >-
-                            A Secret in the Bundle's namespace, with username and password, or
-                            ssh-privatekey and known_hosts, and optionally ca.crt.
+                            A Secret in the Bundle's namespace, with username and password, or ssh-privatekey and known_hosts, and optionally ca.crt.
                 render:
                   description: How the source becomes manifests. At most one field; none means plain manifests.
                   type: object

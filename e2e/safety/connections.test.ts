@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
-import { createServer as createTlsServer, request } from 'node:https';
+import { createServer as createTlsServer, request, type ServerOptions } from 'node:https';
 import { connect, type AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream';
 import { expect } from 'vitest';
@@ -111,12 +111,12 @@ test("a kubeconfig's proxy-url carries every request", async ({ site }) => {
   expect(tunnels).toBeLessThan(site.proxy.requests.length);
 });
 
-test.for(['/k8s/clusters/local', '/gateway/'])('a server URL may end in %s', async (suffix, { site }) => {
-  const prefix = suffix.replace(/\/$/, '');
+/** A server in front of the site's, as a kubeconfig's cluster. */
+async function gateway(site: Site, { prefix = '', tls = {} }: { prefix?: string; tls?: ServerOptions }) {
   const { certFile, keyFile } = await certificate();
   const { server, agent } = await upstreamOf(site.proxy.kubeConfig);
-  const tls = { cert: readFileSync(certFile), key: readFileSync(keyFile) };
-  const gateway = createTlsServer(tls, (incoming, response) => {
+  const own = { cert: readFileSync(certFile), key: readFileSync(keyFile) };
+  const front = createTlsServer({ ...own, ...tls }, (incoming, response) => {
     const { url = '', method, headers } = incoming;
     if (!url.startsWith(`${prefix}/api`)) return response.writeHead(404).end();
     const forwarded = request(server + url.slice(prefix.length), { method, headers, agent }, (reply) =>
@@ -124,9 +124,46 @@ test.for(['/k8s/clusters/local', '/gateway/'])('a server URL may end in %s', asy
     );
     pipeline(incoming, forwarded, () => {});
   });
-  const cluster = {
-    server: `https://${await listening(gateway)}${suffix}`,
-    'certificate-authority': certFile,
-  };
-  await roundTrip(kubeconfig(cluster, { token: await tokenFor(site) }), site);
+  return { server: `https://${await listening(front)}`, 'certificate-authority': certFile };
+}
+
+test.for(['/k8s/clusters/local', '/gateway/'])('a server URL may end in %s', async (suffix, { site }) => {
+  const cluster = await gateway(site, { prefix: suffix.replace(/\/$/, '') });
+  const access = kubeconfig({ ...cluster, server: cluster.server + suffix }, { token: await tokenFor(site) });
+  await roundTrip(access, site);
+});
+
+test('a client certificate is presented', async ({ site }) => {
+  const [{ certFile, keyFile }, token] = [await certificate(), await tokenFor(site)];
+  const cluster = await gateway(site, { tls: { requestCert: true, ca: readFileSync(certFile) } });
+  await expect(inventoryVia(kubeconfig(cluster, { token }), site.ns).list()).rejects.toThrow('cannot reach');
+  await roundTrip(
+    kubeconfig(cluster, { token, 'client-certificate': certFile, 'client-key': keyFile }),
+    site,
+  );
+});
+
+test("the server's certificate and name are checked, unless the kubeconfig says otherwise", async ({
+  site,
+}) => {
+  const [cluster, token] = [await gateway(site, {}), await tokenFor(site)];
+  const list = (changed: object) => inventoryVia(kubeconfig(changed, { token }), site.ns).list();
+  const otherCa = { ...cluster, 'certificate-authority': (await certificate()).certFile };
+  await expect(list(otherCa)).rejects.toThrow('certificate');
+  await expect(list({ ...cluster, 'tls-server-name': 'other.invalid' })).rejects.toThrow('altnames');
+  expect(await list({ ...cluster, 'tls-server-name': 'localhost' })).toMatchObject({ exists: false });
+  expect(await list({ server: cluster.server, 'insecure-skip-tls-verify': true })).toMatchObject({
+    exists: false,
+  });
+});
+
+test('a later switch of context sends no other credentials to the cluster', async ({ site }) => {
+  const token = await tokenFor(site);
+  const access = kubeconfig(clusterOf(site.proxy), { token });
+  const inventory = inventoryVia(access, site.ns);
+  access.kubeConfig.addUser({ name: 'other', token: 'for-another-cluster' });
+  access.kubeConfig.addContext({ name: 'other', cluster: 'test', user: 'other' });
+  access.kubeConfig.setCurrentContext('other');
+  await inventory.list();
+  expect(site.proxy.requests.map(({ headers }) => headers.authorization)).toEqual([`Bearer ${token}`]);
 });

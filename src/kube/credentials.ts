@@ -2,6 +2,7 @@ import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { AgentOptions, RequestOptions } from 'node:https';
 import { createSecureContext } from 'node:tls';
 import { messageOf } from '../manifest/errors.js';
+import { valueAt } from '../manifest/object.js';
 
 /** A `KubeConfig` of @kubernetes/client-node, version 1 or 2. */
 export interface KubeConfigLike {
@@ -27,7 +28,8 @@ export class Credentials {
   private pool?: { agent: Agent; tls: string };
 
   constructor(config: KubeConfigLike) {
-    this.config = config;
+    // The caller may go on to switch contexts, and another cluster's credentials must not come to this one.
+    this.config = overlay(config, 'currentContext', valueAt(config, 'currentContext'));
   }
 
   get(): Promise<Access> {
@@ -47,7 +49,8 @@ export class Credentials {
   private async load(): Promise<Access> {
     const options: RequestOptions = {};
     try {
-      await this.config.applyToHTTPSOptions(options);
+      // client-node 2 would hand out the agent that the caller's own clients use, with its first certificates.
+      await overlay(this.config, 'agentCache', new Map()).applyToHTTPSOptions(options);
       const tls = JSON.stringify([options.ca, options.cert, options.key]);
       if (this.pool?.tls !== tls)
         this.pool = { tls, agent: pooled(options.agent as Agent & { options: AgentOptions }) };
@@ -78,5 +81,9 @@ function pooled(agent: Agent & { options: AgentOptions }): Agent {
 function withoutCachedTokens(config: KubeConfigLike): KubeConfigLike {
   if (!('authenticators' in config)) return config;
   const blank = new (config.constructor as new () => { authenticators: unknown })();
-  return Object.assign(Object.create(config) as KubeConfigLike, { authenticators: blank.authenticators });
+  return overlay(config, 'authenticators', blank.authenticators);
 }
+
+/** The caller's KubeConfig, untouched, with one field replaced if it has that field. */
+const overlay = (config: KubeConfigLike, field: string, value: unknown): KubeConfigLike =>
+  field in config ? Object.assign(Object.create(config) as KubeConfigLike, { [field]: value }) : config;

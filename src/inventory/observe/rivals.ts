@@ -1,6 +1,5 @@
 import type { Client } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
-import type { Ref } from '../../kube/resource.js';
 import type { Entries } from '../../ledger/entry.js';
 import { nameOf } from '../../ledger/format.js';
 import { listLedgers, readLedger, type Listed } from '../../ledger/store.js';
