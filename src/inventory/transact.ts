@@ -48,7 +48,7 @@ export async function transact(
     const { steps } = transaction;
     const intent = intentOf(entries, transaction);
     const writes = needsWrite(ledger, intent, transaction);
-    if (writes) assertFits(intent);
+    if (writes) assertFits(intent, entries);
     const planned = steps.map(({ change }) => change);
     run.emit({ type: 'plan', changes: planned });
     if (run.dryRun) return { ...resultOf(run, (await transaction.rehearse?.()) ?? planned), dryRun: true };

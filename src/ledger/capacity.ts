@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { InputError } from '../manifest/errors.js';
-import type { Entry } from './entry.js';
+import type { Entries, Entry } from './entry.js';
 import { encode, type LedgerData } from './format.js';
 
 // A ConfigMap holds 1 MiB. The rest of it is for the lock, the last run and the notes.
@@ -9,7 +9,9 @@ const NOTE_BYTES = 48 * 1024;
 const NOTE_LENGTH = 400;
 
 /** Refuses entries that could not be committed once each has its UID and fingerprint, which do not compress. */
-export function assertFits(entries: ReadonlyMap<string, Entry>): void {
+export function assertFits(entries: Entries, stored: Entries = new Map()): void {
+  // The measure varies by a few bytes, and a ledger at the limit must still be updated, pruned and deleted.
+  if ([...entries.keys()].every((key) => stored.has(key))) return;
   let roughly = 0;
   for (const { group, kind, plural, namespace, name, dependents = [] } of entries.values()) {
     roughly += 200 + Buffer.byteLength(group + kind + plural + namespace + name) + 1000 * dependents.length;
@@ -31,7 +33,7 @@ export function assertFits(entries: ReadonlyMap<string, Entry>): void {
 }
 
 /** Shortens the notes, so that no number of failures can make a commit too large. */
-export function withShortNotes(entries: ReadonlyMap<string, Entry>): Map<string, Entry> {
+export function withShortNotes(entries: Entries): Map<string, Entry> {
   let room = NOTE_BYTES;
   const shorten = (note: string | undefined): string | undefined => {
     if (note === undefined) return undefined;

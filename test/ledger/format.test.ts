@@ -112,3 +112,9 @@ test('a set that fits only until it has its UIDs is refused', () => {
     'too many for one ledger',
   );
 });
+
+test('a full ledger is refused only new entries, so that it can still be deleted', () => {
+  const stored = many(40_000);
+  expect(() => assertFits(stored, stored)).not.toThrow();
+  expect(() => assertFits(mapOf([...stored.values(), entry('one-more')]), stored)).toThrow('too many');
+});
