@@ -35,7 +35,7 @@ function onTerminal(line: string, env = {}) {
     process.platform === 'linux' ? ['-qec', line, '/dev/null'] : ['-q', '/dev/null', 'sh', '-c', line];
   // script waits for every child that it has, so it must not inherit the one that tethers it.
   return plane.run('sh', ['-c', 'script "$@"; exit', 'sh', ...args], {
-    env: { TERM: 'xterm', NO_COLOR: '', FORCE_COLOR: '', ...env },
+    env: { TERM: 'xterm', NO_COLOR: undefined, FORCE_COLOR: undefined, ...env },
   });
 }
 
@@ -44,7 +44,7 @@ test('a table lists what changed, in line, and the summary counts the rest', asy
   await succeed(inventory(args([configMap('same'), configMap('old')])));
   const next = args([configMap('same'), deployment('api')]);
 
-  const { stdout, stderr } = await succeed(inventory(next, { env: { FORCE_COLOR: '', CI: 'true' } }));
+  const { stdout, stderr } = await succeed(inventory(next, { env: { FORCE_COLOR: undefined, CI: 'true' } }));
 
   expect(stdout).toBe(`KIND         NAMESPACE       NAME   ACTION
 Deployment   ${namespace}   api    created

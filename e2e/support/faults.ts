@@ -10,7 +10,7 @@ export interface SeenRequest {
   /** Neither a read nor a dry run. */
   write: boolean;
   watch: boolean;
-  /** The server's answer or the rule's, once there is one. */
+  /** The server's answer or the rule's, once there is one. 0 if the server hung up, as it may at a timeout. */
   status?: number;
   /** The size so far of the server's reply. */
   replyBytes: number;

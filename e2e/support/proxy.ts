@@ -61,8 +61,8 @@ export async function startProxy(target: Access) {
         .on('error', () => resolve(undefined))
         .end(body);
     });
+    seen.status = reply?.statusCode ?? 0;
     if (!reply) return response.destroy();
-    seen.status = reply.statusCode;
     for (const rule of taken) await rule.after?.(seen);
     if (fault === 'lose-reply') return [reply, response].forEach((stream) => stream.destroy());
 
