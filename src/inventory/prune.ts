@@ -7,6 +7,7 @@ import { observe } from './observe/observe.js';
 import { observeSurroundings } from './observe/surroundings.js';
 import { liveIn } from './observe/view.js';
 import type { DeleteOptions } from './options.js';
+import { droppedFrom } from './plan/claim.js';
 import { planDrops, type DropStep, type Pruning } from './plan/pruning.js';
 import { held, type Step } from './plan/step.js';
 import { withoutWaiting } from './plan/waiting.js';
@@ -27,8 +28,7 @@ export async function survey(
   { dangerousDeleteContents = false }: DeleteOptions,
 ): Promise<Pruning> {
   const wanted = [...wantedSet.values()];
-  const dropped =
-    occasion === 'keep-all' ? [] : [...entries.values()].filter((entry) => !wantedSet.has(keyOf(entry)));
+  const dropped = occasion === 'keep-all' ? [] : droppedFrom(entries, wantedSet);
   const view = await observe(run, { entries, wanted: wanted.map(({ ref }) => ref), dropped });
   const pruning: Pruning = {
     view,

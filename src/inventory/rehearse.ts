@@ -1,4 +1,4 @@
-import { ApiError, isStale } from '../kube/errors.js';
+import { isRefusal, isStale } from '../kube/errors.js';
 import { get } from '../kube/read.js';
 import { NAMESPACES, refTo, type Ref, type Stored } from '../kube/resource.js';
 import { serverSideApply } from '../kube/write.js';
@@ -108,7 +108,7 @@ function earliness(
   const [keys, names] = [new Set(created.map(keyOf)), new Set(created.map(({ name }) => name))];
   const crds = applies.filter(({ ref, task }) => task && isCrd(ref));
   return (ref, error) => {
-    if (!(error instanceof ApiError) || error.code === 401) return false;
+    if (!isRefusal(error)) return false;
     if (error.code !== 403 && crds.some((crd) => contains(crd.ref, ref))) return true;
     const home = refTo(NAMESPACES, '', ref.namespace);
     if (error.status.details?.kind === 'namespaces') {

@@ -1,6 +1,6 @@
-import { setMaxListeners } from 'node:events';
 import { DEFAULT_CONCURRENCY, type Client } from '../kube/client.js';
 import type { Api } from '../kube/sight.js';
+import { later, shared as sharedSignal } from '../kube/signals.js';
 import type { Expiry } from '../ledger/expiry.js';
 import type { InventoryId } from '../ledger/format.js';
 import { InputError, messageOf } from '../manifest/errors.js';
@@ -29,7 +29,6 @@ export interface Run {
 
 const WRITE_GRACE_MS = 1000;
 const COMMIT_GRACE_MS = 8000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs a verb that reports changes. It rejects with InputError or IncompleteError, and nothing else. */
 export async function withRun(
@@ -88,18 +87,16 @@ export async function withDeadline<T>(
     throw new InputError('the concurrency must be a whole number, 1 or more');
   }
   const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
   const stop = (error: StopError): void => controller.abort(error);
   const abort = (): void => stop(new StopError('aborted', 'the run was aborted', { cause: signal?.reason }));
-  const timer = setTimeout(
-    () => stop(new StopError('timeout', `timed out after ${timeoutMs / 1000}s`)),
-    Math.min(timeoutMs, LONGEST_TIMER_MS),
+  const timer = later(timeoutMs, () =>
+    stop(new StopError('timeout', `timed out after ${timeoutMs / 1000}s`)),
   );
   signal?.addEventListener('abort', abort);
   if (signal?.aborted) abort();
   try {
     return await body(
-      { ...shared, client: shared.client.with({ signal: controller.signal, concurrency }) },
+      { ...shared, client: shared.client.with({ signal: sharedSignal(controller.signal), concurrency }) },
       stop,
     );
   } finally {
@@ -111,8 +108,7 @@ export async function withDeadline<T>(
 }
 
 function after(signal: AbortSignal, ms: number): AbortSignal {
-  const later = new AbortController();
-  setMaxListeners(0, later.signal);
-  signal.addEventListener('abort', () => setTimeout(() => later.abort(signal.reason), ms).unref());
-  return later.signal;
+  const delayed = new AbortController();
+  signal.addEventListener('abort', () => later(ms, () => delayed.abort(signal.reason)).unref());
+  return sharedSignal(delayed.signal);
 }

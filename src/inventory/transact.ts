@@ -13,8 +13,6 @@ import { summarize, type Change, type Result } from './result.js';
 import type { Run } from './run.js';
 import { awaitTurn } from './turn.js';
 
-export { LockedError } from './turn.js';
-
 /** A verb's plan, and how to carry it out. Entries that have no step stay as they are. */
 export interface Transaction {
   steps: readonly Step[];

@@ -125,3 +125,7 @@ export function withholdValues(code: number, { reason, message = '', details }: 
     details: { name: details?.name, kind: details?.kind, causes },
   };
 }
+
+/** An answer about one kind. Any other failure ends the run. */
+export const isRefusal = (error: unknown): error is ApiError =>
+  error instanceof ApiError && !hasCode(error, 401);

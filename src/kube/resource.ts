@@ -51,6 +51,7 @@ export interface Stored {
 }
 
 export const CONFIG_MAPS: Endpoint = { group: '', version: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
+export const SECRETS: Endpoint = { group: '', version: 'v1', kind: 'Secret', plural: 'secrets' };
 export const NAMESPACES: Endpoint = { group: '', version: 'v1', kind: 'Namespace', plural: 'namespaces' };
 export const CRDS: Endpoint = {
   group: 'apiextensions.k8s.io',

@@ -1,6 +1,6 @@
 import type { Client } from '../kube/client.js';
 import type { Catalog, Resource } from '../kube/discovery.js';
-import { ApiError, hasCode } from '../kube/errors.js';
+import { isRefusal } from '../kube/errors.js';
 import { get, list } from '../kube/read.js';
 import { CRDS, refTo } from '../kube/resource.js';
 import { sight, UnservedError, type Api } from '../kube/sight.js';
@@ -27,8 +27,8 @@ export async function sightCandidates(api: Api, candidates: readonly Candidate[]
       throw new InputError(`${JSON.stringify(describe(candidate))} cannot name an object`);
     return { candidate, refs: resource ? names.map((name) => refTo(resource, namespace, name)) : [] };
   });
-  const all = new Map(wanted.flatMap(({ refs }) => refs).map((ref) => [keyOf(ref), ref]));
-  const sightings = await sight(api, all.values(), 'metadata', ({ metadata }) => metadata);
+  const all = wanted.flatMap(({ refs }) => refs);
+  const sightings = await sight(api, all, 'metadata', ({ metadata }) => metadata);
 
   const unserved = new Map<string, Unserved>();
   const lookups: Lookup[] = [];
@@ -83,7 +83,3 @@ export async function judgeUnserved(
   }
   return { state: 'absent', message: 'the cluster has no such kind' };
 }
-
-/** An answer about one kind. Any other failure ends the run. */
-export const isRefusal = (error: unknown): error is ApiError =>
-  error instanceof ApiError && !hasCode(error, 401);

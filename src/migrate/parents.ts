@@ -1,10 +1,10 @@
 import type { Client } from '../kube/client.js';
+import { isRefusal } from '../kube/errors.js';
 import { get, list } from '../kube/read.js';
 import { refTo, type Endpoint, type Stored } from '../kube/resource.js';
 import { keyOf } from '../manifest/identity.js';
 import { isJsonObject, valueAt } from '../manifest/object.js';
 import type { Live } from './candidate.js';
-import { isRefusal } from './lookup.js';
 import { itemsAt, textAt } from './tool.js';
 
 const SERVICES: Endpoint = { group: '', version: 'v1', kind: 'Service', plural: 'services' };

@@ -1,12 +1,12 @@
 import type { Resource } from '../kube/discovery.js';
-import { hasCode } from '../kube/errors.js';
+import { hasCode, isRefusal } from '../kube/errors.js';
 import { list } from '../kube/read.js';
 import { refTo } from '../kube/resource.js';
 import type { Api } from '../kube/sight.js';
 import { InputError, messageOf } from '../manifest/errors.js';
 import { apiVersionOf, type Identity } from '../manifest/identity.js';
 import type { Candidate } from './candidate.js';
-import { isRefusal, judgeUnserved } from './lookup.js';
+import { judgeUnserved } from './lookup.js';
 
 export interface Scan {
   selector: string;

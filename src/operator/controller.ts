@@ -4,6 +4,7 @@ import { hasCode } from '../kube/errors.js';
 import { pages } from '../kube/read.js';
 import { poll } from '../kube/retry.js';
 import type { Api } from '../kube/sight.js';
+import { shared } from '../kube/signals.js';
 import { served } from '../kube/watch.js';
 import type { InventoryId } from '../ledger/format.js';
 import { messageOf } from '../manifest/errors.js';
@@ -12,7 +13,7 @@ import type { Owner } from './hooks.js';
 import { lead } from './lead.js';
 import { Lease, type LeaseOptions } from './lease.js';
 import type { Outcome, Step } from './outcome.js';
-import { shared, within } from './signals.js';
+import { within } from './signals.js';
 
 export type ControllerEvent =
   /** Another process holds the Lease. */

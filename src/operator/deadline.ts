@@ -1,8 +1,9 @@
 import type { Stored } from '../kube/resource.js';
+import { later } from '../kube/signals.js';
 import type { ControllerOptions } from './controller.js';
 import type { Owner } from './hooks.js';
 import type { Loop, Outcome } from './outcome.js';
-import { later, STEP_TIMEOUT_MS, within } from './signals.js';
+import { STEP_TIMEOUT_MS, within } from './signals.js';
 import { REPORT_MS } from './step.js';
 import { asError } from './verdict.js';
 

@@ -1,7 +1,7 @@
 import type { Stored } from '../kube/resource.js';
+import { later, shared } from '../kube/signals.js';
 import { responseTo } from './intent.js';
 import type { Loop } from './outcome.js';
-import { later, shared } from './signals.js';
 import { Workers } from './workers.js';
 
 /** Why a step is due, the least urgent first. A `recheck` covers what a watch may have missed. */

@@ -2,11 +2,10 @@ import { createHmac, randomBytes } from 'node:crypto';
 import type { Client } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { get } from '../kube/read.js';
-import { collectionPath, refTo } from '../kube/resource.js';
+import { collectionPath, refTo, SECRETS } from '../kube/resource.js';
 import { valueAt } from '../manifest/object.js';
 import type { Task } from './task.js';
 
-const SECRETS = { group: '', version: 'v1', kind: 'Secret', plural: 'secrets' };
 const NAME = 'kube-inventory-seed';
 
 /** A UID is no secret, so it is signed with a key that only the operator's namespace holds. */

@@ -1,4 +1,4 @@
-import { setMaxListeners } from 'node:events';
+import { later, shared } from '../kube/signals.js';
 
 export const STEP_TIMEOUT_MS = 5 * 60_000;
 
@@ -38,14 +38,4 @@ export async function within<T>(
     clearTimeout(timer);
     parent?.removeEventListener('abort', follow);
   }
-}
-
-/** `setTimeout` fires at once for a delay beyond 24 days. */
-export const later = (ms: number, task: () => void): NodeJS.Timeout =>
-  setTimeout(task, Math.min(ms, 2 ** 31 - 1));
-
-/** For a signal that many requests listen to: Node would print a warning at the eleventh. */
-export function shared(signal: AbortSignal): AbortSignal {
-  setMaxListeners(0, signal);
-  return signal;
 }

@@ -1,12 +1,12 @@
 import type { Stored } from '../kube/resource.js';
 import type { Api } from '../kube/sight.js';
+import { shared } from '../kube/signals.js';
 import { watch } from '../kube/watch.js';
 import { FIELD_MANAGER } from '../kube/write.js';
 import { MARKS } from '../manifest/annotations.js';
 import { messageOf } from '../manifest/errors.js';
 import { hashOf } from './intent.js';
 import type { Interest } from './outcome.js';
-import { shared } from './signals.js';
 
 interface Watched {
   /** By owner UID: whether the object is a source to it. */

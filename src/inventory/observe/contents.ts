@@ -1,5 +1,5 @@
 import type { Catalog } from '../../kube/discovery.js';
-import { ApiError, hasCode } from '../../kube/errors.js';
+import { hasCode, isRefusal } from '../../kube/errors.js';
 import { get, list } from '../../kube/read.js';
 import { refTo, type Endpoint, type Ref } from '../../kube/resource.js';
 import { sleep } from '../../kube/retry.js';
@@ -32,7 +32,7 @@ export async function contentsOf(
         contents.occupants.push({ ref, live: liveOf(object, ref), incidental });
       }
     } catch (error) {
-      if (!(error instanceof ApiError) || error.code === 401) throw error;
+      if (!isRefusal(error)) throw error;
       // Discovery lags behind a CRD that was just deleted. Only when it agrees is the kind gone.
       if (hasCode(error, 404) && namespace !== '' && attempt <= LAG_ATTEMPTS) {
         await sleep(100 * attempt, client.scope.signal);

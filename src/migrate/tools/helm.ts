@@ -1,14 +1,13 @@
 import { gunzipSync } from 'node:zlib';
 import { hasCode } from '../../kube/errors.js';
 import { list } from '../../kube/read.js';
-import { CONFIG_MAPS, refTo, type Endpoint, type Metadata } from '../../kube/resource.js';
+import { CONFIG_MAPS, refTo, SECRETS, type Metadata } from '../../kube/resource.js';
 import type { Api } from '../../kube/sight.js';
 import { InputError } from '../../manifest/errors.js';
 import { parseManifests } from '../../manifest/parse.js';
 import { candidateOf, type Candidate, type Live } from '../candidate.js';
 import { NoRecordError, placeOf, readRecord, textAt, unreadable, type Place, type Tool } from '../tool.js';
 
-const SECRETS: Endpoint = { group: '', version: 'v1', kind: 'Secret', plural: 'secrets' };
 const MAX_UNZIPPED = 64 * 1024 * 1024;
 
 export const helm: Tool = async (api, name, defaultNamespace) => {
