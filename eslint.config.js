@@ -3,7 +3,18 @@ import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
 // A layer may import only those after it. `cluster` is the public face of the layers below it.
-const layers = ['cli', 'bundle', 'operator', 'cluster', 'migrate', 'inventory', 'ledger', 'kube', 'manifest'];
+const layers = [
+  'cli',
+  'bundle',
+  'operator',
+  'cluster',
+  'migrate',
+  'inventory',
+  'ledger',
+  'kube',
+  'manifest',
+  'messages',
+];
 
 const forbid = (regex, message) => ({
   'no-restricted-imports': ['error', { patterns: [{ regex, message }] }],

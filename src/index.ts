@@ -1,6 +1,7 @@
-export { connect, type Cluster } from './cluster/cluster.js';
+export type { Cluster } from './cluster/cluster.js';
+export { connect } from './cluster/connect.js';
 export type { Inventory } from './cluster/inventory.js';
-export type { EntryStatus, Listing, State, Summary } from './inventory/listing.js';
+export type { EntryStatus, Listing, State, Summary } from './inventory/listing/listing.js';
 export type {
   AdoptOptions,
   ApplyOptions,

@@ -34,6 +34,7 @@ export interface RunFlags extends ReadFlags, InputFlags {
   adopt?: boolean;
   takeOver?: boolean;
   retire?: boolean;
+  absorbManager?: string[];
   dangerousDeleteContents?: boolean;
 }
 
@@ -65,6 +66,7 @@ export function addReadFlags(command: Command): Command {
 export function addRunFlags(command: Command): Command {
   return addReadFlags(command)
     .option('--dry-run', 'say what would happen, and write nothing')
+    .option('--revision <text>', "a commit or a note, for the ledger's history")
     .option('--lock-ttl <time>', "how long a killed run's lock holds up the next (default: 30s)", duration);
 }
 
@@ -83,6 +85,11 @@ export const allowEmpty = (): Option =>
 
 export const takeOver = (): Option =>
   new Option('--take-over', 'take existing objects, also from another inventory');
+
+export const absorbManager = (): Option =>
+  new Option('--absorb-manager <name>', "take that field manager's fields too; may be repeated").argParser(
+    (name: string, earlier?: string[]) => [...(earlier ?? []), name],
+  );
 
 export const deleteContents = (): Option =>
   new Option('--dangerous-delete-contents', "delete a Namespace or CRD although it holds others' objects");

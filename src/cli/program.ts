@@ -1,15 +1,7 @@
 import { Command } from 'commander';
-import { registerAdopt } from './adopt.js';
-import { registerApply } from './apply.js';
-import { registerDelete } from './delete.js';
-import { registerDiff } from './diff.js';
+import { COMMANDS } from './commands/all.js';
 import { examples } from './flags.js';
-import { registerList } from './list.js';
-import { registerOperator } from './operator.js';
-import { registerOwner } from './owner.js';
 import { printableLines, stderr, stdout } from './print/terminal.js';
-import { registerRecord } from './record.js';
-import { registerRelease } from './release.js';
 
 declare const PACKAGE_VERSION: string;
 
@@ -44,14 +36,6 @@ export function createProgram(): Command {
       }),
     )
     .addHelpText('after', EXIT_CODES);
-  registerApply(program);
-  registerDiff(program);
-  registerDelete(program);
-  registerList(program);
-  registerRecord(program);
-  registerAdopt(program);
-  registerRelease(program);
-  registerOwner(program);
-  registerOperator(program);
+  for (const register of COMMANDS) register(program);
   return program;
 }

@@ -32,6 +32,7 @@ export async function run(
       ...flags,
       signal,
       timeoutMs: flags.timeout,
+      absorbManagers: flags.absorbManager,
       lockTtlMs: flags.lockTtl,
       onEvent: (event) => progress.show(event),
     }).finally(() => progress.stop());

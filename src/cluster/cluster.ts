@@ -1,13 +1,13 @@
-import { listInventories } from '../inventory/inventories.js';
-import type { Summary } from '../inventory/listing.js';
+import { listInventories } from '../inventory/verbs/list-inventories.js';
+import type { Summary } from '../inventory/listing/listing.js';
 import type { ReadOptions } from '../inventory/options.js';
-import { findHolder } from '../inventory/owner.js';
-import type { Shared } from '../inventory/target.js';
-import { Client } from '../kube/client.js';
-import type { KubeConfigLike } from '../kube/credentials.js';
+import { findInventory } from '../inventory/verbs/find-inventory.js';
+import type { Client } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { Expiry } from '../ledger/expiry.js';
 import { checkedId, type InventoryId } from '../ledger/format.js';
+import type { Wording } from '../messages/remedy.js';
+import { attachConnection } from './connection.js';
 import { inventoryAt, type Inventory } from './inventory.js';
 
 export interface Cluster {
@@ -23,17 +23,14 @@ export interface Cluster {
     object: string,
     options?: ReadOptions & { namespace?: string },
   ): Promise<{ inventory: InventoryId | null }>;
-  /** @internal */
-  readonly shared: Shared;
 }
 
-/** Call it once in a process: it holds the connections, the discovery cache and the request queue. */
-export function connect(kubeConfig: KubeConfigLike): Cluster {
-  const shared = { client: Client.create(kubeConfig), discovery: new Discovery(), expiry: new Expiry() };
-  return {
-    shared,
-    inventory: (id) => inventoryAt({ ...shared, id: checkedId(id) }),
-    list: async (options = {}) => ({ inventories: await listInventories(shared, options) }),
-    owner: async (object, options = {}) => ({ inventory: await findHolder(shared, object, options) }),
+export function clusterOf(client: Client, wording: Wording): Cluster {
+  const connection = { client, wording, discovery: new Discovery(), expiry: new Expiry() };
+  const cluster: Cluster = {
+    inventory: (id) => inventoryAt({ ...connection, id: checkedId(id) }),
+    list: async (options = {}) => ({ inventories: await listInventories(connection, options) }),
+    owner: async (object, options = {}) => ({ inventory: await findInventory(connection, object, options) }),
   };
+  return attachConnection(cluster, connection);
 }

@@ -1,8 +1,8 @@
-import { apply } from '../inventory/apply.js';
-import { deleteInventory } from '../inventory/delete.js';
-import { diff } from '../inventory/diff.js';
-import { listEntries } from '../inventory/list.js';
-import type { Listing } from '../inventory/listing.js';
+import { apply } from '../inventory/verbs/apply.js';
+import { deleteInventory } from '../inventory/verbs/delete.js';
+import { diff } from '../inventory/verbs/diff.js';
+import { listEntries } from '../inventory/verbs/list.js';
+import type { Listing } from '../inventory/listing/listing.js';
 import type {
   AdoptOptions,
   ApplyOptions,
@@ -11,10 +11,11 @@ import type {
   RecordOptions,
   RunOptions,
 } from '../inventory/options.js';
-import { record } from '../inventory/record.js';
-import { release } from '../inventory/release.js';
+import { record } from '../inventory/verbs/record.js';
+import { release } from '../inventory/verbs/release.js';
+import { waitForMembers } from '../inventory/verbs/wait.js';
 import type { Result } from '../inventory/result.js';
-import type { Target } from '../inventory/target.js';
+import type { Target } from '../inventory/run/target.js';
 import type { ObjectInput } from '../manifest/object.js';
 import type { AdoptSource } from '../migrate/source.js';
 
@@ -29,6 +30,8 @@ export interface Inventory {
   diff(objects: readonly ObjectInput[], options?: ApplyOptions): Promise<Result>;
   /** Deletes every member, waits until each is gone, then removes the ledger. */
   delete(options?: DeleteOptions): Promise<Result>;
+  /** Waits until every member is ready. It needs no manifests, and writes nothing. */
+  wait(options?: RunOptions): Promise<Result>;
   /** The entries, with the live state of each. */
   list(options?: ListOptions): Promise<Listing>;
   /** Records objects that something else applied. Writes nothing to them. */
@@ -44,6 +47,7 @@ export function inventoryAt(target: Target): Inventory {
     apply: (objects, options = {}) => apply(target, objects, options),
     diff: (objects, options = {}) => diff(target, objects, options),
     delete: (options = {}) => deleteInventory(target, options),
+    wait: (options = {}) => waitForMembers(target, options),
     list: (options = {}) => listEntries(target, options),
     record: (objects, options = {}) => record(target, objects, options),
     // Few runs adopt, so the others do not pay for loading the legacy formats.

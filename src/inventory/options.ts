@@ -1,4 +1,3 @@
-import type { Owner } from '../ledger/format.js';
 import type { Change, ObjectId } from './result.js';
 
 export type InventoryEvent =
@@ -24,13 +23,15 @@ export interface RunOptions extends ReadOptions {
   lockTtlMs?: number;
   /** Say what would happen, and write nothing. */
   dryRun?: boolean;
-  /** @internal */
-  embedding?: Embedding;
+  /** A commit or a note, stored with this run in the ledger's history. */
+  revision?: string;
 }
 
 export interface DeleteOptions extends RunOptions {
   /** Delete a Namespace or CRD although it holds objects that are not ours. Kept objects still hold it. */
   dangerousDeleteContents?: boolean;
+  /** Run hooks. On by default. */
+  hooks?: boolean;
 }
 
 export interface AdoptOptions extends RunOptions {
@@ -38,6 +39,8 @@ export interface AdoptOptions extends RunOptions {
   createNamespace?: boolean;
   /** Also take objects from another inventory. */
   takeOver?: boolean;
+  /** Also take the fields of these field managers, so that the next apply removes those it does not set. */
+  absorbManagers?: readonly string[];
   /** With `from`: remove the old tool's record, once every member is adopted. */
   retire?: boolean;
 }
@@ -59,7 +62,18 @@ export interface ApplyOptions extends DeleteOptions {
   allowEmpty?: boolean;
   /** Apply unchanged objects too. */
   full?: boolean;
-  /** Wait until every object is ready. */
+  /** Prune before anything is applied, for a member that holds the port or quota that its successor needs. */
+  pruneFirst?: boolean;
+  /** Refuse, before any write, a run that would delete more members than this. */
+  maxPrune?: number;
+  /**
+   * A name for all that the objects were rendered from. While it stays the same, an intact member is not
+   * rewritten, whatever random values a new render holds. It is stored in the ledger, so it must be no secret.
+   */
+  inputs?: string;
+  /** Also take the fields of these field managers, so that those not in the manifest are removed. */
+  absorbManagers?: readonly string[];
+  /** Wait until every object is ready, and prune only then. */
   wait?: boolean;
   /** Take existing objects that no inventory owns. */
   adopt?: boolean;
@@ -70,17 +84,4 @@ export interface ApplyOptions extends DeleteOptions {
 export interface ListOptions extends ReadOptions {
   /** Read no member. Each state is then `unknown` or `pending`. */
   ledgerOnly?: boolean;
-}
-
-/**
- * How a run differs inside an operator. It waits for no lock and no finalizer: it fails with `LockedError`
- * as its cause, or with the reasons `terminating` and `blocked`, and the operator comes back.
- */
-export interface Embedding {
-  /** Stored in the ledger. A ledger that names another UID is refused. */
-  owner: Owner;
-  /** The default for objects that name no namespace, in place of the ledger's. */
-  namespace?: string;
-  /** Members are read and written as this user. The ledger is not. */
-  as?: string;
 }

@@ -12,7 +12,16 @@ export interface ObjectId {
 
 /** `released` is left alone and out of the ledger. `held` is left alone and still in it. */
 export type Action =
-  'created' | 'updated' | 'unchanged' | 'adopted' | 'recorded' | 'deleted' | 'released' | 'held' | 'failed';
+  | 'created'
+  | 'updated'
+  | 'unchanged'
+  | 'adopted'
+  | 'recorded'
+  | 'deleted'
+  | 'released'
+  | 'held'
+  | 'waiting'
+  | 'failed';
 
 /** Why an action was taken. docs/output.md explains each. */
 export type Reason =
@@ -21,6 +30,7 @@ export type Reason =
   | 'recreated'
   | 'drifted'
   | 'once'
+  | 'completed'
   | 'taken-over'
   // deleted, released, held
   | 'already-gone'
@@ -41,6 +51,7 @@ export type Reason =
   | 'terminating'
   | 'blocked'
   | 'not-ready'
+  | 'superseded'
   | 'timeout'
   | 'aborted'
   | 'lock-lost';
@@ -61,13 +72,19 @@ export interface Change extends ObjectId {
   reason?: Reason;
   /** For people. */
   message?: string;
+  /** For a hook: the event that it runs for, such as `pre-upgrade`. */
+  hook?: string;
+  /** Absent for wave 0. */
+  wave?: number;
+  /** The objects that must be ready first, as `Kind namespace/name`. */
+  dependsOn?: string[];
   /** From `diff` only. */
   fields?: FieldChange[];
 }
 
-/** An object that `adopt` came across and left alone. */
+/** An object that `adopt` came across and left alone, or a hook that a run leaves out. */
 export interface Skipped extends ObjectId {
-  reason: 'not-found' | 'controlled' | 'not-member' | 'terminating' | 'protected';
+  reason: 'not-found' | 'controlled' | 'not-member' | 'terminating' | 'protected' | 'managed' | 'hook';
   message: string;
 }
 
@@ -81,7 +98,6 @@ export interface Result {
   error?: string;
   /** Worth knowing, such as that there was no inventory to delete. */
   notice?: string;
-  /** From `adopt` only. */
   skipped?: Skipped[];
   /** From `adopt` only: what must be done so that the old tool leaves the objects alone, and whether it was. */
   retirement?: { steps: string[]; done: boolean };

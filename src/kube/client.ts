@@ -2,17 +2,10 @@ import type { IncomingMessage } from 'node:http';
 import PQueue from 'p-queue';
 import { fromJson, toJson } from '../manifest/json.js';
 import type { KubeConfigLike } from './credentials.js';
+import { liveReader, type Reader } from './reader.js';
+import type { Request } from './request.js';
 import { retryDelay, sleep } from './retry.js';
 import { Transport, type Exchange } from './transport.js';
-
-export interface Request {
-  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  path: string;
-  query?: Record<string, string | number | undefined>;
-  body?: unknown;
-  contentType?: string;
-  accept?: string;
-}
 
 /** What the requests of one run have in common. */
 export interface Scope {
@@ -27,6 +20,8 @@ export interface Scope {
   /** Goes past the process's queue: a lock must be renewed however busy the process is. */
   urgent?: boolean;
   warn?: (message: string) => void;
+  /** Puts another reader, such as a cache, in front of the API server. `as` is the user whose rights apply. */
+  wrapReader?: (live: Reader, as: string | undefined) => Reader;
 }
 
 export const DEFAULT_CONCURRENCY = 32;
@@ -37,11 +32,16 @@ const IDLE_MS = 35_000;
 
 /** JSON requests with retries. `with` derives a client for one run, on the same connections and queue. */
 export class Client {
+  readonly reader: Reader;
+
   private constructor(
     private readonly transport: Transport,
     private readonly queue: PQueue,
     readonly scope: Scope,
-  ) {}
+  ) {
+    const live = liveReader(this);
+    this.reader = scope.wrapReader?.(live, scope.as) ?? live;
+  }
 
   static create(config: KubeConfigLike): Client {
     const scope = { signal: new AbortController().signal, concurrency: DEFAULT_CONCURRENCY };

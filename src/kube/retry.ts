@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { ApiError, ConnectionError } from './errors.js';
+import { ApiError, ConnectionError, isStale } from './errors.js';
 
 const ATTEMPTS = 10;
 const NETWORK_FAULTS = new Set([
@@ -36,6 +36,23 @@ function attemptsFor(error: unknown, reached: boolean): number {
   const storage =
     error.status.reason === 'ServerTimeout' || /etcdserver: (?!request is too)/.test(error.message);
   return error.code === 500 && (storage || error.retryAfterMs) ? ATTEMPTS : 1;
+}
+
+/** How often an object may change under a write before the caller gives up on it. */
+const MAX_CONFLICTS = 20;
+
+/** Repeats a read and its write for as long as the object of that name changes in between. */
+export async function retryOnConflict<T>(
+  name: string,
+  attempt: (conflicts: number) => Promise<T>,
+): Promise<T> {
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      return await attempt(conflicts);
+    } catch (error) {
+      if (!isStale(error, name) || conflicts >= MAX_CONFLICTS) throw error;
+    }
+  }
 }
 
 /** Rejects with the signal's own reason, which says why the run stopped. */

@@ -2,10 +2,11 @@ import { apiVersionOf } from '../manifest/identity.js';
 import type { Client } from './client.js';
 import type { Resource } from './discovery.js';
 import { ApiError, hasCode, type Status } from './errors.js';
-import { METADATA_ONLY, pages, type Depth } from './read.js';
+import type { Depth } from './reader.js';
+import { METADATA_ONLY } from './request.js';
 import { collectionPath, type Stored } from './resource.js';
 import { sleep } from './retry.js';
-import { UnservedError, type Api } from './sight.js';
+import { UnservedError, type Api } from './read-many.js';
 
 export interface Kind {
   group: string;
@@ -80,7 +81,7 @@ async function sync(api: Api, target: Watch): Promise<Position> {
   const limit = depth === 'whole' ? undefined : 1;
   const objects: Stored[] = [];
   let resourceVersion = '';
-  for await (const page of pages(api.client, { endpoint, namespace, depth, labelSelector, limit })) {
+  for await (const page of api.client.reader.pages({ endpoint, namespace, depth, labelSelector, limit })) {
     resourceVersion = page.resourceVersion;
     if (depth === 'metadata') break;
     // The items of a built-in kind's list do not say what they are.

@@ -1,12 +1,14 @@
+import type { JsonObject } from '../manifest/object.js';
 import type { Client } from './client.js';
-import { ApiError } from './errors.js';
-import { METADATA_ONLY, type Depth } from './read.js';
+import { ApiError, hasCode } from './errors.js';
+import type { Depth } from './reader.js';
+import { METADATA_ONLY } from './request.js';
 import { collectionPath, objectPath, type Ref, type Stored } from './resource.js';
 
 export const FIELD_MANAGER = 'kube-inventory';
 
 /** An apply with this resourceVersion creates an absent object, and conflicts with any that exists. */
-export const CREATE_ONLY = '1';
+export const ONLY_IF_ABSENT = '1';
 
 export function serverSideApply(
   client: Client,
@@ -30,23 +32,55 @@ export function serverSideApply(
   });
 }
 
-export function create(client: Client, ref: Ref, body: object, { dryRun = false } = {}): Promise<Stored> {
+/** With `strict`, the server refuses unknown fields, as it does in an apply. */
+export function create(
+  client: Client,
+  ref: Ref,
+  body: object,
+  { dryRun = false, strict = false }: { dryRun?: boolean; strict?: boolean } = {},
+): Promise<Stored> {
   return client.request({
     method: 'POST',
     path: collectionPath(ref, ref.namespace),
-    query: { fieldManager: FIELD_MANAGER, fieldValidation: 'Strict', dryRun: dryRun ? 'All' : undefined },
+    query: {
+      fieldManager: FIELD_MANAGER,
+      fieldValidation: strict ? 'Strict' : undefined,
+      dryRun: dryRun ? 'All' : undefined,
+    },
     accept: METADATA_ONLY,
     body,
   });
 }
 
-export function mergePatch(client: Client, ref: Ref, patch: object): Promise<Stored> {
+export async function createIfAbsent(...request: Parameters<typeof create>): Promise<void> {
+  await create(...request).catch((error: unknown) => {
+    if (!hasCode(error, 409)) throw error;
+  });
+}
+
+/** A compare-and-swap on the resourceVersion in `body`, or a create if it has none. */
+export function createOrReplace(
+  client: Client,
+  ref: Ref,
+  body: JsonObject & { metadata: { name: string; resourceVersion?: string } },
+): Promise<Stored> {
+  if (body.metadata.resourceVersion === undefined) return create(client, ref, body);
+  const query = { fieldManager: FIELD_MANAGER };
+  return client.request({ method: 'PUT', path: objectPath(ref), query, accept: METADATA_ONLY, body });
+}
+
+export function mergePatch(
+  client: Client,
+  ref: Ref,
+  patch: object,
+  { subresource, depth = 'metadata' }: { subresource?: 'status'; depth?: Depth } = {},
+): Promise<Stored> {
   return client.request({
     method: 'PATCH',
-    path: objectPath(ref),
+    path: objectPath(ref) + (subresource ? `/${subresource}` : ''),
     query: { fieldManager: FIELD_MANAGER },
     contentType: 'application/merge-patch+json',
-    accept: METADATA_ONLY,
+    accept: depth === 'metadata' ? METADATA_ONLY : undefined,
     body: patch,
   });
 }
@@ -56,24 +90,16 @@ export async function remove(
   client: Client,
   ref: Ref,
   { uid, resourceVersion }: { uid: string; resourceVersion: string },
+  propagationPolicy: 'Background' | 'Orphan' = 'Background',
 ): Promise<boolean> {
   // The answer is a Status, or the object, which has a deletionTimestamp only if it is still there.
   const answer = await client.request<Partial<Stored>>({
     method: 'DELETE',
     path: objectPath(ref),
     // With no policy, a Job would orphan its pods.
-    body: { preconditions: { uid, resourceVersion }, propagationPolicy: 'Background' },
+    body: { preconditions: { uid, resourceVersion }, propagationPolicy },
   });
   if (answer.metadata?.uid === uid) return !answer.metadata.deletionTimestamp;
   if (answer.kind === 'Status' && answer.status === 'Success') return true;
   throw new ApiError(502, { message: "the answer to its DELETE was not the API server's" });
-}
-
-export async function mayDelete(client: Client, { group, plural, namespace, name }: Ref): Promise<boolean> {
-  const review = await client.request<{ status: { allowed: boolean } }>({
-    method: 'POST',
-    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-    body: { spec: { resourceAttributes: { verb: 'delete', group, resource: plural, namespace, name } } },
-  });
-  return review.status.allowed;
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Ref } from '../kube/resource.js';
 import { isDnsLabel, isObjectName } from '../manifest/identity.js';
-import { isJsonObject } from '../manifest/object.js';
+import { isJsonObject, valueAt } from '../manifest/object.js';
 
 /** One line of the ledger. Its fields are a promise: see docs/ledger.md. */
 export interface Entry extends Ref {
@@ -18,18 +18,59 @@ export interface Entry extends Ref {
   held?: string;
   /** Kept objects that have left the ledger, and that deleting this one, their owner, would take. */
   dependents?: Ref[];
+  /** Absent for wave 0. */
+  wave?: number;
+  /** The identities of the members that it depends on. */
+  dependsOn?: string[];
+  /** Its manifest has changed, and the change is not applied yet. */
+  outdated?: true;
+  /** A hash of the manifest as last applied, for a Job or an object behind a gate. Never for a Secret or ConfigMap. */
+  digest?: string;
+  /** For a Job that was not seen to complete: the resourceVersion from which a watch can replay its end. */
+  watchFrom?: string;
+  /** A Job that was seen to complete. */
+  completed?: true;
+  /** For a hook: the event that it was last run for, such as `pre-upgrade`. */
+  hook?: string;
+  /** For a hook: the id of the rollout or deletion that it was last run for. */
+  runFor?: string;
+}
+
+const FIELDS: Record<keyof Entry, true> = {
+  ...{ group: true, version: true, kind: true, plural: true, namespace: true, name: true, uid: true },
+  ...{ fingerprint: true, phase: true, once: true, error: true, held: true, dependents: true },
+  ...{ wave: true, dependsOn: true, outdated: true, digest: true, watchFrom: true, completed: true },
+  ...{ hook: true, runFor: true },
+};
+
+/** The fields that a later release wrote. */
+export function unknownFields(entry: Entry): object {
+  const unknown = Object.keys(entry).filter((field) => !Object.hasOwn(FIELDS, field));
+  return Object.fromEntries(unknown.map((field) => [field, valueAt(entry, field)]));
 }
 
 /** By identity. */
 export type Entries = ReadonlyMap<string, Entry>;
 
-const OPTIONAL_TEXT = ['uid', 'fingerprint', 'error', 'held'];
-const COMPARED = ['version', 'plural', 'uid', 'fingerprint', 'phase', 'once', 'error'] as const;
+const OPTIONAL_TEXT = ['uid', 'fingerprint', 'error', 'held', 'digest', 'watchFrom', 'hook', 'runFor'];
+const COMPARED = [
+  'version',
+  'plural',
+  'uid',
+  'fingerprint',
+  'phase',
+  'once',
+  'error',
+  'wave',
+  'outdated',
+  'completed',
+  'hook',
+] as const;
 
 /** What is wrong with a stored entry, if anything. Each part of a reference ends up in the URL of a DELETE. */
 export function entryFault(entry: unknown): string | undefined {
   if (!isJsonObject(entry)) return 'is not a JSON object';
-  const { group, namespace, uid, phase, dependents = [] } = entry;
+  const { group, namespace, uid, phase, dependents = [], wave = 0, dependsOn = [] } = entry;
   const valid = (name: unknown): boolean => typeof name === 'string' && isObjectName(name);
   const field =
     ['version', 'kind', 'plural', 'name'].find((name) => !valid(entry[name])) ??
@@ -40,6 +81,9 @@ export function entryFault(entry: unknown): string | undefined {
     return 'has no valid namespace';
   if (phase !== undefined && phase !== 'pending' && phase !== 'deleting') return 'has no valid phase';
   if (!uid && !phase) return 'has no uid';
+  if (!Number.isInteger(wave)) return 'has no valid wave';
+  if (!Array.isArray(dependsOn) || dependsOn.some((key) => typeof key !== 'string'))
+    return 'has no valid dependsOn';
   const isRef = (ref: unknown): boolean =>
     isJsonObject(ref) && !entryFault({ ...ref, uid: '-', dependents: [] });
   return Array.isArray(dependents) && dependents.every(isRef) ? undefined : 'has no valid dependents';
@@ -51,6 +95,7 @@ export function sameEntries(a: Entries, b: Entries): boolean {
     y !== undefined &&
     COMPARED.every((field) => x[field] === y[field]) &&
     (x.held === undefined) === (y.held === undefined) &&
+    isDeepStrictEqual(x.dependsOn, y.dependsOn) &&
     isDeepStrictEqual(x.dependents, y.dependents);
   return a.size === b.size && [...a].every(([key, entry]) => same(entry, b.get(key)));
 }

@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import stringify from 'fast-json-stable-stringify';
 import { InputError } from '../manifest/errors.js';
 import { isDnsLabel, isDnsSubdomain, keyOf } from '../manifest/identity.js';
-import { isJsonObject, valueAt } from '../manifest/object.js';
+import { valueAt } from '../manifest/object.js';
 import { entryFault, type Entry } from './entry.js';
 
 /** An inventory's name, and the namespace of its ledger. */
@@ -12,7 +12,7 @@ export interface InventoryId {
 }
 
 /** The object that an operator keeps an inventory for. */
-export interface Owner {
+export interface LedgerOwner {
   apiVersion: string;
   kind: string;
   namespace?: string;
@@ -20,6 +20,8 @@ export interface Owner {
   uid: string;
   /** The account with whose rights the members were last written, if not the operator's own. */
   serviceAccountName?: string;
+  /** The operator's `finalize` has finished, so it does not run again on half-deleted members. */
+  finalized?: true;
 }
 
 export interface LockRecord {
@@ -39,14 +41,54 @@ export interface LastRun {
   ok: boolean;
   at: string;
   message?: string;
+  /** It was not `ok` only because it stood at a gate. `message` says what it waited for. */
+  waiting?: true;
+}
+
+/** One of the last runs that wrote the ledger. */
+export interface PastRun {
+  at: string;
+  verb: string;
+  ok: boolean;
+  /** Whom the API server took the caller for. */
+  user?: string;
+  revision?: string;
+  /** By action, without the unchanged objects. */
+  counts: Record<string, number>;
+}
+
+/** How far the hooks of a rollout or a deletion have come. */
+export interface HookProgress {
+  id: string;
+  /** The hooks that have run. */
+  done?: string[];
+}
+
+/** The latest apply whose manifests differed from those before. */
+export interface Rollout extends HookProgress {
+  /** A hash of the manifests. Of a Secret or ConfigMap it covers the name alone. */
+  digest: string;
+  /** The caller's name for what the manifests were rendered from. */
+  inputs?: string;
+  /** Set until the rollout has finished. */
+  open?: 'install' | 'upgrade';
 }
 
 export interface Ledger {
   /** By identity. */
   entries: ReadonlyMap<string, Entry>;
-  owner?: Owner;
+  owner?: LedgerOwner;
   lock?: LockRecord;
   lastRun?: LastRun & { id: string };
+  /** The latest first. */
+  history?: (PastRun & { id: string })[];
+  rollout?: Rollout;
+  /** Set while a delete that has hooks is under way. */
+  deletion?: HookProgress;
+  /** Set while a Secret beside the ledger may hold delete hooks. */
+  deleteHooks?: { secret: string };
+  /** The keys that a later release wrote. */
+  unknown?: LedgerData;
 }
 
 export interface LedgerData {
@@ -92,16 +134,32 @@ export class DamagedLedgerError extends InputError {
   }
 }
 
-export function encode({ entries, owner, lock, lastRun }: Ledger): LedgerData {
-  const data: Record<string, string> = { format: FORMAT };
-  for (const [key, record] of Object.entries({ owner, lock, lastRun }))
-    if (record) data[key] = stringify(record);
+/** The keys that hold one JSON object, with the type of each field that it must have. */
+const RECORDS = {
+  owner: { apiVersion: 'string', kind: 'string', name: 'string', uid: 'string' },
+  lock: { id: 'string', holder: 'string', ttlMs: 'number', beat: 'number', since: 'string' },
+  lastRun: { id: 'string', verb: 'string', ok: 'boolean', at: 'string' },
+  rollout: { id: 'string', digest: 'string' },
+  deletion: { id: 'string' },
+  deleteHooks: { secret: 'string' },
+} as const;
+const PAST_RUN = { id: 'string', verb: 'string', ok: 'boolean', at: 'string', counts: 'object' };
+const RECORD_KEYS = Object.keys(RECORDS) as (keyof typeof RECORDS)[];
+const KNOWN_KEYS = new Set<string>(['format', 'entries', 'entries.gz', 'history', ...RECORD_KEYS]);
+
+const hasFields = (value: unknown, types: Record<string, string>): boolean =>
+  Object.entries(types).every(([field, type]) => typeof valueAt(value, field) === type);
+
+export function encode(ledger: Ledger): LedgerData {
+  const { entries, unknown } = ledger;
+  const data: Record<string, string> = { ...unknown?.data, format: FORMAT };
+  for (const key of [...RECORD_KEYS, 'history'] as const) if (ledger[key]) data[key] = stringify(ledger[key]);
   const lines = [...entries.keys()]
     .sort()
     .map((key) => `${stringify(entries.get(key))}\n`)
     .join('');
-  if (Buffer.byteLength(lines) <= GZIP_ABOVE) return { data: { ...data, entries: lines } };
-  return { data, binaryData: { 'entries.gz': gzipSync(lines).toString('base64') } };
+  if (Buffer.byteLength(lines) <= GZIP_ABOVE) return { ...unknown, data: { ...data, entries: lines } };
+  return { data, binaryData: { ...unknown?.binaryData, 'entries.gz': gzipSync(lines).toString('base64') } };
 }
 
 export function decode(id: InventoryId, { data = {}, binaryData = {} }: LedgerData): Ledger {
@@ -125,30 +183,29 @@ export function decode(id: InventoryId, { data = {}, binaryData = {} }: LedgerDa
     else entries.set(keyOf(entry as Entry), entry as Entry);
   });
 
-  const record = (key: string, types: Record<string, string>): unknown => {
-    const text = data[key];
-    if (text === undefined) return undefined;
-    const value = parseJson(text);
-    const fits = Object.entries(types).every(([field, type]) => typeof valueAt(value, field) === type);
-    if (isJsonObject(value) && fits) return value;
-    faults.push(`its ${key} cannot be read`);
-    return undefined;
-  };
-  const ledger = {
-    entries,
-    owner: record('owner', { apiVersion: 'string', kind: 'string', name: 'string', uid: 'string' }),
-    lock: record('lock', {
-      id: 'string',
-      holder: 'string',
-      ttlMs: 'number',
-      beat: 'number',
-      since: 'string',
-    }),
-    lastRun: record('lastRun', { id: 'string', verb: 'string', ok: 'boolean', at: 'string' }),
-  } as Ledger;
+  const ledger: Ledger = { entries, ...unknownKeys({ data, binaryData }) };
+  for (const key of RECORD_KEYS.filter((key) => key in data)) {
+    const record = parseJson(data[key] ?? '');
+    if (hasFields(record, RECORDS[key]) && Array.isArray(valueAt(record, 'done') ?? []))
+      Object.assign(ledger, { [key]: record });
+    else faults.push(`its ${key} cannot be read`);
+  }
+  // Nothing depends on the history, so a fault in it is no damage.
+  const history = parseJson(data.history ?? 'null');
+  if (Array.isArray(history))
+    ledger.history = history.filter((run) => hasFields(run, PAST_RUN)) as Ledger['history'];
 
   if (faults[0] !== undefined) throw new DamagedLedgerError(id, faults[0], ledger);
   return ledger;
+}
+
+function unknownKeys(stored: Required<LedgerData>): Pick<Ledger, 'unknown'> {
+  const unknown: LedgerData = {};
+  for (const part of ['data', 'binaryData'] as const) {
+    const pairs = Object.entries(stored[part]).filter(([key]) => !KNOWN_KEYS.has(key));
+    if (pairs.length > 0) unknown[part] = Object.fromEntries(pairs);
+  }
+  return Object.keys(unknown).length > 0 ? { unknown } : {};
 }
 
 function entryText(plain: string | undefined, zipped: string | undefined): string | undefined {

@@ -1,15 +1,7 @@
 import type { Client } from '../kube/client.js';
-import { get, list, METADATA_ONLY } from '../kube/read.js';
-import {
-  collectionPath,
-  CONFIG_MAPS,
-  objectPath,
-  refTo,
-  type Metadata,
-  type Ref,
-  type Stored,
-} from '../kube/resource.js';
-import { FIELD_MANAGER } from '../kube/write.js';
+import { listAll } from '../kube/reader.js';
+import { CONFIG_MAPS, refTo, type Metadata, type Ref, type Stored } from '../kube/resource.js';
+import { createOrReplace } from '../kube/write.js';
 import { InputError } from '../manifest/errors.js';
 import { valueAt } from '../manifest/object.js';
 import {
@@ -46,7 +38,7 @@ export async function readLedger(
   id: InventoryId,
   { salvage = false }: { salvage?: boolean } = {},
 ): Promise<Snapshot | undefined> {
-  const stored = await get(client, ledgerRef(id), 'whole');
+  const stored = await client.reader.get(ledgerRef(id), 'whole');
   const snapshot = stored && open(id, stored);
   if (snapshot?.damage && !salvage) throw snapshot.damage;
   return snapshot;
@@ -55,7 +47,7 @@ export async function readLedger(
 /** An empty namespace means all of them. */
 export async function listLedgers(client: Client, namespace: string): Promise<Listed[]> {
   const query = { endpoint: CONFIG_MAPS, namespace, labelSelector: LEDGER_LABEL, limit: 100 };
-  const stored = await list(client, { ...query, depth: 'whole' });
+  const stored = await listAll(client.reader, { ...query, depth: 'whole' });
   return stored
     .filter(({ metadata }) => metadata.name.startsWith(LEDGER_PREFIX))
     .map((configMap) => {
@@ -79,17 +71,11 @@ export async function writeLedger(
 ): Promise<Metadata> {
   const ref = ledgerRef(id);
   const { managedFields, labels, ...kept } = base ?? { name: ref.name, managedFields: [], labels: {} };
-  const { metadata } = await client.request<Stored>({
-    method: base ? 'PUT' : 'POST',
-    path: base ? objectPath(ref) : collectionPath(ref, ref.namespace),
-    query: { fieldManager: FIELD_MANAGER },
-    accept: METADATA_ONLY,
-    body: {
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata: { ...kept, labels: { ...labels, [LEDGER_LABEL]: 'true' } },
-      ...encode(ledger),
-    },
+  const { metadata } = await createOrReplace(client, ref, {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { ...kept, labels: { ...labels, [LEDGER_LABEL]: 'true' } } as Metadata,
+    ...encode(ledger),
   });
   return metadata;
 }

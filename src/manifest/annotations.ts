@@ -12,6 +12,12 @@ export const KEEP = `${PREFIX}keep`;
 export const ONCE = `${PREFIX}once`;
 export const RECREATE = `${PREFIX}recreate`;
 export const IGNORE_FIELDS = `${PREFIX}ignore-fields`;
+export const CREATE_ONLY = `${PREFIX}create-only`;
+export const WAVE = `${PREFIX}wave`;
+export const DEPENDS_ON = `${PREFIX}depends-on`;
+export const HOOK = `${PREFIX}hook`;
+export const READY_WHEN = `${PREFIX}ready-when`;
+export const FAILED_WHEN = `${PREFIX}failed-when`;
 
 /** Client-side apply's copy of the manifest. On a Secret it holds the values. */
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

@@ -1,3 +1,6 @@
+import { listSome } from '../messages/list.js';
+import type { Problem } from '../messages/remedy.js';
+
 const SHOWN = 20;
 
 /** The input, the options or the ledger was refused. Nothing was written. */
@@ -8,9 +11,15 @@ export class InputError extends Error {
 
   constructor(problems: string | readonly string[]) {
     const all = typeof problems === 'string' ? [problems] : problems;
-    const more = all.length > SHOWN ? [`and ${all.length - SHOWN} more`] : [];
-    super([...all.slice(0, SHOWN), ...more].join('\n'));
+    super(listSome(all, SHOWN, '\n'));
     this.problems = all;
+  }
+}
+
+/** An `InputError` whose problems have remedies. A run words them for its caller before it rejects. */
+export class RefusalError extends InputError {
+  constructor(readonly refusals: readonly Problem[]) {
+    super(refusals.map(({ message }) => message));
   }
 }
 

@@ -1,5 +1,5 @@
-import { resolveSpelling } from '../inventory/spelling.js';
-import type { Api } from '../kube/sight.js';
+import { resolveSpelling } from '../inventory/member/spelling.js';
+import type { Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { normalize } from '../manifest/normalize.js';
 import { valueAt } from '../manifest/object.js';

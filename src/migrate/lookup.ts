@@ -1,9 +1,9 @@
 import type { Client } from '../kube/client.js';
 import type { Catalog, Resource } from '../kube/discovery.js';
 import { isRefusal } from '../kube/errors.js';
-import { get, list } from '../kube/read.js';
+import { listAll } from '../kube/reader.js';
 import { CRDS, refTo } from '../kube/resource.js';
-import { sight, UnservedError, type Api } from '../kube/sight.js';
+import { readMany, UnservedError, type Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { describe, isDnsLabel, isObjectName, keyOf, type Identity } from '../manifest/identity.js';
 import { valueAt } from '../manifest/object.js';
@@ -28,16 +28,16 @@ export async function sightCandidates(api: Api, candidates: readonly Candidate[]
     return { candidate, refs: resource ? names.map((name) => refTo(resource, namespace, name)) : [] };
   });
   const all = wanted.flatMap(({ refs }) => refs);
-  const sightings = await sight(api, all, 'metadata', ({ metadata }) => metadata);
+  const reads = await readMany(api, all, 'metadata', ({ metadata }) => metadata);
 
   const unserved = new Map<string, Unserved>();
   const lookups: Lookup[] = [];
   for (const { candidate, refs } of wanted) {
     const found = refs.flatMap((ref): Lookup[] => {
-      const sighting = sightings.get(keyOf(ref));
-      if (sighting?.state !== 'live') return sighting?.state === 'unknown' ? [{ ...sighting, ref }] : [];
+      const read = reads.get(keyOf(ref));
+      if (read?.state !== 'live') return read?.state === 'unknown' ? [{ ...read, ref }] : [];
       const incidental = candidate.incidental ?? false;
-      return [{ state: 'live', ref: sighting.ref, metadata: sighting.object, incidental }];
+      return [{ state: 'live', ref: read.ref, metadata: read.object, incidental }];
     });
     if (found.length > 0) lookups.push(...found);
     else if (refs[0]) lookups.push({ state: 'absent', ref: refs[0], message: 'it does not exist' });
@@ -68,10 +68,10 @@ export async function judgeUnserved(
   try {
     // A CRD's group has a dot. Its name cannot be worked out from a kind.
     const crds = group.includes('.')
-      ? await list(client, { endpoint: CRDS, namespace: '', depth: 'metadata' })
+      ? await listAll(client.reader, { endpoint: CRDS, namespace: '', depth: 'metadata' })
       : [];
     for (const { metadata } of crds.filter((crd) => crd.metadata.name.endsWith(`.${group}`))) {
-      const crd = await get(client, refTo(CRDS, '', metadata.name), 'whole');
+      const crd = await client.reader.get(refTo(CRDS, '', metadata.name), 'whole');
       if (valueAt(crd, 'spec', 'group') === group && valueAt(crd, 'spec', 'names', 'kind') === kind) {
         const error = new UnservedError(`the CRD ${metadata.name} exists, but serves no version`);
         return { state: 'unknown', error };

@@ -1,9 +1,9 @@
-import { adopt } from '../inventory/adopt.js';
+import { adopt } from '../inventory/verbs/adopt.js';
 import type { AdoptOptions } from '../inventory/options.js';
 import type { Result } from '../inventory/result.js';
-import { withRun, type Run } from '../inventory/run.js';
-import { sight } from '../kube/sight.js';
-import type { Target } from '../inventory/target.js';
+import { withRun, type Run } from '../inventory/run/run.js';
+import { readMany } from '../kube/read-many.js';
+import type { Target } from '../inventory/run/target.js';
 import { readLedger } from '../ledger/store.js';
 import { InputError, messageOf } from '../manifest/errors.js';
 import { describe } from '../manifest/identity.js';
@@ -91,8 +91,8 @@ async function adoptMembers(
 /** Whether the inventory has such a member: the sign that an earlier run got as far as retiring. */
 async function holds({ api, id }: Run, like: NoRecordError['left'] = () => true): Promise<boolean> {
   const entries = (await readLedger(api.client, id))?.entries.values() ?? [];
-  const sightings = await sight(api, entries, 'metadata', ({ metadata }) => like(metadata));
-  return [...sightings.values()].some((sighting) => sighting.state === 'live' && sighting.object);
+  const reads = await readMany(api, entries, 'metadata', ({ metadata }) => like(metadata));
+  return [...reads.values()].some((read) => read.state === 'live' && read.object);
 }
 
 const isEmpty = ({ members, failed }: Survey): boolean => members.length + failed.length === 0;

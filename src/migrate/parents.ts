@@ -1,6 +1,6 @@
 import type { Client } from '../kube/client.js';
 import { isRefusal } from '../kube/errors.js';
-import { get, list } from '../kube/read.js';
+import { listAll } from '../kube/reader.js';
 import { refTo, type Endpoint, type Stored } from '../kube/resource.js';
 import { keyOf } from '../manifest/identity.js';
 import { isJsonObject, valueAt } from '../manifest/object.js';
@@ -19,7 +19,7 @@ export async function unreferencedParents(client: Client, objects: Live[]): Prom
   const parents = new Map<string, string>();
 
   await client.each(ofKind('Endpoints'), async ({ ref }) => {
-    const service = await unlessRefused(get(client, refTo(SERVICES, ref.namespace, ref.name), 'whole'));
+    const service = await unlessRefused(client.reader.get(refTo(SERVICES, ref.namespace, ref.name), 'whole'));
     const selector = valueAt(service, 'spec', 'selector');
     if (isJsonObject(selector) && Object.keys(selector).length > 0)
       parents.set(keyOf(ref), `Service ${ref.name}`);
@@ -27,7 +27,9 @@ export async function unreferencedParents(client: Client, objects: Live[]): Prom
 
   const claims = ofKind('PersistentVolumeClaim');
   await client.each(new Set(claims.map(({ ref }) => ref.namespace)), async (namespace) => {
-    const sets = await unlessRefused(list(client, { endpoint: STATEFUL_SETS, namespace, depth: 'whole' }));
+    const sets = await unlessRefused(
+      listAll(client.reader, { endpoint: STATEFUL_SETS, namespace, depth: 'whole' }),
+    );
     for (const { ref } of claims.filter((claim) => claim.ref.namespace === namespace)) {
       const set = sets?.find((each) => makesClaim(each, ref.name));
       if (set) parents.set(keyOf(ref), `StatefulSet ${set.metadata.name}`);

@@ -1,5 +1,5 @@
 import type { Result } from '../inventory/result.js';
-import type { Run } from '../inventory/run.js';
+import type { Run } from '../inventory/run/run.js';
 import { hasCode } from '../kube/errors.js';
 import { describe } from '../manifest/identity.js';
 import type { Live } from './candidate.js';

@@ -1,8 +1,8 @@
 import type { Resource } from '../kube/discovery.js';
 import { hasCode, isRefusal } from '../kube/errors.js';
-import { list } from '../kube/read.js';
+import { listAll } from '../kube/reader.js';
 import { refTo } from '../kube/resource.js';
-import type { Api } from '../kube/sight.js';
+import type { Api } from '../kube/read-many.js';
 import { InputError, messageOf } from '../manifest/errors.js';
 import { apiVersionOf, type Identity } from '../manifest/identity.js';
 import type { Candidate } from './candidate.js';
@@ -40,7 +40,7 @@ export async function scan(
   const search = async (endpoint: Resource, namespace: string): Promise<void> => {
     const query = { endpoint, namespace, labelSelector: selector };
     try {
-      for (const { metadata } of await list(client, { ...query, depth: 'metadata' }))
+      for (const { metadata } of await listAll(client.reader, { ...query, depth: 'metadata' }))
         candidates.push({ ...refTo(endpoint, metadata.namespace ?? '', metadata.name), incidental: true });
     } catch (error) {
       if (hasCode(error, 400))

@@ -1,5 +1,5 @@
-import { markedBy } from '../inventory/mark.js';
-import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../inventory/provenance.js';
+import { markedBy } from '../inventory/member/mark.js';
+import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../inventory/member/provenance.js';
 import type { Skipped } from '../inventory/result.js';
 import { LEDGER_LABEL, nameOf, type InventoryId } from '../ledger/format.js';
 import { OWNER_MARK } from '../manifest/annotations.js';

@@ -1,5 +1,5 @@
 import { objectId, type Change, type Skipped } from '../inventory/result.js';
-import type { Run } from '../inventory/run.js';
+import type { Run } from '../inventory/run/run.js';
 import { hasCode } from '../kube/errors.js';
 import { messageOf } from '../manifest/errors.js';
 import { keyOf } from '../manifest/identity.js';

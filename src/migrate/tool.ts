@@ -1,6 +1,5 @@
-import { get } from '../kube/read.js';
 import { refTo, type Endpoint, type Metadata, type Stored } from '../kube/resource.js';
-import type { Api } from '../kube/sight.js';
+import type { Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { describe, isDnsLabel, isDnsSubdomain } from '../manifest/identity.js';
 import { valueAt } from '../manifest/object.js';
@@ -52,7 +51,7 @@ export interface Recorded extends Live {
 
 export async function readRecord(api: Api, endpoint: Endpoint, place: Place): Promise<Recorded | undefined> {
   const ref = refTo(endpoint, place.namespace, place.name);
-  const object = await get(api.client, ref, 'whole');
+  const object = await api.client.reader.get(ref, 'whole');
   return object && { ref, metadata: object.metadata, object };
 }
 

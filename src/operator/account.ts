@@ -1,5 +1,4 @@
 import type { Client } from '../kube/client.js';
-import { get } from '../kube/read.js';
 import { NAMESPACES, refTo, type Endpoint, type Ref } from '../kube/resource.js';
 import { isDnsSubdomain } from '../manifest/identity.js';
 
@@ -34,6 +33,6 @@ export async function cleanupAccount(
 }
 
 async function stands(client: Client, ref: Ref): Promise<boolean> {
-  const object = await get(client, ref, 'metadata');
+  const object = await client.reader.get(ref, 'metadata');
   return object !== undefined && !object.metadata.deletionTimestamp;
 }

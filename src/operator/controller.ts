@@ -1,10 +1,10 @@
 import type { Cluster } from '../cluster/cluster.js';
+import { connectionOf } from '../cluster/connection.js';
 import type { ObjectId } from '../inventory/result.js';
 import { hasCode } from '../kube/errors.js';
-import { pages } from '../kube/read.js';
 import { poll } from '../kube/retry.js';
-import type { Api } from '../kube/sight.js';
-import { shared } from '../kube/signals.js';
+import type { Api } from '../kube/read-many.js';
+import { allowManyListeners } from '../kube/signals.js';
 import { served } from '../kube/watch.js';
 import type { InventoryId } from '../ledger/format.js';
 import { messageOf } from '../manifest/errors.js';
@@ -59,7 +59,7 @@ export async function runController(cluster: Cluster, options: ControllerOptions
   const emit: Emit = (event) =>
     void new Promise((resolve) => resolve(options.onEvent?.(event))).catch(() => undefined);
   const run = async (signal: AbortSignal): Promise<void> => {
-    const api = { ...cluster.shared, client: cluster.shared.client.with({ signal }) };
+    const api = { ...connectionOf(cluster), client: connectionOf(cluster).client.with({ signal }) };
     await checkOwners(api, options);
     await (options.lease
       ? campaign(api, new Lease(api.client, options.lease), options, emit)
@@ -83,7 +83,7 @@ async function checkOwners(
   });
   const endpoint = await served(api, { group, kind, version });
   const query = { endpoint, namespace: endpoint.namespaced ? namespace : '', labelSelector: selector };
-  await pages(api.client, { ...query, depth: 'metadata', limit: 1 }).next();
+  await api.client.reader.pages({ ...query, depth: 'metadata', limit: 1 }).next();
 }
 
 async function campaign(api: Api, lease: Lease, options: ControllerOptions, emit: Emit): Promise<void> {
@@ -101,7 +101,7 @@ async function campaign(api: Api, lease: Lease, options: ControllerOptions, emit
       if (won) {
         const term = new AbortController();
         const leading = lead(
-          { ...api, client: api.client.with({ signal: shared(term.signal) }) },
+          { ...api, client: api.client.with({ signal: allowManyListeners(term.signal) }) },
           options,
           emit,
         );

@@ -5,7 +5,7 @@ import { PATIENCE_MS, patiently } from './patience.js';
 import { contextOf, render } from './render.js';
 import { untilAborted } from './signals.js';
 import { writeReady } from './status.js';
-import { homeOf, runOptions, type Task } from './task.js';
+import { homeOf, inventoryOf, runOptions, type Task } from './task.js';
 import { applied, failure, unfinished, type Verdict } from './verdict.js';
 
 /** Preflight, render, apply. Undefined if the owner was deleted meanwhile. */
@@ -31,11 +31,12 @@ async function applyRendered(task: Task, settings: Settings, rendered: Rendered)
       if (!ledger?.entries.size) return applied({ changes: [] });
       if (!allowEmpty) return failure('RenderFailed', 'nothing was rendered, which would prune every member');
     }
-    const options = { ...runOptions(task, serviceAccountName), prune, allowEmpty };
+    const inventory = inventoryOf(task, serviceAccountName);
+    const options = { ...runOptions(task), prune, allowEmpty };
     return applied(
       await ('record' in rendered
-        ? task.inventory.record(objects, options)
-        : task.inventory.apply(objects, { ...options, adopt })),
+        ? inventory.record(objects, options)
+        : inventory.apply(objects, { ...options, adopt })),
     );
   } catch (error) {
     return unfinished('apply', error);

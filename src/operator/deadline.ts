@@ -1,5 +1,5 @@
 import type { Stored } from '../kube/resource.js';
-import { later } from '../kube/signals.js';
+import { startTimer } from '../kube/signals.js';
 import type { ControllerOptions } from './controller.js';
 import type { Owner } from './hooks.js';
 import type { Loop, Outcome } from './outcome.js';
@@ -14,13 +14,13 @@ export async function runStep(
   stop: AbortSignal,
   loop: Loop,
 ): Promise<{ outcome: Partial<Outcome>; rejected: boolean }> {
-  let grace: NodeJS.Timeout | undefined;
+  let grace: (() => void) | undefined;
   try {
     const outcome = await within(timeoutMs, stop, (signal) => {
       const abandoned = new Promise<never>((_, reject) => {
         signal.addEventListener(
           'abort',
-          () => (grace = later(REPORT_MS, () => reject(signal.reason as Error))),
+          () => (grace = startTimer(REPORT_MS, () => reject(signal.reason as Error))),
         );
       });
       return Promise.race([
@@ -33,6 +33,6 @@ export async function runStep(
     stop.throwIfAborted();
     return { outcome: { error: asError(error) }, rejected: true };
   } finally {
-    clearTimeout(grace);
+    grace?.();
   }
 }

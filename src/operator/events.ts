@@ -3,7 +3,7 @@ import type { Client } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { collectionPath } from '../kube/resource.js';
 import { FIELD_MANAGER } from '../kube/write.js';
-import type { Owner as OwnerId } from '../ledger/format.js';
+import type { LedgerOwner as OwnerId } from '../ledger/format.js';
 
 const EVENTS = { group: '', version: 'v1', kind: 'Event', plural: 'events' };
 

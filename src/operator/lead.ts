@@ -1,8 +1,8 @@
 import type { Stored } from '../kube/resource.js';
 import { sleep } from '../kube/retry.js';
-import type { Api } from '../kube/sight.js';
+import type { Api } from '../kube/read-many.js';
 import { watch } from '../kube/watch.js';
-import type { Owner as OwnerId } from '../ledger/format.js';
+import type { LedgerOwner as OwnerId } from '../ledger/format.js';
 import { messageOf } from '../manifest/errors.js';
 import { splitApiVersion } from '../manifest/identity.js';
 import type { ControllerOptions, Emit } from './controller.js';

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Client } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
-import { get } from '../kube/read.js';
 import { collectionPath, objectPath, refTo, type Metadata, type Ref, type Stored } from '../kube/resource.js';
 import { sleep } from '../kube/retry.js';
 import { within } from './signals.js';
@@ -94,7 +93,7 @@ export class Lease {
   }
 
   private read(client: Client): Promise<Held | undefined> {
-    return get(client, this.ref, 'whole');
+    return client.reader.get(this.ref, 'whole');
   }
 
   private write(client: Client, held: Held | undefined, spec: object): Promise<Stored> {

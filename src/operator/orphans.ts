@@ -1,9 +1,14 @@
 import type { Client } from '../kube/client.js';
-import { get, list } from '../kube/read.js';
+import { listAll } from '../kube/reader.js';
 import { CONFIG_MAPS, refTo, type Stored } from '../kube/resource.js';
-import { sight, type Api } from '../kube/sight.js';
+import { readMany, type Api } from '../kube/read-many.js';
 import { served, type Kind } from '../kube/watch.js';
-import { LEDGER_LABEL, LEDGER_PREFIX, type InventoryId, type Owner as OwnerId } from '../ledger/format.js';
+import {
+  LEDGER_LABEL,
+  LEDGER_PREFIX,
+  type InventoryId,
+  type LedgerOwner as OwnerId,
+} from '../ledger/format.js';
 import { ledgerRef, readLedger } from '../ledger/store.js';
 import { InputError } from '../manifest/errors.js';
 import { describe, keyOf, splitApiVersion } from '../manifest/identity.js';
@@ -20,7 +25,7 @@ export async function reportOrphan(
   owner: OwnerId,
   announced: Set<string>,
 ): Promise<string | undefined> {
-  const ledger = await get(client, ledgerRef(id), 'metadata');
+  const ledger = await client.reader.get(ledgerRef(id), 'metadata');
   if (!ledger) return undefined;
   const message =
     `${describe(owner)} is gone, and has left its members behind. ` +
@@ -60,15 +65,15 @@ export class Sweeper {
       return { id, owner, ref: refTo(resource, owner.namespace ?? '', owner.name) };
     });
     const refs = unseen.map(({ ref }) => ref);
-    const sightings = await sight(this.api, refs, 'metadata', (object) => object);
+    const reads = await readMany(this.api, refs, 'metadata', (object) => object);
     const found: { orphans: Orphan[]; strays: Stored[] } = { orphans: [], strays: [] };
     for (const { id, owner, ref } of unseen) {
-      const sighting = sightings.get(keyOf(ref));
-      if (sighting?.state === 'live' && sighting.object.metadata.uid === owner.uid) {
+      const read = reads.get(keyOf(ref));
+      if (read?.state === 'live' && read.object.metadata.uid === owner.uid) {
         const stray =
-          sighting.object.metadata.deletionTimestamp && (await get(this.api.client, ref, 'whole'));
+          read.object.metadata.deletionTimestamp && (await this.api.client.reader.get(ref, 'whole'));
         if (stray && stray.metadata.uid === owner.uid) found.strays.push(stray);
-      } else if (sighting?.state !== 'unknown') {
+      } else if (read?.state !== 'unknown') {
         const message = await reportOrphan(this.api.client, id, owner, this.announced);
         if (message) found.orphans.push({ inventory: id, message });
       }
@@ -85,7 +90,7 @@ export class Sweeper {
     const query = { endpoint: CONFIG_MAPS, namespace, labelSelector: LEDGER_LABEL };
     const known = this.owners;
     this.owners = new Map();
-    await client.each(await list(client, { ...query, depth: 'metadata' }), async ({ metadata }) => {
+    await client.each(await listAll(client.reader, { ...query, depth: 'metadata' }), async ({ metadata }) => {
       const { name, uid } = metadata;
       if (seen.has(name.slice(-36)) || !name.startsWith(LEDGER_PREFIX)) return;
       const id = { namespace, name: name.slice(LEDGER_PREFIX.length) };

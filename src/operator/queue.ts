@@ -1,5 +1,5 @@
 import type { Stored } from '../kube/resource.js';
-import { later, shared } from '../kube/signals.js';
+import { startTimer, allowManyListeners } from '../kube/signals.js';
 import { responseTo } from './intent.js';
 import type { Loop } from './outcome.js';
 import { Workers } from './workers.js';
@@ -16,8 +16,8 @@ interface Item {
   owner: Stored;
   causes: Set<Cause>;
   step?: { stop: AbortController; priority: number; started: boolean; ended: Promise<void> };
-  requeue?: { at: number; timer: NodeJS.Timeout };
-  throttle: { freeAt: number; timer?: NodeJS.Timeout };
+  requeue?: { at: number; timer: () => void };
+  throttle: { freeAt: number; timer?: () => void };
   removed?: boolean;
 }
 
@@ -53,8 +53,8 @@ export class Queue {
     const item = this.items.get(uid);
     if (!item) return;
     item.removed = true;
-    clearTimeout(item.requeue?.timer);
-    clearTimeout(item.throttle.timer);
+    item.requeue?.timer();
+    item.throttle.timer?.();
     item.throttle = { freeAt: -Infinity };
     // A dying owner is most often gone because its step has let it go, and that step has yet to report.
     const finishing = item.step?.started && item.owner.metadata.deletionTimestamp;
@@ -78,7 +78,7 @@ export class Queue {
       this.due(item, cause);
       return;
     }
-    throttle.timer = later(throttle.freeAt - now, () => {
+    throttle.timer = startTimer(throttle.freeAt - now, () => {
       throttle.timer = undefined;
       this.due(item, cause);
     });
@@ -97,7 +97,7 @@ export class Queue {
     const priority = Math.max(...[...item.causes].map((cause) => CAUSES.indexOf(cause)));
     const stop = new AbortController();
     const claim = {
-      signal: shared(stop.signal),
+      signal: allowManyListeners(stop.signal),
       priority,
       tenant: deletionTimestamp ? undefined : namespace,
     };
@@ -123,10 +123,10 @@ export class Queue {
   }
 
   private requeue(item: Item, afterMs: number | undefined): void {
-    clearTimeout(item.requeue?.timer);
+    item.requeue?.timer();
     item.requeue =
       afterMs === undefined
         ? undefined
-        : { at: performance.now() + afterMs, timer: later(afterMs, () => this.due(item, 'timer')) };
+        : { at: performance.now() + afterMs, timer: startTimer(afterMs, () => this.due(item, 'timer')) };
   }
 }

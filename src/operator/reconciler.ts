@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.js';
+import { connectionOf } from '../cluster/connection.js';
 import { checkedNamespace } from '../ledger/format.js';
 import type { ObjectInput } from '../manifest/object.js';
 import type { Owner, ReconcilerOptions } from './hooks.js';
@@ -25,7 +26,7 @@ export function createReconciler<O = Owner>(cluster: Cluster, options: Reconcile
     memory.histories.set(ownerId.uid, history);
 
     const attempt = async (signal: AbortSignal): Promise<Partial<Outcome> | undefined> => {
-      const api = { ...cluster.shared, client: cluster.shared.client.with({ signal }) };
+      const api = { ...connectionOf(cluster), client: connectionOf(cluster).client.with({ signal }) };
       // A framework's cache may still hold an owner that is gone, whose members nobody would delete.
       const subject = await Subject.read(api, ownerId);
       if (!subject.alive) memory.renderings.delete(ownerId.uid);
@@ -38,7 +39,7 @@ export function createReconciler<O = Owner>(cluster: Cluster, options: Reconcile
       const task = {
         options: options as ReconcilerOptions,
         owner: subject.current as unknown as Owner,
-        inventory: cluster.inventory(id),
+        connection: connectionOf(cluster),
         warnings: blank.warnings,
       };
       const parts = { memory, history, api, signal, loop, subject, id, objects: [], sources: [] };

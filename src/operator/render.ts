@@ -1,4 +1,4 @@
-import { get, type Depth } from '../kube/read.js';
+import type { Depth } from '../kube/reader.js';
 import { refTo, type Stored } from '../kube/resource.js';
 import { served } from '../kube/watch.js';
 import { splitApiVersion } from '../manifest/identity.js';
@@ -70,5 +70,5 @@ async function readSource(
   depth: Depth,
 ): Promise<Stored | undefined> {
   const client = task.api.client.with({ as: accountUser(homeOf(task), serviceAccountName) });
-  return get(client, refTo(await served(task.api, source), source.namespace, source.name), depth);
+  return client.reader.get(refTo(await served(task.api, source), source.namespace, source.name), depth);
 }

@@ -1,7 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import type { Client } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
-import { get } from '../kube/read.js';
 import { collectionPath, refTo, SECRETS } from '../kube/resource.js';
 import { valueAt } from '../manifest/object.js';
 import type { Task } from './task.js';
@@ -15,7 +14,7 @@ export async function seedOf({ api, memory, id, subject }: Task): Promise<Buffer
 }
 
 async function readKey(client: Client, namespace: string): Promise<Buffer> {
-  const secret = await get(client, refTo(SECRETS, namespace, NAME), 'whole');
+  const secret = await client.reader.get(refTo(SECRETS, namespace, NAME), 'whole');
   const key = valueAt(secret, 'data', 'key');
   if (typeof key === 'string' && key !== '') return Buffer.from(key, 'base64');
   if (secret) throw new Error(`Secret ${namespace}/${NAME} has no "key"`);

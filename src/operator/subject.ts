@@ -3,10 +3,10 @@ import type { Client } from '../kube/client.js';
 import type { Resource } from '../kube/discovery.js';
 import { hasCode, isAbsent } from '../kube/errors.js';
 import { objectPath, refTo, type Ref, type Stored } from '../kube/resource.js';
-import { sight, type Api } from '../kube/sight.js';
+import { readMany, type Api } from '../kube/read-many.js';
 import { served } from '../kube/watch.js';
 import { FIELD_MANAGER } from '../kube/write.js';
-import type { Owner as OwnerId } from '../ledger/format.js';
+import type { LedgerOwner as OwnerId } from '../ledger/format.js';
 import { InputError } from '../manifest/errors.js';
 import { keyOf, splitApiVersion } from '../manifest/identity.js';
 import { valueAt } from '../manifest/object.js';
@@ -59,9 +59,9 @@ export class Subject {
   }
 
   async refresh(api: Api): Promise<void> {
-    const sighting = (await sight(api, [this.ref], 'whole', (object) => object)).get(keyOf(this.ref));
-    if (sighting?.state === 'unknown') throw sighting.error;
-    const object = sighting?.state === 'live' ? sighting.object : undefined;
+    const read = (await readMany(api, [this.ref], 'whole', (object) => object)).get(keyOf(this.ref));
+    if (read?.state === 'unknown') throw read.error;
+    const object = read?.state === 'live' ? read.object : undefined;
     this.current = object?.metadata.uid === this.id.uid ? object : undefined;
   }
 

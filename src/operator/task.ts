@@ -1,6 +1,7 @@
-import type { Inventory } from '../cluster/inventory.js';
+import { inventoryAt, type Inventory } from '../cluster/inventory.js';
 import type { RunOptions } from '../inventory/options.js';
-import type { Api } from '../kube/sight.js';
+import type { Connection } from '../inventory/run/target.js';
+import type { Api } from '../kube/read-many.js';
 import type { InventoryId } from '../ledger/format.js';
 import { isNamespace } from '../manifest/identity.js';
 import type { ObjectInput } from '../manifest/object.js';
@@ -25,7 +26,7 @@ export interface Task {
   /** The version of the owner that this step is about. */
   owner: Owner;
   id: InventoryId;
-  inventory: Inventory;
+  connection: Connection;
   /** These three fill as the step goes. */
   objects: readonly ObjectInput[];
   sources: Source[];
@@ -37,14 +38,25 @@ export function homeOf({ subject: { ref }, id }: Task): string {
   return isNamespace(ref) ? ref.name : ref.namespace || id.namespace;
 }
 
-export function runOptions(task: Task, serviceAccountName: string | undefined): RunOptions {
+export function inventoryOf(task: Task, serviceAccountName: string | undefined): Inventory {
   const namespace = homeOf(task);
   const owner = { ...task.subject.id, ...(serviceAccountName && { serviceAccountName }) };
+  const impersonate = accountUser(namespace, serviceAccountName);
+  return inventoryAt({
+    ...task.connection,
+    id: task.id,
+    waits: false,
+    owner,
+    defaultNamespace: namespace,
+    impersonate,
+  });
+}
+
+export function runOptions(task: Task): RunOptions {
   return {
     signal: task.signal,
     timeoutMs: Infinity,
     lockTtlMs: task.options.lockTtlMs ?? LOCK_TTL_MS,
-    embedding: { owner, namespace, as: accountUser(namespace, serviceAccountName) },
     onEvent: (event) => {
       if (event.type === 'warning') task.warnings.push(event.message);
     },

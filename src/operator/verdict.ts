@@ -1,5 +1,5 @@
 import { IncompleteError, type Change, type Result } from '../inventory/result.js';
-import { LockedError } from '../inventory/turn.js';
+import { LockedError } from '../inventory/run/unlocked-ledger.js';
 import { messageOf } from '../manifest/errors.js';
 import { describe } from '../manifest/identity.js';
 import type { Condition } from './outcome.js';

@@ -1,6 +1,6 @@
 import type { Stored } from '../kube/resource.js';
-import type { Api } from '../kube/sight.js';
-import { shared } from '../kube/signals.js';
+import type { Api } from '../kube/read-many.js';
+import { allowManyListeners } from '../kube/signals.js';
 import { watch } from '../kube/watch.js';
 import { FIELD_MANAGER } from '../kube/write.js';
 import { MARKS } from '../manifest/annotations.js';
@@ -86,7 +86,7 @@ export class Watches {
     const { listener, namespace } = this;
     const objects = new Map<string, Watched>();
     const stop = new AbortController();
-    const api = { ...this.api, client: this.api.client.with({ signal: shared(stop.signal) }) };
+    const api = { ...this.api, client: this.api.client.with({ signal: allowManyListeners(stop.signal) }) };
     void watch(api, {
       group: interest.group,
       kind: interest.kind,

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { absorb } from '../../src/inventory/execute/absorb.js';
-import { fieldChanges } from '../../src/inventory/fields.js';
-import { fingerprintOf } from '../../src/inventory/fingerprint.js';
-import { withLiveValues } from '../../src/inventory/ignore-fields.js';
-import { spell } from '../../src/inventory/spelling.js';
+import { absorb } from '../../src/inventory/execute/field-managers.js';
+import { fieldChanges } from '../../src/inventory/member/field-changes.js';
+import { fingerprintOf } from '../../src/inventory/member/fingerprint.js';
+import { withLiveValues } from '../../src/inventory/member/ignore-fields.js';
+import { spell } from '../../src/inventory/member/spelling.js';
 import { configMap, kind } from './situation.js';
 
 const ignoring = (pointers) => ({ 'kube-inventory.dev/ignore-fields': pointers });

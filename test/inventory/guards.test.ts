@@ -44,7 +44,7 @@ describe('only what is ours is deleted', () => {
 
   test('another inventory outweighs a matching UID', () => {
     const view = viewOf([[a, {}]]);
-    view.rivals.set(keyOf(a), 'home/other');
+    view.otherInventories.set(keyOf(a), 'home/other');
     expect(verdicts(drops(view, [a]))).toEqual(['released moved']);
   });
 
@@ -72,7 +72,7 @@ test.each([
   [{ annotations: { 'kube-inventory.dev/keep': 'false' } }, 'deleted', 'deleted'],
 ])('the marker %j means %s on prune and %s on delete', (metadata, onPrune, onDelete) => {
   const view = viewOf([[a, metadata]]);
-  expect(verdicts([...drops(view, [a]), ...drops(view, [a], { occasion: 'delete' })])).toEqual([
+  expect(verdicts([...drops(view, [a]), ...drops(view, [a], { mode: 'delete' })])).toEqual([
     onPrune,
     onDelete,
   ]);
@@ -181,7 +181,7 @@ describe('a Namespace', () => {
   });
 
   test('is released by delete, which must finish', () => {
-    expect(fate(holding([[b, {}]]), { occasion: 'delete' })).toBe('released in-use');
+    expect(fate(holding([[b, {}]]), { mode: 'delete' })).toBe('released in-use');
   });
 
   test('the override takes foreign objects, and never kept or wanted ones', () => {
@@ -199,13 +199,13 @@ describe('a Namespace', () => {
 
   test.each(['default', 'kube-system'])('%s is never deleted', (name) => {
     const view = inside(viewOf([[namespace(name), {}]]), namespace(name), []);
-    expect(verdicts(drops(view, [namespace(name)], { occasion: 'delete' }))).toEqual(['released protected']);
+    expect(verdicts(drops(view, [namespace(name)], { mode: 'delete' }))).toEqual(['released protected']);
   });
 
   test('that holds the ledger goes only with delete', () => {
     const home = namespace('home');
     const view = inside(viewOf([[home, {}]]), home, [[configMap('inventory.web', 'home'), {}]]);
-    expect(verdicts([...drops(view, [home]), ...drops(view, [home], { occasion: 'delete' })])).toEqual([
+    expect(verdicts([...drops(view, [home]), ...drops(view, [home], { mode: 'delete' })])).toEqual([
       'held in-use',
       'deleted',
     ]);

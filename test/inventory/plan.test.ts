@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { applyStages, deleteStages } from '../../src/inventory/order.js';
-import { planApplies } from '../../src/inventory/plan/applying.js';
+import { applyStages, deleteStages } from '../../src/inventory/plan/order.js';
+import { planApplies } from '../../src/inventory/plan/apply.js';
 import { digest } from '../../src/manifest/digest.js';
 import { keyOf } from '../../src/manifest/identity.js';
 import {
@@ -63,7 +63,7 @@ describe('an apply', () => {
   test("refuses a stranger's object, and another inventory's even with adopt", () => {
     expect(() => plan({})).toThrow('app.yaml:1: ConfigMap shop/a exists and is not a member');
     const view = viewOf([[a, {}]]);
-    view.rivals.set(keyOf(a), 'home/other');
+    view.otherInventories.set(keyOf(a), 'home/other');
     expect(() => plan({}, undefined, { adopt: true }, wantedOf(a), view)).toThrow('home/other');
     expect(verdicts([plan({}, undefined, { takeOver: true }, wantedOf(a), view)])).toEqual([
       'adopted taken-over',

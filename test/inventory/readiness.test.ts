@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readinessOf } from '../../src/inventory/readiness.js';
+import { healthOf } from '../../src/inventory/health/rules.js';
 
 const is = (type, status, more = {}) => ({ conditions: [{ type, status, ...more }] });
 const seen = { observedGeneration: 2 };
@@ -49,5 +49,5 @@ test.each([
   ['example.com/Widget', {}, is('Stalled', 'True'), 'failed'],
 ])('%s with spec %j and status %j is %s', (type, spec, status, expected) => {
   const [group, kind] = type.split('/');
-  expect(readinessOf({ group, kind }, { metadata: { generation: 2 }, spec, status }).is).toBe(expected);
+  expect(healthOf({ group, kind }, { metadata: { generation: 2 }, spec, status }).is).toBe(expected);
 });

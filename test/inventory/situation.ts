@@ -1,8 +1,8 @@
 // Builds what a run would have observed, so that plans and guards are tested as the pure functions they are.
-import { ownerMark } from '../../src/inventory/mark.js';
+import { ownerMark } from '../../src/inventory/member/mark.js';
 import { liveOf } from '../../src/inventory/observe/live.js';
-import { emptyView } from '../../src/inventory/observe/view.js';
-import { planDrops } from '../../src/inventory/plan/pruning.js';
+import { nothingObserved } from '../../src/inventory/observe/observed.js';
+import { planPrunes } from '../../src/inventory/plan/prune.js';
 import { apiVersionOf, keyOf } from '../../src/manifest/identity.js';
 
 export const id = { namespace: 'home', name: 'web' };
@@ -43,41 +43,40 @@ export function wantedOf(object, metadata = {}) {
 
 /** Each of `objects` is [ref, metadata], or [ref, 'absent' | Error]. */
 export function viewOf(objects) {
-  const view = emptyView(id);
+  const view = nothingObserved(id);
   for (const [object, metadata] of objects) {
-    if (metadata === 'absent') view.sightings.set(keyOf(object), { state: 'absent' });
-    else if (metadata instanceof Error)
-      view.sightings.set(keyOf(object), { state: 'unknown', error: metadata });
+    if (metadata === 'absent') view.reads.set(keyOf(object), { state: 'absent' });
+    else if (metadata instanceof Error) view.reads.set(keyOf(object), { state: 'unknown', error: metadata });
     else {
       const seen = live(object, metadata);
-      view.sightings.set(keyOf(object), { state: 'live', ref: object, object: seen });
-      view.lineage.set(seen.uid, seen.owners);
+      view.reads.set(keyOf(object), { state: 'live', ref: object, object: seen });
+      view.ownersByUid.set(seen.uid, seen.owners);
     }
   }
   return view;
 }
 
-export function inside(view, container, occupants, blindSpots = []) {
-  const seen = occupants.map(([object, metadata, incidental = false]) => ({
+export function inside(view, container, objects, blindSpots = []) {
+  const seen = objects.map(([object, metadata, incidental = false]) => ({
     ref: object,
     live: live(object, metadata),
     incidental,
   }));
-  view.contents.set(keyOf(container), { occupants: seen, blindSpots });
-  for (const occupant of seen) view.lineage.set(occupant.live.uid, occupant.live.owners);
+  view.contents.set(keyOf(container), { objects: seen, blindSpots });
+  for (const occupant of seen) view.ownersByUid.set(occupant.live.uid, occupant.live.owners);
   return view;
 }
 
 export function drops(view, dropped, { wanted = [], ...more } = {}) {
   const entries = dropped.map((object) => ('uid' in object ? object : entryOf(object)));
-  return planDrops({
-    view,
+  return planPrunes({
+    observed: view,
     entries: new Map(entries.map((entry) => [keyOf(entry), entry])),
     dropped: entries,
     wanted: wanted.map((object) => ('ref' in object ? object : wantedOf(object))),
     wantedUids: new Set(),
     stuck: new Map(),
-    occasion: 'prune',
+    mode: 'prune',
     deleteContents: false,
     ...more,
   });

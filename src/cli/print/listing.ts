@@ -1,4 +1,4 @@
-import type { EntryStatus, Listing, State } from '../../inventory/listing.js';
+import type { EntryStatus, Listing, State } from '../../inventory/listing/listing.js';
 import { nameOf } from '../../ledger/format.js';
 import { describe } from '../../manifest/identity.js';
 import type { Format } from '../flags.js';

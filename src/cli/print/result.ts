@@ -16,6 +16,7 @@ export const ACTION_TONES: Record<Action | 'skipped', Tone | undefined> = {
   unchanged: undefined,
   released: 'yellow',
   held: 'yellow',
+  waiting: 'yellow',
   skipped: 'yellow',
   failed: 'red',
 };

@@ -1,4 +1,4 @@
-import type { Heading, Summary } from '../../inventory/listing.js';
+import type { Heading, Summary } from '../../inventory/listing/listing.js';
 import { LEDGER_PREFIX, nameOf, type InventoryId, type LastRun } from '../../ledger/format.js';
 import { describe } from '../../manifest/identity.js';
 import type { Format } from '../flags.js';

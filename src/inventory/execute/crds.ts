@@ -1,14 +1,13 @@
 import type { Catalog } from '../../kube/discovery.js';
 import { hasCode } from '../../kube/errors.js';
-import { get } from '../../kube/read.js';
 import type { Ref } from '../../kube/resource.js';
 import { poll, sleep } from '../../kube/retry.js';
 import { describe } from '../../manifest/identity.js';
-import type { Verdict } from '../failure.js';
-import { conditionOf } from '../readiness.js';
-import { definedBy, type Wanted } from '../resolve.js';
+import type { Explanation } from '../run/failure.js';
+import { conditionOf } from '../health/rules.js';
+import { definedBy, type Wanted } from '../plan/resolve.js';
 import { objectId } from '../result.js';
-import type { Run } from '../run.js';
+import type { Run } from '../run/run.js';
 
 const USUAL_MS = 1000;
 const LONGEST_MS = 30_000;
@@ -22,9 +21,9 @@ export class NewSchemas {
   constructor(private readonly run: Run) {}
 
   /** Waits until discovery lists each CRD's kinds, and returns those for which it never will. */
-  async awaitServed(crds: readonly Wanted[]): Promise<Map<Wanted, Verdict>> {
+  async awaitServed(crds: readonly Wanted[]): Promise<Map<Wanted, Explanation>> {
     const { api, signal, emit } = this.run;
-    const unserved = new Map<Wanted, Verdict>();
+    const unserved = new Map<Wanted, Explanation>();
     const started = performance.now();
     const said = new Set<Wanted>();
     let left = crds;
@@ -35,7 +34,7 @@ export class NewSchemas {
       const waited = performance.now() - started;
       for (const crd of waited > USUAL_MS ? left : []) {
         const { ref } = crd;
-        const names = conditionOf(await get(api.client, ref, 'whole'), 'NamesAccepted');
+        const names = conditionOf(await api.client.reader.get(ref, 'whole'), 'NamesAccepted');
         if (names?.status === 'False')
           unserved.set(crd, { reason: 'rejected', message: `it is not served: ${names.message ?? ''}` });
         else if (waited > LONGEST_MS)

@@ -1,11 +1,11 @@
 import { poll } from '../../kube/retry.js';
-import { sight } from '../../kube/sight.js';
+import { readMany } from '../../kube/read-many.js';
 import { keyOf } from '../../manifest/identity.js';
 import { liveOf } from '../observe/live.js';
-import type { Present } from '../observe/view.js';
+import type { Present } from '../observe/observed.js';
 import { waitingMessage } from '../plan/waiting.js';
 import { objectId } from '../result.js';
-import type { Run } from '../run.js';
+import type { Run } from '../run/run.js';
 
 /**
  * Waits until objects are really gone, and returns those that are not, as last seen. That happens when
@@ -20,17 +20,17 @@ export async function awaitGone<T extends Present>(
   const said = new Map<string, string>();
   const started = performance.now();
   const look = async (): Promise<boolean> => {
-    const sightings = await sight(
+    const reads = await readMany(
       run.api,
       left.map(({ ref }) => ref),
       'metadata',
       liveOf,
     );
     left = left.flatMap((object) => {
-      const sighting = sightings.get(keyOf(object.ref));
-      if (!sighting || sighting.state === 'unknown') return [object];
-      if (sighting.state === 'live' && sighting.object.uid === object.live.uid)
-        return [{ ...object, live: sighting.object }];
+      const read = reads.get(keyOf(object.ref));
+      if (!read || read.state === 'unknown') return [object];
+      if (read.state === 'live' && read.object.uid === object.live.uid)
+        return [{ ...object, live: read.object }];
       onGone(object);
       return [];
     });
@@ -41,7 +41,7 @@ export async function awaitGone<T extends Present>(
         run.emit({ type: 'waiting', message, object: objectId(ref, live.uid) });
       said.set(keyOf(ref), message);
     }
-    return left.length === 0 || run.embedding !== undefined;
+    return left.length === 0 || !run.waits;
   };
   await poll(run.signal, look).catch((error: unknown) => {
     if (!run.signal.aborted) throw error;

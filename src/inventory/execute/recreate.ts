@@ -1,19 +1,19 @@
 import { hasCode, isStale } from '../../kube/errors.js';
 import { create, remove } from '../../kube/write.js';
 import { keyOf } from '../../manifest/identity.js';
-import { VerdictError } from '../failure.js';
+import { ExplainedError } from '../run/failure.js';
 import { keepMarkers } from '../guards/keep.js';
 import { observe } from '../observe/observe.js';
-import { observeSurroundings } from '../observe/surroundings.js';
-import { liveIn } from '../observe/view.js';
-import { planDrops, type DropStep, type Pruning } from '../plan/pruning.js';
+import { observeCascade } from '../observe/cascade.js';
+import { liveIn } from '../observe/observed.js';
+import { planPrunes, type PruneOperation, type Pruning } from '../plan/prune.js';
 import { stillTerminating } from '../plan/waiting.js';
-import type { Wanted } from '../resolve.js';
-import type { Run } from '../run.js';
+import type { Wanted } from '../plan/resolve.js';
+import type { Run } from '../run/run.js';
 import { awaitGone } from './gone.js';
 
 /** Deletes a member that cannot be updated, so that it can be created again. */
-export async function makeWay(run: Run, pruning: Pruning, wanted: Wanted): Promise<void> {
+export async function deleteForRecreate(run: Run, pruning: Pruning, wanted: Wanted): Promise<void> {
   for (let conflicts = 0; ; conflicts++) {
     const { ref, task } = await mayRecreate(run, pruning, wanted);
     if (!task) return;
@@ -26,29 +26,29 @@ export async function makeWay(run: Run, pruning: Pruning, wanted: Wanted): Promi
     const [left] = await awaitGone(run, [{ ref, live: task.live }]);
     if (!left) return;
     const { reason, message } = stillTerminating(ref, left.live);
-    throw new VerdictError(reason, message);
+    throw new ExplainedError(reason, message);
   }
 }
 
 /** Rejects unless the new object would be accepted, and the delete guards let the old one go. Writes nothing. */
-export async function mayRecreate(run: Run, pruning: Pruning, wanted: Wanted): Promise<DropStep> {
+export async function mayRecreate(run: Run, pruning: Pruning, wanted: Wanted): Promise<PruneOperation> {
   const { ref, manifest } = wanted;
   const marker = keepMarkers(manifest.metadata).prune;
   if (marker) throw refusal(`it is marked ${marker}`);
   // The server validates an object before it finds that the name is taken.
-  await create(run.api.client, ref, manifest, { dryRun: true }).catch((error: unknown) => {
+  await create(run.api.client, ref, manifest, { dryRun: true, strict: true }).catch((error: unknown) => {
     if (!hasCode(error, 409)) throw error;
   });
 
-  const { view, entries, dropped } = pruning;
-  const entry = { ...ref, uid: liveIn(view, ref)?.uid, dependents: entries.get(keyOf(ref))?.dependents };
+  const { observed, entries, dropped } = pruning;
+  const entry = { ...ref, uid: liveIn(observed, ref)?.uid, dependents: entries.get(keyOf(ref))?.dependents };
   // With pruning off, the members that are no longer wanted must survive too, and have not been read.
   const known = new Set([...pruning.wanted.map((one) => keyOf(one.ref)), ...dropped.map(keyOf)]);
   const unpruned = [...entries.values()].filter((member) => !known.has(keyOf(member)));
   await observe(
     run,
     { entries: new Map([...entries, [keyOf(ref), entry]]), wanted: unpruned, dropped: [ref] },
-    view,
+    observed,
   );
   const asIfDropped: Pruning = {
     ...pruning,
@@ -59,11 +59,11 @@ export async function mayRecreate(run: Run, pruning: Pruning, wanted: Wanted): P
     wantedUids: new Set(),
     dropped: [entry, ...dropped],
   };
-  await observeSurroundings(run.api, asIfDropped, [ref]);
-  const [step] = planDrops(asIfDropped);
-  if (step?.change.action === 'deleted') return step;
-  throw refusal(step?.change.message ?? '');
+  await observeCascade(run.api, asIfDropped, [ref]);
+  const [operation] = planPrunes(asIfDropped);
+  if (operation?.change.action === 'deleted') return operation;
+  throw refusal(operation?.change.message ?? '');
 }
 
-const refusal = (why: string): VerdictError =>
-  new VerdictError('immutable', `it has an immutable change, and cannot be recreated: ${why}`);
+const refusal = (why: string): ExplainedError =>
+  new ExplainedError('immutable', `it has an immutable change, and cannot be recreated: ${why}`);

@@ -1,11 +1,11 @@
 import type { Ref } from '../../kube/resource.js';
 import { ledgerRef } from '../../ledger/store.js';
 import { keyOf } from '../../manifest/identity.js';
-import type { Verdict } from '../failure.js';
+import type { Explanation } from '../run/failure.js';
 import type { Live } from '../observe/live.js';
-import type { Occupant, View } from '../observe/view.js';
-import { contains, isContainer } from '../order.js';
-import type { Pruning } from '../plan/pruning.js';
+import type { Contained, Observed } from '../observe/observed.js';
+import { contains, isContainer } from '../plan/order.js';
+import type { Pruning } from '../plan/prune.js';
 import { nameSome, type Candidate } from './guard.js';
 import type { Survivor } from './owner.js';
 
@@ -25,20 +25,20 @@ export function contents(
   { ref }: Candidate,
   pruning: Pruning,
   { kept, going, dependents }: Fates,
-): Verdict | undefined {
+): Explanation | undefined {
   if (!isContainer(ref)) return undefined;
-  const { view, occasion, stuck, deleteContents } = pruning;
-  const { occupants, blindSpots } = view.contents.get(keyOf(ref)) ?? {
-    occupants: [],
+  const { observed, mode, stuck, deleteContents } = pruning;
+  const { objects, blindSpots } = observed.contents.get(keyOf(ref)) ?? {
+    objects: [],
     blindSpots: ['it was not read'],
   };
 
   // A child inherits its parent's keep marker, and may still have it when the parent no longer does.
   const isKept = (live: Live): boolean =>
-    live.keep[occasion] !== undefined && !live.terminating && !follows(live.owners, view, going);
+    live.keep[mode] !== undefined && !live.terminating && !follows(live.owners, observed, going);
   const needed = [
     ...kept.filter((survivor) => contains(ref, survivor.ref)),
-    ...occupants.filter(({ live }) => isKept(live)),
+    ...objects.filter(({ live }) => isKept(live)),
   ];
   if (needed.length > 0) {
     return {
@@ -46,7 +46,7 @@ export function contents(
       message: `it holds ${nameSome(needed.map((one) => one.ref))}, which must stay`,
     };
   }
-  const owned = occupants.flatMap(({ live }) => dependents.get(live.uid) ?? []);
+  const owned = objects.flatMap(({ live }) => dependents.get(live.uid) ?? []);
   if (owned.length > 0)
     return { reason: 'in-use', message: `it holds an owner of ${nameSome(owned)}, which must stay` };
   // Deleting it would get around whatever refused the member's own DELETE.
@@ -54,8 +54,8 @@ export function contents(
   if (waitsFor.length > 0) return { reason: 'blocked', message: `it waits for ${nameSome(waitsFor)}` };
   if (deleteContents) return undefined;
 
-  const hint = view.embedded ? '' : OVERRIDE;
-  const foreign = occupants.filter((occupant) => isForeign(occupant, view, going)).map((one) => one.ref);
+  const hint = observed.embedded ? '' : OVERRIDE;
+  const foreign = objects.filter((occupant) => isForeign(occupant, observed, going)).map((one) => one.ref);
   if (foreign.length > 0) {
     return {
       reason: 'in-use',
@@ -67,27 +67,31 @@ export function contents(
   return { reason: 'in-use', message: `it may hold objects that are not ours: ${why}${hint}` };
 }
 
-function isForeign({ ref, live, incidental }: Occupant, view: View, going: ReadonlySet<string>): boolean {
-  if (going.has(live.uid) || live.terminating || keyOf(ref) === keyOf(ledgerRef(view.id))) return false;
-  return live.markedBy !== undefined || !(incidental || follows(live.owners, view, going));
+function isForeign(
+  { ref, live, incidental }: Contained,
+  observed: Observed,
+  going: ReadonlySet<string>,
+): boolean {
+  if (going.has(live.uid) || live.terminating || keyOf(ref) === keyOf(ledgerRef(observed.id))) return false;
+  return live.markedBy !== undefined || !(incidental || follows(live.owners, observed, going));
 }
 
 /** Whether the garbage collector takes an object with these owners anyway. */
 function follows(
   owners: readonly { uid: string }[],
-  view: View,
+  observed: Observed,
   going: ReadonlySet<string>,
   path: readonly string[] = [],
 ): boolean {
   return (
     owners.length > 0 &&
     owners.every(({ uid }) => {
-      const above = view.lineage.get(uid) ?? [];
+      const above = observed.ownersByUid.get(uid) ?? [];
       if (above === 'unreadable') return false;
       return (
         going.has(uid) ||
         above === 'gone' ||
-        (!path.includes(uid) && follows(above, view, going, [...path, uid]))
+        (!path.includes(uid) && follows(above, observed, going, [...path, uid]))
       );
     })
   );

@@ -1,9 +1,9 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Entry } from '../../ledger/entry.js';
 import { describe, type Identity } from '../../manifest/identity.js';
-import type { Verdict } from '../failure.js';
+import type { Explanation } from '../run/failure.js';
 import type { Live } from '../observe/live.js';
-import type { Pruning } from '../plan/pruning.js';
+import type { Pruning } from '../plan/prune.js';
 
 /** The live object under the name of an entry that is no longer wanted. */
 export interface Candidate {
@@ -14,7 +14,7 @@ export interface Candidate {
 }
 
 /** Gives the reason not to delete a candidate, if it has one. */
-export type Guard = (candidate: Candidate, pruning: Pruning) => Verdict | undefined;
+export type Guard = (candidate: Candidate, pruning: Pruning) => Explanation | undefined;
 
 const NAMED = 5;
 

@@ -37,7 +37,7 @@ export function keepMarkers({
   return { prune: argo('Prune=false'), delete: argo('Delete=false') };
 }
 
-export const keep: Guard = ({ live }, { occasion }) => {
-  const marker = live.keep[occasion];
+export const keep: Guard = ({ live }, { mode }) => {
+  const marker = live.keep[mode];
   return marker === undefined ? undefined : { reason: 'keep', message: `it is marked ${marker}` };
 };

@@ -1,10 +1,10 @@
-import { standingOf } from '../observe/view.js';
+import { ownershipOf } from '../observe/observed.js';
 import type { Guard } from './guard.js';
 
 /** Another inventory took it over. */
-export const moved: Guard = ({ entry, live }, { view }) => {
-  const standing = standingOf(view, entry, live, entry);
-  return standing.is === 'rival'
-    ? { reason: 'moved', message: `it belongs to the inventory ${standing.inventory} now` }
+export const moved: Guard = ({ entry, live }, { observed }) => {
+  const ownership = ownershipOf(observed, entry, live, entry);
+  return ownership.is === 'rival'
+    ? { reason: 'moved', message: `it belongs to the inventory ${ownership.inventory} now` }
     : undefined;
 };

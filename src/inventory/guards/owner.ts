@@ -1,7 +1,7 @@
 import type { Ref } from '../../kube/resource.js';
-import type { Verdict } from '../failure.js';
-import { liveIn, type View } from '../observe/view.js';
-import { containersOf } from '../order.js';
+import type { Explanation } from '../run/failure.js';
+import { liveIn, type Observed } from '../observe/observed.js';
+import { containersOf } from '../plan/order.js';
 import { nameSome, type Candidate } from './guard.js';
 
 /** An object that must outlive the run. */
@@ -14,13 +14,13 @@ export interface Survivor {
 const ANYONE = '*';
 
 /** By an owner's UID: the survivors that the garbage collector would take after it, however far down. */
-export function dependentsByOwner(view: View, survivors: readonly Survivor[]): Map<string, Ref[]> {
+export function dependentsByOwner(observed: Observed, survivors: readonly Survivor[]): Map<string, Ref[]> {
   const dependents = new Map<string, Ref[]>();
   for (const { ref, owners } of survivors) {
-    const indirect = containersOf(ref).flatMap((container) => liveIn(view, container)?.owners ?? []);
+    const indirect = containersOf(ref).flatMap((container) => liveIn(observed, container)?.owners ?? []);
     const ancestors = new Set([...owners, ...indirect].map(({ uid }) => uid));
     for (const uid of ancestors) {
-      const above = view.lineage.get(uid) ?? [];
+      const above = observed.ownersByUid.get(uid) ?? [];
       if (above === 'unreadable') ancestors.add(ANYONE);
       else if (above !== 'gone') for (const owner of above) ancestors.add(owner.uid);
       if (!dependents.get(uid)?.push(ref)) dependents.set(uid, [ref]);
@@ -29,7 +29,7 @@ export function dependentsByOwner(view: View, survivors: readonly Survivor[]): M
   return dependents;
 }
 
-export function owner({ live }: Candidate, dependents: ReadonlyMap<string, Ref[]>): Verdict | undefined {
+export function owner({ live }: Candidate, dependents: ReadonlyMap<string, Ref[]>): Explanation | undefined {
   const [taken, atRisk] = [dependents.get(live.uid), dependents.get(ANYONE)];
   if (taken) return { reason: 'in-use', message: `it owns ${nameSome(taken)}, which must stay` };
   return (

@@ -1,5 +1,5 @@
 import { isNamespace } from '../../manifest/identity.js';
-import { isHome } from '../order.js';
+import { isLedgerNamespace } from '../plan/order.js';
 import type { Guard } from './guard.js';
 
 export const systemNamespace: Guard = ({ ref }) =>
@@ -8,7 +8,7 @@ export const systemNamespace: Guard = ({ ref }) =>
     : undefined;
 
 /** Only `delete` may take the ledger's own Namespace. An operator's holds its other ledgers too. */
-export const homeNamespace: Guard = ({ ref }, { view, occasion }) =>
-  isHome(view.id, ref) && (occasion === 'prune' || view.embedded)
+export const homeNamespace: Guard = ({ ref }, { observed, mode }) =>
+  isLedgerNamespace(observed.id, ref) && (mode === 'prune' || observed.embedded)
     ? { reason: 'in-use', message: 'it holds the ledger' }
     : undefined;

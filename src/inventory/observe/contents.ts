@@ -1,14 +1,14 @@
 import type { Catalog } from '../../kube/discovery.js';
 import { hasCode, isRefusal } from '../../kube/errors.js';
-import { get, list } from '../../kube/read.js';
+import { listAll } from '../../kube/reader.js';
 import { refTo, type Endpoint, type Ref } from '../../kube/resource.js';
 import { sleep } from '../../kube/retry.js';
-import type { Api } from '../../kube/sight.js';
+import type { Api } from '../../kube/read-many.js';
 import { apiVersionOf, isNamespace } from '../../manifest/identity.js';
-import { conditionOf } from '../readiness.js';
-import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../provenance.js';
+import { conditionOf } from '../health/rules.js';
+import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../member/provenance.js';
 import { liveOf } from './live.js';
-import type { Contents } from './view.js';
+import type { Contents } from './observed.js';
 
 const LAG_ATTEMPTS = 6;
 
@@ -22,14 +22,14 @@ export async function contentsOf(
   container: Ref,
   leaving: ReadonlySet<string>,
 ): Promise<Contents> {
-  const contents: Contents = { occupants: [], blindSpots: [] };
+  const contents: Contents = { objects: [], blindSpots: [] };
   const read = async (endpoint: Endpoint, namespace: string, attempt: number = 1): Promise<void> => {
     try {
-      for (const object of await list(client, { endpoint, namespace, depth: 'metadata' })) {
+      for (const object of await listAll(client.reader, { endpoint, namespace, depth: 'metadata' })) {
         const ref = refTo(endpoint, object.metadata.namespace ?? '', object.metadata.name);
         const incidental =
           isNamespaceDefault(ref) || isTransient(ref) || isControllerEndpoints(ref, object.metadata);
-        contents.occupants.push({ ref, live: liveOf(object, ref), incidental });
+        contents.objects.push({ ref, live: liveOf(object, ref), incidental });
       }
     } catch (error) {
       if (!isRefusal(error)) throw error;
@@ -54,7 +54,7 @@ export async function contentsOf(
   } else {
     const kind = catalog.stored().find(({ plural, group }) => `${plural}.${group}` === container.name);
     if (kind) await read(kind, '');
-    else if (conditionOf(await get(client, container, 'whole'), 'Established')?.status === 'True') {
+    else if (conditionOf(await client.reader.get(container, 'whole'), 'Established')?.status === 'True') {
       contents.blindSpots.push('it serves no version');
     }
   }

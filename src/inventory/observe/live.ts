@@ -1,8 +1,8 @@
 import type { OwnerReference, Ref, Stored } from '../../kube/resource.js';
 import { DIGEST_MARK } from '../../manifest/annotations.js';
-import { fingerprintOf } from '../fingerprint.js';
+import { fingerprintOf } from '../member/fingerprint.js';
 import { keepMarkers, type KeepMarkers } from '../guards/keep.js';
-import { markedBy } from '../mark.js';
+import { markedBy } from '../member/mark.js';
 
 /** All that a plan needs to know of a live object. */
 export interface Live {

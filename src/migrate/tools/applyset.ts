@@ -1,7 +1,6 @@
-import { resolveSpelling } from '../../inventory/spelling.js';
+import { resolveSpelling } from '../../inventory/member/spelling.js';
 import { InputError } from '../../manifest/errors.js';
 import { describe, isDnsLabel } from '../../manifest/identity.js';
-import { get } from '../../kube/read.js';
 import { scan } from '../scan.js';
 import { NoRecordError, unreadable, type Tool } from '../tool.js';
 
@@ -14,7 +13,7 @@ export const applyset: Tool = async (api, name, defaultNamespace) => {
   const ref = await resolveSpelling(api, name.includes('/') ? name : `secret/${name}`, defaultNamespace);
   if (ref.group !== '' || !['Secret', 'ConfigMap'].includes(ref.kind))
     throw new InputError(`the parent of an ApplySet must be a Secret or a ConfigMap, not a ${ref.kind}`);
-  const stored = await get(api.client, ref, 'metadata');
+  const stored = await api.client.reader.get(ref, 'metadata');
   // Retiring an ApplySet leaves no trace on its members.
   if (!stored) throw new NoRecordError(describe(ref), () => true);
 

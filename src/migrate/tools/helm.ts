@@ -1,8 +1,8 @@
 import { gunzipSync } from 'node:zlib';
 import { hasCode } from '../../kube/errors.js';
-import { list } from '../../kube/read.js';
+import { listAll } from '../../kube/reader.js';
 import { CONFIG_MAPS, refTo, SECRETS, type Metadata } from '../../kube/resource.js';
-import type { Api } from '../../kube/sight.js';
+import type { Api } from '../../kube/read-many.js';
 import { InputError } from '../../manifest/errors.js';
 import { parseManifests } from '../../manifest/parse.js';
 import { candidateOf, type Candidate, type Live } from '../candidate.js';
@@ -45,13 +45,16 @@ async function revisionsOf({ client }: Api, { namespace, name }: Place): Promise
   const labelSelector = `owner=helm,name=${name}`;
   let refusal: Error | undefined;
   for (const endpoint of [SECRETS, CONFIG_MAPS]) {
-    const stored = await list(client, { endpoint, namespace, labelSelector, depth: 'metadata' }).catch(
-      (error: unknown) => {
-        if (!hasCode(error, 403)) throw error;
-        refusal ??= error;
-        return [];
-      },
-    );
+    const stored = await listAll(client.reader, {
+      endpoint,
+      namespace,
+      labelSelector,
+      depth: 'metadata',
+    }).catch((error: unknown) => {
+      if (!hasCode(error, 403)) throw error;
+      refusal ??= error;
+      return [];
+    });
     const revisions = stored
       .filter(({ metadata }) => metadata.name === `sh.helm.release.v1.${name}.v${versionOf(metadata)}`)
       .sort((a, b) => versionOf(a.metadata) - versionOf(b.metadata))

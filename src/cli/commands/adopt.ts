@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { InputError } from '../../manifest/errors.js';
+import type { AdoptSource } from '../../migrate/source.js';
+import { addInputFlags, addRunFlags, examples, takeOver, type RunFlags } from '../flags.js';
+
+interface AdoptFlags extends RunFlags {
+  selector?: string;
+  from?: string;
+}
+
+export function registerAdopt(program: Command): void {
+  const adopt = addInputFlags(program.command('adopt'), { required: false })
+    .option('-l, --selector <selector>', 'the objects with these labels')
+    .option('--from <tool:name>', "the objects in another tool's record, such as helm:web")
+    .option('--retire', "with --from: then remove the old tool's record")
+    .addOption(takeOver());
+  addRunFlags(adopt)
+    .description('Take over live objects, and restart or recreate none')
+    .argument('<name>', 'the inventory')
+    .argument('[objects...]', 'each as KIND/NAME or KIND/NAMESPACE/NAME')
+    .addHelpText(
+      'after',
+      examples({
+        'By name': 'inventory adopt web deploy/api svc/api -n shop',
+        'By label, looking first': 'inventory adopt web -l app=web -n shop --dry-run',
+        'From Helm, which then forgets the release': 'inventory adopt web --from helm:web --retire -n shop',
+      }),
+    )
+    .action(async (name: string, names: string[], _: unknown, command: Command) => {
+      const { readObjects, run } = await import('../work.js');
+      const flags = command.optsWithGlobals<AdoptFlags>();
+      const { filename, selector, from } = flags;
+      const given: (AdoptSource | undefined)[] = [
+        names.length > 0 ? { names } : undefined,
+        selector === undefined ? undefined : { selector },
+        from === undefined ? undefined : { from },
+        filename && (await readObjects(flags)),
+      ];
+      const [source, another] = given.filter((each) => each !== undefined);
+      if (!source || another) throw new InputError('give exactly one of KIND/NAME, -f, -l and --from');
+      if (flags.retire && from === undefined) throw new InputError('--retire needs --from');
+      await run(name, flags, (inventory, options) => inventory.adopt(source, options));
+    });
+}

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import {
+  absorbManager,
+  addInputFlags,
+  addRunFlags,
+  allowEmpty,
+  deleteContents,
+  examples,
+  takeOver,
+  type RunFlags,
+} from '../flags.js';
+
+/** diff takes these too, so that changing one word previews any apply. */
+export function addApplyFlags(command: Command): Command {
+  addInputFlags(command.argument('<name>', 'the inventory'), { required: true })
+    .option('--no-prune', 'keep the members that are not in the input')
+    .option('--full', 'apply unchanged objects too')
+    .option('--wait', 'wait until every object is ready')
+    .option('--adopt', 'take existing objects that no inventory owns')
+    .addOption(takeOver())
+    .addOption(absorbManager())
+    .addOption(allowEmpty())
+    .addOption(deleteContents());
+  return addRunFlags(command);
+}
+
+export function registerApply(program: Command): void {
+  addApplyFlags(program.command('apply'))
+    .description('Apply manifests, record them, and prune what is no longer among them')
+    .addHelpText(
+      'after',
+      examples({
+        'Apply a folder': 'inventory apply web -f manifests/ -n shop',
+        'Apply a rendered chart, and wait until it is ready':
+          'helm template web ./chart | inventory apply web -f - -n shop --wait',
+      }),
+    )
+    .action(async (name: string, _: unknown, command: Command) => {
+      const { readObjects, run } = await import('../work.js');
+      const flags = command.optsWithGlobals<RunFlags>();
+      const objects = await readObjects(flags);
+      await run(name, flags, (inventory, options) => inventory.apply(objects, options));
+    });
+}

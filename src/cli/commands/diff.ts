@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import { addApplyFlags } from './apply.js';
+import { examples, type RunFlags } from '../flags.js';
+
+export function registerDiff(program: Command): void {
+  addApplyFlags(program.command('diff'))
+    .summary('Show what apply would create, change and prune')
+    .description(
+      'Show what apply would create, change and prune, field by field. Writes nothing.\n' +
+        'Exits with 0 if nothing differs, 1 if something does, and 2 on an error.',
+    )
+    .addHelpText('after', examples({ 'Preview an upgrade': 'inventory diff web -f manifests/ -n shop' }))
+    .action(async (name: string, _: unknown, command: Command) => {
+      const { differences, formatDiff, readObjects, run } = await import('../work.js');
+      const flags = command.optsWithGlobals<RunFlags>();
+      const objects = await readObjects(flags);
+      const result = await run(
+        name,
+        flags,
+        (inventory, options) => inventory.diff(objects, options),
+        formatDiff,
+      );
+      if (differences(result).length > 0) process.exitCode = 1;
+    });
+}

@@ -1,0 +1,39 @@
+import { LRUCache } from 'lru-cache';
+import type { ManagedFields, Metadata } from '../../kube/resource.js';
+import { FIELD_MANAGER } from '../../kube/write.js';
+import { digest } from '../../manifest/digest.js';
+import { isJsonObject, type JsonObject } from '../../manifest/object.js';
+import { ignoredPaths } from './ignore-fields.js';
+
+/** Objects of a kind tend to share a field set, and an operator meets the same ones at every resync. */
+const seen = new LRUCache<string, string>({ maxSize: 4 << 20, sizeCalculation: (_, text) => text.length });
+
+export const isOurApply = ({ manager, operation, subresource }: ManagedFields): boolean =>
+  manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
+
+/**
+ * A hash of which fields we own, and of no value. Whoever edits or removes one of them takes it out
+ * of the set, so drift shows in metadata alone.
+ */
+export function fingerprintOf({ managedFields, annotations }: Metadata): string | undefined {
+  const fields = managedFields?.find(isOurApply)?.fieldsV1;
+  if (!fields) return undefined;
+  const tracked = ignoredPaths(annotations).reduce(without, fields);
+  const text = JSON.stringify(tracked);
+  let fingerprint = seen.get(text);
+  if (fingerprint === undefined) seen.set(text, (fingerprint = digest(tracked).slice(0, 12)));
+  return fingerprint;
+}
+
+/** The same set whether or not it held the path. A set names list items by key, so an index means any item. */
+function without(set: JsonObject, [segment, ...rest]: string[]): JsonObject {
+  if (segment === undefined) return {};
+  const isItem = (key: string): boolean => /^[kvi]:/.test(key) && /^\d+$/.test(segment);
+  return Object.fromEntries(
+    Object.entries(set).flatMap(([key, child]) => {
+      if (!isJsonObject(child) || (key !== `f:${segment}` && !isItem(key))) return [[key, child]];
+      const left = without(child, rest);
+      return Object.keys(left).some((name) => name !== '.') ? [[key, left]] : [];
+    }),
+  );
+}

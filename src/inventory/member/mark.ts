@@ -1,0 +1,24 @@
+import type { Metadata } from '../../kube/resource.js';
+import { isInventoryName, nameOf, type InventoryId } from '../../ledger/format.js';
+import { OWNER_MARK } from '../../manifest/annotations.js';
+import { isDnsLabel, keyOf, type Identity } from '../../manifest/identity.js';
+
+/** It names the object too, because controllers copy annotations to children. */
+export function ownerMark(id: InventoryId, object: Identity): string {
+  return `${nameOf(id)}:${keyOf(object)}`;
+}
+
+/** The inventory that an object's mark names, as `NAMESPACE/NAME`. A mark copied from elsewhere names none. */
+export function markedBy(object: Identity, { annotations }: Metadata): string | undefined {
+  const mark = annotations?.[OWNER_MARK];
+  const suffix = `:${keyOf(object)}`;
+  return mark?.endsWith(suffix) ? mark.slice(0, -suffix.length) : undefined;
+}
+
+/** Anyone who can edit an object can write its mark, and this ends up in a URL. */
+export function parseInventory(text: string): InventoryId | undefined {
+  const [namespace = '', name = '', ...rest] = text.split('/');
+  return rest.length === 0 && isDnsLabel(namespace) && isInventoryName(name)
+    ? { namespace, name }
+    : undefined;
+}

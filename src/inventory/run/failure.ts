@@ -1,0 +1,55 @@
+import { ApiError, ConnectionError, hasCode, immutableFields } from '../../kube/errors.js';
+import { UnservedError } from '../../kube/read-many.js';
+import { shortNote } from '../../ledger/capacity.js';
+import { RECREATE } from '../../manifest/annotations.js';
+import { messageOf } from '../../manifest/errors.js';
+import type { Reason } from '../result.js';
+
+/** Why something is done to an object, or left undone. */
+export interface Explanation {
+  reason: Reason;
+  message: string;
+}
+
+/** A failure whose reason is known where it is thrown. */
+export class ExplainedError extends Error {
+  constructor(
+    readonly reason: Reason,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** Why a whole run ends early. */
+export class StopError extends ExplainedError {
+  override readonly name: string = 'StopError';
+}
+
+export function failureOf(error: unknown): Explanation {
+  const fields = immutableFields(error);
+  if (fields.length > 0) {
+    return {
+      reason: 'immutable',
+      message: `${fields.join(', ')} is immutable: rename the object, or annotate it ${RECREATE}: "true"`,
+    };
+  }
+  // Validation quotes the value that it refuses, which may be a whole pod template.
+  return { reason: reasonOf(error), message: shortNote(messageOf(error), 1000) };
+}
+
+function reasonOf(error: unknown): Reason {
+  if (error instanceof ExplainedError) return error.reason;
+  if (hasCode(error, 401, 403)) return 'forbidden';
+  if (hasCode(error, 409)) return 'conflict';
+  return error instanceof ApiError && ![429, 502, 503, 504].includes(error.code) ? 'rejected' : 'unavailable';
+}
+
+/** Whether every other object would fail in the same way, each after its own retries. */
+export function endsTheRun(error: unknown): boolean {
+  if (error instanceof ConnectionError)
+    return !['ECONNRESET', 'EPIPE', 'ETIMEDOUT'].includes(error.code ?? '');
+  if (error instanceof ApiError) return error.code === 401;
+  return !(error instanceof ExplainedError || error instanceof UnservedError);
+}

@@ -1,0 +1,127 @@
+import { DEFAULT_CONCURRENCY, type Client } from '../../kube/client.js';
+import type { Api } from '../../kube/read-many.js';
+import { allowManyListeners, withDeadline } from '../../kube/signals.js';
+import type { Expiry } from '../../ledger/expiry.js';
+import type { InventoryId } from '../../ledger/format.js';
+import { InputError, messageOf, RefusalError } from '../../manifest/errors.js';
+import { withRemedy, type Wording } from '../../messages/remedy.js';
+import type { InventoryEvent, ReadOptions, RunOptions } from '../options.js';
+import { IncompleteError, type Result } from '../result.js';
+import { StopError } from './failure.js';
+import type { Connection, Policies, Target } from './target.js';
+
+/** One call of one verb. */
+export interface Run extends Pick<Policies, 'owner' | 'ownerReferences'> {
+  id: InventoryId;
+  /** For members. */
+  api: Api;
+  /** For ledgers. It never impersonates an operator's tenant. */
+  ledgers: Client;
+  expiry: Expiry;
+  wording: Wording;
+  waits: boolean;
+  retriesHooks: boolean;
+  defaultNamespace: string;
+  signal: AbortSignal;
+  /** Fires some seconds after `signal`, which leaves a stopped run the time to commit. */
+  commitSignal: AbortSignal;
+  lockTtlMs: number;
+  dryRun: boolean;
+  revision: string | undefined;
+  emit: (event: InventoryEvent) => void;
+  stop: (error: StopError) => void;
+}
+
+const WRITE_GRACE_MS = 1000;
+const COMMIT_GRACE_MS = 8000;
+
+/** Runs a verb that reports changes. It rejects with InputError or IncompleteError, and nothing else. */
+export async function withRun(
+  target: Target,
+  options: RunOptions,
+  body: (run: Run) => Promise<Result>,
+): Promise<Result> {
+  const { onEvent, revision, dryRun = false, lockTtlMs = 30_000 } = options;
+  if (!(lockTtlMs >= 250 && lockTtlMs <= 3_600_000)) {
+    throw new InputError('the lock TTL must be between 250 ms and one hour');
+  }
+  return withConnection(target, options, async ({ client, discovery, expiry, wording }, stop) => {
+    const { signal } = client.scope;
+    let thrown: StopError | undefined;
+    const stopFor = (cause: unknown): void =>
+      stop((thrown ??= new StopError('aborted', `onEvent threw: ${messageOf(cause)}`, { cause })));
+    const handlers = new Set<Promise<unknown>>();
+    const emit = (event: InventoryEvent): void => {
+      try {
+        const returned = (onEvent as ((event: InventoryEvent) => unknown) | undefined)?.(event);
+        if (returned instanceof Promise) handlers.add(returned.catch(stopFor));
+      } catch (cause) {
+        stopFor(cause);
+      }
+    };
+    const warned = new Set<string>();
+    const warn = (message: string): void => {
+      if (!warned.has(message)) emit({ type: 'warning', message });
+      warned.add(message);
+    };
+    const { id, owner, ownerReferences, impersonate } = target;
+    const { waits = true, retriesHooks = true, defaultNamespace = id.namespace } = target;
+    const writeSignal = delayed(signal, WRITE_GRACE_MS);
+    const run: Run = {
+      ...{ id, owner, ownerReferences, waits, retriesHooks, defaultNamespace, wording },
+      ...{ expiry, lockTtlMs, dryRun, revision, emit, stop, signal },
+      api: { discovery, client: client.with({ writeSignal, as: impersonate, warn }) },
+      ledgers: client,
+      commitSignal: delayed(signal, COMMIT_GRACE_MS),
+    };
+
+    let result: Result;
+    try {
+      result = await body(run);
+    } catch (cause) {
+      if (cause instanceof InputError || cause instanceof IncompleteError) throw cause;
+      throw new IncompleteError(
+        { inventory: id, ok: false, changes: [], error: messageOf(cause) },
+        { cause },
+      );
+    }
+    // An async handler may reject on the last event. One that is still at work is not waited for.
+    if (handlers.size > 0) await Promise.race([Promise.all(handlers), new Promise(setImmediate)]);
+    if (thrown) result = { ...result, ok: false, error: thrown.message };
+    if (result.ok) return result;
+    throw new IncompleteError(result, signal.aborted ? { cause: signal.reason } : undefined);
+  });
+}
+
+/** Gives `body` a connection that stops at the timeout or with the caller's signal, and words its refusals. */
+export async function withConnection<T>(
+  connection: Connection,
+  { signal: parent, timeoutMs = 300_000, concurrency = DEFAULT_CONCURRENCY }: ReadOptions,
+  body: (connection: Connection, stop: (error: StopError) => void) => Promise<T>,
+): Promise<T> {
+  if (!(timeoutMs > 0)) throw new InputError('the timeout must be more than zero');
+  if (!Number.isInteger(concurrency) || concurrency < 1) {
+    throw new InputError('the concurrency must be a whole number, 1 or more');
+  }
+  const reasonFor = (cause: 'timeout' | 'parent'): StopError =>
+    cause === 'timeout'
+      ? new StopError('timeout', `timed out after ${timeoutMs / 1000}s`)
+      : new StopError('aborted', 'the run was aborted', { cause: parent?.reason });
+  return withDeadline({ timeoutMs, parent, reasonFor }, async (signal, stop) => {
+    try {
+      return await body({ ...connection, client: connection.client.with({ signal, concurrency }) }, stop);
+    } catch (error) {
+      if (!(error instanceof RefusalError)) throw error;
+      throw new InputError(error.refusals.map((refusal) => withRemedy(refusal, connection.wording)));
+    } finally {
+      // A request that ran beside the one that failed must not keep the process alive.
+      stop(reasonFor('parent'));
+    }
+  });
+}
+
+function delayed(signal: AbortSignal, ms: number): AbortSignal {
+  const controller = new AbortController();
+  signal.addEventListener('abort', () => setTimeout(() => controller.abort(signal.reason), ms).unref());
+  return allowManyListeners(controller.signal);
+}

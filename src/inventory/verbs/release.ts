@@ -1,0 +1,117 @@
+import { isStale } from '../../kube/errors.js';
+import { readMany } from '../../kube/read-many.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
+import { nameOf } from '../../ledger/format.js';
+import { InputError } from '../../manifest/errors.js';
+import { describe, keyOf } from '../../manifest/identity.js';
+import { unmark } from '../execute/drops.js';
+import { CONFLICTS } from '../execute/apply-one.js';
+import { endsTheRun, failureOf, StopError } from '../run/failure.js';
+import { traceOwners } from '../observe/owners.js';
+import { liveOf } from '../observe/live.js';
+import { nothingObserved, presentIn } from '../observe/observed.js';
+import type { RunOptions } from '../options.js';
+import { remembering } from '../plan/dependents.js';
+import { settled, type Settled } from '../plan/operation.js';
+import type { Result } from '../result.js';
+import { withRun, type Run } from '../run/run.js';
+import { parseSpelling, resolveSpelling } from '../member/spelling.js';
+import type { Target } from '../run/target.js';
+import { transact } from '../run/transaction.js';
+
+/** Takes entries out of the ledger, and our marks off their objects. */
+export function release(
+  target: Target,
+  members: readonly string[] | 'all',
+  options: RunOptions,
+): Promise<Result> {
+  return withRun(target, options, async (run) => {
+    if (members.length === 0)
+      throw new InputError('name the members to release, or release them all with --all');
+    const found = { ledger: false };
+    const result = await transact(run, 'release', async (entries, ledger) => {
+      found.ledger = ledger !== undefined;
+      if (!ledger && members !== 'all') throw new InputError(`there is no inventory ${nameOf(run.id)}`);
+      const chosen = members === 'all' ? [...entries.values()] : await choose(run, entries, members);
+      const operations = chosen.map((entry) => ({
+        ...settled(entry, 'released', entry, { reason: 'requested' }),
+        task: entry,
+      }));
+      return {
+        operations,
+        amend: members === 'all' ? undefined : await ownersRemembering(run, chosen),
+        final: members === 'all',
+        execute: (locked, journal) =>
+          locked.api.client.each(operations, (operation) =>
+            journal.attempt(operation, () => releaseOne(locked, operation.task)),
+          ),
+      };
+    });
+    return found.ledger ? result : { ...result, notice: `there is no inventory ${nameOf(run.id)}` };
+  });
+}
+
+async function ownersRemembering({ id, api }: Run, leaving: Entry[]): Promise<(entry: Entry) => Entry> {
+  const observed = { ...nothingObserved(id), reads: await readMany(api, leaving, 'metadata', liveOf) };
+  await traceOwners(api, observed, presentIn(observed, leaving));
+  return remembering(observed, leaving);
+}
+
+/** This is the way out for a member that cannot be read or changed, so neither may stand in its way. */
+async function releaseOne({ id, api, emit }: Run, entry: Entry): Promise<Settled> {
+  const released = settled(entry, 'released', undefined, { uid: entry.uid, reason: 'requested' });
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      const catalog = await api.discovery.catalog(api.client);
+      if (catalog.outage(entry.group)) return released;
+      const ref = { ...entry, ...catalog.find(entry.group, entry.kind) };
+      const stored = await api.client.reader.get(ref, 'metadata');
+      const live = stored && liveOf(stored, ref);
+      if (live?.markedBy === nameOf(id)) await unmark(api.client, ref, live);
+      return released;
+    } catch (error) {
+      if (error instanceof StopError || endsTheRun(error)) throw error;
+      if (isStale(error, entry.name) && conflicts < CONFLICTS) continue;
+      emit({
+        type: 'warning',
+        message: `${describe(entry)} may still have its marks: ${failureOf(error).message}`,
+      });
+      return released;
+    }
+  }
+}
+
+async function choose(run: Run, entries: Entries, members: readonly string[]): Promise<Entry[]> {
+  const chosen = new Set<Entry>();
+  const problems: string[] = [];
+  for (const text of members) {
+    const { kind, namespace, name } = parseSpelling(text);
+    const named = [...entries.values()].filter(
+      (entry) => entry.name === name && (namespace ?? entry.namespace) === entry.namespace,
+    );
+    // The ledger's own words come first: the cluster may no longer serve the kind.
+    let matches = named.filter((entry) => spellings(entry).includes(kind.toLowerCase()));
+    if (matches.length === 0 && named.length > 0) {
+      const ref = await resolveSpelling(run.api, text, run.id.namespace);
+      matches = named.filter((entry) => keyOf({ ...ref, namespace: entry.namespace }) === keyOf(entry));
+    }
+    const local = matches.filter((entry) => entry.namespace === run.id.namespace);
+    const [match, ...others] = local.length > 0 ? local : matches;
+    if (!match) problems.push(`${text} is not a member of ${nameOf(run.id)}`);
+    else if (others.length === 0) chosen.add(match);
+    else
+      problems.push(
+        `${text} could be ${[match, ...others].map(describe).join(' or ')}: write KIND.GROUP/NAMESPACE/NAME`,
+      );
+  }
+  if (problems.length > 0) throw new InputError(problems);
+  return [...chosen];
+}
+
+function spellings({ group, version, kind, plural }: Entry): string[] {
+  return [kind.toLowerCase(), plural].flatMap((word) => [
+    word,
+    `${word}.${group}`,
+    `${word}.${version}.${group}`,
+  ]);
+}

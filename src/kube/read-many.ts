@@ -1,0 +1,140 @@
+import { keyOf } from '../manifest/identity.js';
+import type { Client } from './client.js';
+import type { Catalog, Discovery } from './discovery.js';
+import { ApiError, hasCode } from './errors.js';
+import type { Depth } from './reader.js';
+import { CRDS, refTo, type Ref, type Stored } from './resource.js';
+
+/** What a read proved. `ref` is where the object is served now, which may be another version than was asked. */
+export type ReadResult<T> =
+  { state: 'live'; ref: Ref; object: T } | { state: 'absent' } | { state: 'unknown'; error: unknown };
+
+export interface Api {
+  client: Client;
+  discovery: Discovery;
+}
+
+/** A kind that may have objects, but whose API cannot be asked. */
+export class UnservedError extends Error {
+  override readonly name: string = 'UnservedError';
+}
+
+/** Up to this many objects of a kind and namespace are read one by one, whatever else is there. */
+const FEW = 12;
+/** A GET costs about as much as this many items of a LIST. */
+const ITEMS_PER_GET = 10;
+
+/**
+ * Reads objects by kind and namespace, keyed by identity. The cost follows `refs`, not their neighbours.
+ * `keep` reduces each object as it arrives, so that large sets fit in memory.
+ */
+export async function readMany<T>(
+  { client, discovery }: Api,
+  refs: Iterable<Ref>,
+  depth: Depth,
+  keep: (object: Stored, ref: Ref) => T,
+): Promise<Map<string, ReadResult<T>>> {
+  const reads = new Map<string, ReadResult<T>>();
+  const note = (ref: Ref, object: Stored | undefined): void => {
+    reads.set(keyOf(ref), object ? { state: 'live', ref, object: keep(object, ref) } : { state: 'absent' });
+  };
+  const fail = (batch: Ref[], error: unknown): void => {
+    // These say nothing about one object: the whole run cannot go on.
+    if (hasCode(error, 401) || !(error instanceof ApiError || error instanceof UnservedError)) throw error;
+    for (const ref of batch) reads.set(keyOf(ref), { state: 'unknown', error });
+  };
+
+  const read = async (wanted: Ref[], catalog: Catalog): Promise<void> => {
+    const singles: Ref[][] = [];
+    await client.each(batches(wanted), async (batch) => {
+      const [first] = batch;
+      const resource =
+        catalog.find(first.group, first.kind, first.version) ?? catalog.find(first.group, first.kind);
+      try {
+        if (!resource) {
+          await proveKindGone(client, catalog, first);
+          for (const ref of batch) note(ref, undefined);
+        } else if (resource.namespaced !== (first.namespace !== '')) {
+          throw new UnservedError(
+            `${first.kind} is ${resource.namespaced ? 'namespaced' : 'cluster-scoped'} now`,
+          );
+        } else {
+          const served = batch.map((ref) => refTo(resource, ref.namespace, ref.name));
+          singles.push(served.length > FEW ? await readListed(client, served, depth, note) : served);
+        }
+      } catch (error) {
+        fail(batch, error);
+      }
+    });
+    await client.each(singles.flat(), (ref) =>
+      client.reader.get(ref, depth).then(
+        (object) => note(ref, object),
+        (error: unknown) => fail([ref], error),
+      ),
+    );
+  };
+
+  const all = [...new Map([...refs].map((ref) => [keyOf(ref), ref])).values()];
+  if (all.length === 0) return reads;
+  await read(
+    all,
+    await discovery.catalog(client, (cached) => all.every((ref) => cached.find(ref.group, ref.kind))),
+  );
+  // A 404 that names no object means that the catalog is out of date.
+  const misdirected = all.filter((ref) => {
+    const read = reads.get(keyOf(ref));
+    return read?.state === 'unknown' && hasCode(read.error, 404);
+  });
+  if (misdirected.length > 0) await read(misdirected, await discovery.refresh(client));
+  return reads;
+}
+
+function batches(refs: Ref[]): Iterable<[Ref, ...Ref[]]> {
+  const byCollection = new Map<string, [Ref, ...Ref[]]>();
+  for (const ref of refs) {
+    const key = `${ref.group}/${ref.version}/${ref.kind}/${ref.namespace}`;
+    const batch = byCollection.get(key);
+    if (batch) batch.push(ref);
+    else byCollection.set(key, [ref]);
+  }
+  return byCollection.values();
+}
+
+/** Lists for as long as that is cheaper than GETs, and returns what is left for them. */
+async function readListed(
+  client: Client,
+  batch: Ref[],
+  depth: Depth,
+  note: (ref: Ref, object: Stored | undefined) => void,
+): Promise<Ref[]> {
+  const [endpoint] = batch;
+  if (!endpoint) return [];
+  const unseen = new Map(batch.map((ref) => [ref.name, ref]));
+  const limit = Math.min(Math.max(3 * batch.length, 100), 1000);
+  try {
+    for await (const page of client.reader.pages({ endpoint, namespace: endpoint.namespace, depth, limit })) {
+      for (const object of page.items) {
+        const ref = unseen.get(object.metadata.name);
+        if (ref) note(ref, object);
+        unseen.delete(object.metadata.name);
+      }
+      if (page.remaining > unseen.size * ITEMS_PER_GET) return [...unseen.values()];
+    }
+  } catch (error) {
+    // The caller may be allowed to get and not to list, and a list's token may expire.
+    if (hasCode(error, 403, 405, 410)) return [...unseen.values()];
+    throw error;
+  }
+  for (const ref of unseen.values()) note(ref, undefined);
+  return [];
+}
+
+/** A CRD that serves no version looks like a missing one, while its instances still exist. */
+async function proveKindGone(client: Client, catalog: Catalog, { group, kind, plural }: Ref): Promise<void> {
+  const outage = catalog.outage(group);
+  if (outage) throw new UnservedError(outage);
+  // Whether a kind exists is no secret, and an operator's tenant may have no right to ask.
+  if (await client.with({ as: undefined }).reader.get(refTo(CRDS, '', `${plural}.${group}`), 'metadata')) {
+    throw new UnservedError(`the CRD ${plural}.${group} exists, but no version of ${kind} is served`);
+  }
+}
