@@ -1,3 +1,4 @@
+import { withHookName } from './hook-name.js';
 import { checkObjectCount, MAX_DEPTH, TOO_DEEP } from './limits.js';
 import { isJsonObject, valueAt, type JsonObject } from './object.js';
 import { originOf, type Located } from './origin.js';
@@ -12,7 +13,8 @@ export function flatten(values: readonly Located[], problems: string[]): Found[]
   const found: Found[] = [];
   const open = new Set<JsonObject>();
 
-  function visit(value: unknown, fallback: string, implied?: JsonObject): void {
+  function visit(given: unknown, fallback: string, implied?: JsonObject): void {
+    const value = isConstruct(given) ? given.toJson() : given;
     checkObjectCount(found.length + problems.length + 1, fallback);
     if (!isJsonObject(value)) {
       problems.push(`${fallback}: expected a Kubernetes object, found ${typeName(value)}`);
@@ -20,7 +22,7 @@ export function flatten(values: readonly Located[], problems: string[]): Found[]
     }
     const origin = originOf(value) ?? fallback;
     if (!isList(value)) {
-      found.push({ object: implied && !value.kind ? { ...value, ...implied } : value, origin });
+      found.push({ object: withHookName(implied && !value.kind ? { ...value, ...implied } : value), origin });
     } else if (open.has(value) || open.size > MAX_DEPTH) {
       problems.push(`${origin}: the List contains itself or ${TOO_DEEP}`);
     } else if (Array.isArray(value.items)) {
@@ -38,6 +40,10 @@ export function flatten(values: readonly Located[], problems: string[]): Found[]
   for (const { value, origin } of values) visit(value, origin);
   return found;
 }
+
+/** A cdk8s `ApiObject`. Its own fields lead to its whole tree of constructs. */
+const isConstruct = (value: unknown): value is { toJson(): unknown } =>
+  isJsonObject(value) && typeof value.toJson === 'function';
 
 const itemKind = (list: JsonObject): string => String(list.kind).slice(0, -'List'.length);
 

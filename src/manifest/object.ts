@@ -7,7 +7,7 @@ interface Typed {
 }
 
 // A class has no index signature, and a literal with more fields needs one.
-/** What the verbs accept: a plain JSON object, a List of them, or a client-node model instance. */
+/** What the verbs accept: a plain JSON object, a List of them, a client-node model, or a cdk8s `ApiObject`. */
 export type ObjectInput = Typed | (Typed & JsonObject);
 
 /** A Kubernetes object as plain JSON. An integer beyond 2^53 is a `bigint`. */

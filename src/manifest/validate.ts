@@ -1,4 +1,4 @@
-import { IGNORE_FIELDS, KEEP, ONCE, RECREATE } from './annotations.js';
+import { CREATE_ONLY, IGNORE_FIELDS, KEEP, ONCE, RECREATE } from './annotations.js';
 import { describe, isDnsLabel, isObjectName } from './identity.js';
 import { typeName, type Found } from './lists.js';
 import { isJsonObject, valueAt, type JsonObject } from './object.js';
@@ -26,7 +26,8 @@ export function metadataProblems({ metadata }: JsonObject): string[] {
     (namespace ?? '') === '' ? undefined : textProblem('metadata.namespace', namespace, isDnsLabel, rule),
     ...stringMapProblems('metadata.labels', labels),
     ...stringMapProblems('metadata.annotations', annotations),
-    ...[KEEP, ONCE, RECREATE].map((key) => switchProblem(key, valueAt(annotations, key))),
+    ...[KEEP, ONCE, CREATE_ONLY].map((key) => switchProblem(key, valueAt(annotations, key))),
+    switchProblem(RECREATE, valueAt(annotations, RECREATE), 'orphan'),
     ...pointerProblems(valueAt(annotations, IGNORE_FIELDS)),
   ].filter((problem) => problem !== undefined);
 }
@@ -69,9 +70,12 @@ function textProblem(
 }
 
 /** `keep: "yes"` read as false would delete what its author meant to keep. */
-function switchProblem(key: string, value: unknown): string | undefined {
-  const malformed = value === null || (typeof value === 'string' && value !== 'true' && value !== 'false');
-  return malformed ? `annotation ${key} must be "true" or "false"` : undefined;
+function switchProblem(key: string, value: unknown, third?: string): string | undefined {
+  const malformed =
+    value === null || (typeof value === 'string' && !['true', 'false', third].includes(value));
+  return malformed
+    ? `annotation ${key} must be "true" or "false"${third ? `, or "${third}"` : ''}`
+    : undefined;
 }
 
 function pointerProblems(value: unknown): string[] {

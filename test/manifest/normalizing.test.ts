@@ -134,6 +134,7 @@ test.each([
   [/keep must be "true" or "false"/, annotated('keep', 'yes')],
   [/once"\] must be a string, found a boolean; quote it/, annotated('once', true)],
   [/recreate must be "true" or "false"/, annotated('recreate', null)],
+  [/create-only must be "true" or "false"$/, annotated('create-only', 'orphan')],
   [/"spec.replicas" is not a JSON pointer/, annotated('ignore-fields', '/spec/a, spec.replicas')],
   [/is not a JSON pointer/, annotated('ignore-fields', '/a~2')],
   [/identity/, annotated('ignore-fields', '/metadata/namespace')],
@@ -153,6 +154,8 @@ test.each([
 test('well-formed annotations pass', () => {
   const inputs = [
     annotated('keep', 'false'),
+    annotated('recreate', 'orphan'),
+    annotated('create-only', 'true'),
     annotated('ignore-fields', '/spec/replicas, /metadata/labels/a~1b,/kinds'),
   ];
   expect(normalize(inputs).map(({ manifest }) => manifest)).toEqual(inputs);
@@ -165,4 +168,28 @@ test('all problems of all objects come in one error, with control characters esc
     'object 1: metadata.name is missing',
     'object 3: Pod \\u001b/: metadata.name may not be "." or "..", or contain "/" or "%"',
   ]);
+});
+
+test.each(['kube-inventory.dev/hook', 'helm.sh/hook', 'argocd.argoproj.io/hook'])(
+  'a hook by %s that has only a generateName is named by it',
+  (key) => {
+    const annotations = { [key]: 'pre-install' };
+    const hook = object('batch/v1', 'Job', { metadata: { generateName: 'migrate-', annotations } });
+    for (const input of [hook, ...parse(JSON.stringify(hook))]) {
+      expect(normal(input).metadata).toStrictEqual({ name: 'migrate', annotations });
+    }
+    expect(hook.metadata).not.toHaveProperty('name');
+  },
+);
+
+test('a cdk8s ApiObject, whose fields lead back to itself, is read by its toJson()', () => {
+  const wire = object('v1', 'ConfigMap', { data: { a: 'b' } });
+  class ApiObject {
+    kind = 'ConfigMap';
+    node = { host: this };
+    toJson() {
+      return wire;
+    }
+  }
+  expect(normal(new ApiObject())).toStrictEqual(wire);
 });
