@@ -26,5 +26,6 @@ export type { KubeConfigLike } from './kube/credentials.js';
 export type { InventoryId } from './ledger/format.js';
 export { InputError } from './manifest/errors.js';
 export type { Manifest, ObjectInput } from './manifest/object.js';
+export { originOf, setOrigin } from './manifest/origin.js';
 export { parseManifests } from './manifest/parse.js';
 export type { AdoptSource } from './migrate/source.js';

@@ -25,6 +25,8 @@ export interface RunOptions extends ReadOptions {
   dryRun?: boolean;
   /** A commit or a note, stored with this run in the ledger's history. */
   revision?: string;
+  /** Values from a Secret that the objects may hold. They are masked in what the server says of a member. */
+  sensitive?: readonly string[];
 }
 
 export interface DeleteOptions extends RunOptions {

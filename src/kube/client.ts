@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import PQueue from 'p-queue';
 import { fromJson, toJson } from '../manifest/json.js';
 import type { KubeConfigLike } from './credentials.js';
+import { ApiError } from './errors.js';
 import { liveReader, type Reader } from './reader.js';
 import type { Request } from './request.js';
 import { retryDelay, sleep } from './retry.js';
@@ -20,6 +21,8 @@ export interface Scope {
   /** Goes past the process's queue: a lock must be renewed however busy the process is. */
   urgent?: boolean;
   warn?: (message: string) => void;
+  /** Masks secret values in the server's errors. */
+  mask?: (message: string) => string;
   /** Puts another reader, such as a cache, in front of the API server. `as` is the user whose rights apply. */
   wrapReader?: (live: Reader, as: string | undefined) => Reader;
 }
@@ -84,10 +87,16 @@ export class Client {
         return await attempt();
       } catch (error) {
         const delay = retryDelay(error, failures, this.transport.reached);
-        if (delay === undefined) throw error;
+        if (delay === undefined) throw this.masked(error);
         await sleep(delay, this.scope.signal);
       }
     }
+  }
+
+  private masked(error: unknown): unknown {
+    const { mask } = this.scope;
+    if (!mask || !(error instanceof ApiError)) return error;
+    return new ApiError(error.code, { ...error.status, message: mask(error.message) }, error.retryAfterMs);
   }
 
   private async prepare(request: Request, body?: string): Promise<Exchange> {

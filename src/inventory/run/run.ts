@@ -4,6 +4,7 @@ import { allowManyListeners, withDeadline } from '../../kube/signals.js';
 import type { Expiry } from '../../ledger/expiry.js';
 import type { InventoryId } from '../../ledger/format.js';
 import { InputError, messageOf, RefusalError } from '../../manifest/errors.js';
+import { masker } from '../../messages/mask.js';
 import { withRemedy, type Wording } from '../../messages/remedy.js';
 import type { InventoryEvent, ReadOptions, RunOptions } from '../options.js';
 import { IncompleteError, type Result } from '../result.js';
@@ -59,9 +60,10 @@ export async function withRun(
         stopFor(cause);
       }
     };
+    const mask = masker(options.sensitive ?? []);
     const warned = new Set<string>();
     const warn = (message: string): void => {
-      if (!warned.has(message)) emit({ type: 'warning', message });
+      if (!warned.has(message)) emit({ type: 'warning', message: mask(message) });
       warned.add(message);
     };
     const { id, owner, ownerReferences, impersonate } = target;
@@ -70,7 +72,7 @@ export async function withRun(
     const run: Run = {
       ...{ id, owner, ownerReferences, waits, retriesHooks, defaultNamespace, wording },
       ...{ expiry, lockTtlMs, dryRun, revision, emit, stop, signal },
-      api: { discovery, client: client.with({ writeSignal, as: impersonate, warn }) },
+      api: { discovery, client: client.with({ writeSignal, as: impersonate, warn, mask }) },
       ledgers: client,
       commitSignal: delayed(signal, COMMIT_GRACE_MS),
     };
