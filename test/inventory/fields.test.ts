@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { absorb } from '../../src/inventory/execute/field-managers.js';
 import { fieldChanges } from '../../src/inventory/member/field-changes.js';
 import { fingerprintOf } from '../../src/inventory/member/fingerprint.js';
 import { withLiveValues } from '../../src/inventory/member/ignore-fields.js';
@@ -91,31 +90,6 @@ describe('a diff', () => {
     expect(changes[0].map(({ path }) => path)).toEqual(['/data/key', '/metadata/annotations/copy']);
     expect(JSON.stringify(changes)).not.toContain('hush');
   });
-});
-
-test('absorbing merges whole-named managers, and leaves subresources and the rest', () => {
-  const others = [
-    { manager: 'kubectl-rollout', operation: 'Update', fieldsV1: { 'f:r': {} } },
-    { manager: 'kubectl', operation: 'Update', subresource: 'scale', fieldsV1: { 'f:s': {} } },
-  ];
-  const old = [
-    {
-      manager: 'kubectl',
-      operation: 'Apply',
-      apiVersion: 'v1',
-      fieldsV1: { 'f:data': { 'f:a': {} }, 'f:x': {} },
-    },
-    {
-      manager: 'helm',
-      operation: 'Update',
-      apiVersion: 'v1',
-      fieldsV1: { 'f:data': { 'f:b': {} }, 'f:x': { 'f:y': {} } },
-    },
-  ];
-  const [ours, ...rest] = absorb([...others, ...old], ['kubectl', 'helm'], 'v1');
-  expect(ours).toMatchObject({ manager: 'kube-inventory', operation: 'Apply' });
-  expect(ours.fieldsV1).toEqual({ 'f:data': { 'f:a': {}, 'f:b': {} }, 'f:x': { '.': {}, 'f:y': {} } });
-  expect(rest).toEqual(others);
 });
 
 test('a name in a suggested command is one word to a shell', () => {

@@ -1,6 +1,14 @@
+import type { Client } from '../../kube/client.js';
 import type { Api } from '../../kube/read-many.js';
-import type { Ref, Stored } from '../../kube/resource.js';
+import type { Query } from '../../kube/reader.js';
+import type { Endpoint, Ref, Stored } from '../../kube/resource.js';
 import { keyOf } from '../../manifest/identity.js';
+import { isJsonObject, valueAt } from '../../manifest/object.js';
+import { claimHolders, lastEvent, workloadCause, type Surroundings } from './causes.js';
+import { NOT_OBSERVED } from './kinds.js';
+import { claimsOf, podTrouble } from './pods.js';
+import { textAt } from './status.js';
+import { CLAIM_EVENTS, CORE_EVENTS, indexBy, isClaim, listIfAllowed, PODS } from './surroundings.js';
 
 export interface Unready {
   ref: Ref;
@@ -9,7 +17,86 @@ export interface Unready {
   why: string;
 }
 
-/** By identity: why each object is not ready. */
-export function explainUnready(_api: Api, objects: readonly Unready[]): Promise<Map<string, string>> {
-  return Promise.resolve(new Map(objects.map(({ ref, why }) => [keyOf(ref), why])));
+const REPLICA_SETS: Endpoint = { group: 'apps', version: 'v1', kind: 'ReplicaSet', plural: 'replicasets' };
+const RUNS_PODS =
+  /^(apps\/(Deployment|StatefulSet|DaemonSet|ReplicaSet)|batch\/Job|\/ReplicationController)$/;
+
+/** Where there is more to learn about an object than its status says. */
+type Source = 'pods' | 'mounters' | 'warnings' | 'claim-events';
+
+/**
+ * By identity: why each object is not ready, followed down to its pods and Events as far as the caller may
+ * list them. It makes at most four lists for each namespace. The text has no ages or restart counts.
+ */
+export async function explainUnready(
+  { client }: Api,
+  objects: readonly Unready[],
+): Promise<Map<string, string>> {
+  const explained = new Map(objects.map(({ ref, why }) => [keyOf(ref), why]));
+  const byNamespace = indexBy(objects.filter(sourceOf), ({ ref }) => [ref.namespace]);
+  await client.each(byNamespace, async ([namespace, here]) => {
+    const around = await readSurroundings(client, namespace, here);
+    for (const unready of here) {
+      const cause = causeOf(unready, around);
+      if (cause) explained.set(keyOf(unready.ref), `${unready.why}; ${cause}`);
+    }
+  });
+  return explained;
+}
+
+function sourceOf({ ref, object, why }: Unready): Source | undefined {
+  const kind = `${ref.group}/${ref.kind}`;
+  if (isClaim(ref)) return object.metadata.deletionTimestamp ? 'mounters' : 'claim-events';
+  // Until its controller has seen the change, a workload's pods are those of the version before.
+  if (object.metadata.deletionTimestamp || why.endsWith(NOT_OBSERVED)) return undefined;
+  if (RUNS_PODS.test(kind)) return 'pods';
+  return kind === '/Service' || (kind === '/Pod' && !podTrouble(object)) ? 'warnings' : undefined;
+}
+
+function causeOf(unready: Unready, around: Surroundings): string | undefined {
+  const source = sourceOf(unready);
+  if (source === 'pods') return workloadCause(unready.ref.kind, unready.object, around);
+  return (source === 'mounters' ? claimHolders : lastEvent)(unready.object, around);
+}
+
+async function readSurroundings(
+  client: Client,
+  namespace: string,
+  objects: readonly Unready[],
+): Promise<Surroundings> {
+  const sources = new Set(objects.map(sourceOf));
+  const workloads = objects.filter((unready) => sourceOf(unready) === 'pods');
+  const labelSelector = sources.has('mounters') ? undefined : sharedSelector(workloads);
+  const list = async (needed: boolean, query: Pick<Query, 'endpoint'> & Partial<Query>): Promise<Stored[]> =>
+    needed ? listIfAllowed(client, { namespace, ...query }) : [];
+  const [pods, replicaSets, warnings, claimEvents] = await Promise.all([
+    list(sources.has('pods') || sources.has('mounters'), { endpoint: PODS, labelSelector }),
+    list(
+      workloads.some(({ ref }) => ref.kind === 'Deployment'),
+      { endpoint: REPLICA_SETS, labelSelector, depth: 'metadata' },
+    ),
+    list(sources.has('pods') || sources.has('warnings'), {
+      endpoint: CORE_EVENTS,
+      fieldSelector: 'type=Warning',
+    }),
+    // That no volume matches a claim is a Normal Event.
+    list(sources.has('claim-events'), { endpoint: CORE_EVENTS, fieldSelector: CLAIM_EVENTS }),
+  ]);
+  return {
+    children: indexBy(
+      [...pods, ...replicaSets],
+      ({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? [],
+    ),
+    mounters: indexBy(pods, claimsOf),
+    events: indexBy([...warnings, ...claimEvents], (event) => [textAt(event, 'involvedObject', 'uid') ?? '']),
+  };
+}
+
+/** The labels that all these workloads select by, so that a busy namespace's other pods are not read. */
+function sharedSelector(workloads: readonly Unready[]): string | undefined {
+  const [first = [], ...others] = workloads.map(({ object }) => {
+    const labels = valueAt(object, 'spec', 'selector', 'matchLabels');
+    return isJsonObject(labels) ? Object.entries(labels).map((label) => label.join('=')) : [];
+  });
+  return first.filter((label) => others.every((labels) => labels.includes(label))).join(',') || undefined;
 }

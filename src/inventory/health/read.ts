@@ -1,6 +1,10 @@
 import { readMany, type Api, type ReadResult } from '../../kube/read-many.js';
 import type { Ref, Stored } from '../../kube/resource.js';
+import { FAILED_WHEN, READY_WHEN } from '../../manifest/annotations.js';
+import { claimsAwaitingPods } from './claims.js';
 import { healthOf, type Health } from './rules.js';
+import { isClaim } from './surroundings.js';
+import { EXISTS } from './when.js';
 
 export interface Assessed {
   object: Stored;
@@ -12,12 +16,27 @@ export async function statusChecker(
   api: Api,
 ): Promise<(ref: Ref, annotations: Record<string, string> | undefined) => boolean> {
   const catalog = await api.discovery.catalog(api.client);
-  return ({ group, kind }) =>
-    !['', 'rbac.authorization.k8s.io'].includes(group) ||
-    (catalog.find(group, kind)?.subresources.includes('status') ?? false);
+  return ({ group, kind }, annotations = {}) => {
+    if (annotations[FAILED_WHEN] !== undefined) return true;
+    if (annotations[READY_WHEN] !== undefined) return annotations[READY_WHEN].trim() !== EXISTS;
+    // A custom resource can have a status without the subresource, and a kind not served yet may have either.
+    const isCustom = group.includes('.') && !group.endsWith('.k8s.io');
+    return isCustom || (catalog.find(group, kind)?.subresources.includes('status') ?? true);
+  };
 }
 
-/** Reads objects whole, with the health of each, by identity. */
-export function readHealth(api: Api, refs: readonly Ref[]): Promise<Map<string, ReadResult<Assessed>>> {
-  return readMany(api, refs, 'whole', (object, ref) => ({ object, health: healthOf(ref, object) }));
+/** Reads objects whole, with the health of each, by identity. A claim that only waits for a first pod is ready. */
+export async function readHealth(api: Api, refs: readonly Ref[]): Promise<Map<string, ReadResult<Assessed>>> {
+  const unbound: Assessed[] = [];
+  const reads = await readMany(api, refs, 'whole', (object, ref) => {
+    const assessed = { object, health: healthOf(ref, object) };
+    if (isClaim(ref) && assessed.health.is === 'waiting') unbound.push(assessed);
+    return assessed;
+  });
+  const awaiting = await claimsAwaitingPods(
+    api,
+    unbound.map(({ object }) => object),
+  );
+  for (const claim of unbound) if (awaiting.has(claim.object.metadata.uid)) claim.health = { is: 'ready' };
+  return reads;
 }

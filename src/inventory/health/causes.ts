@@ -1,0 +1,72 @@
+import type { Stored } from '../../kube/resource.js';
+import { shortNote } from '../../ledger/capacity.js';
+import { listSome } from '../../messages/list.js';
+import { hasEnded, podTrouble } from './pods.js';
+import { creationFailure, textAt, trueCondition, withReason } from './status.js';
+
+/** What was read around the unready objects of one namespace. */
+export interface Surroundings {
+  /** ReplicaSets and pods, by the UID of their owner. */
+  children: ReadonlyMap<string, Stored[]>;
+  /** Pods, by the name of a claim that they mount. */
+  mounters: ReadonlyMap<string, Stored[]>;
+  /** By the UID of the object that they are about. */
+  events: ReadonlyMap<string, Stored[]>;
+}
+
+/** Why a workload or Job lacks ready pods: a pod's status, else an Event of a pod, else one of its own. */
+export function workloadCause(kind: string, workload: Stored, around: Surroundings): string | undefined {
+  const parent = kind === 'Deployment' ? newestReplicaSet(workload, around) : workload;
+  if (!parent) return undefined;
+  const pods = (around.children.get(parent.metadata.uid) ?? []).toSorted(byAge);
+  // An evicted pod lingers beside its replacement. Only for a Job is a pod that has ended of interest.
+  const unready = pods.filter(
+    (pod) =>
+      !pod.metadata.deletionTimestamp && !trueCondition(pod, 'Ready') && (kind === 'Job' || !hasEnded(pod)),
+  );
+  for (const causeOf of [podTrouble, (pod: Stored) => (hasEnded(pod) ? undefined : lastEvent(pod, around))]) {
+    const pod = unready.findLast(causeOf);
+    if (pod) return `Pod ${pod.metadata.name}: ${causeOf(pod) ?? ''}`;
+  }
+  // The workload's own message has this already.
+  if (trueCondition(workload, 'ReplicaFailure')) return undefined;
+  const refusal = eventsOf(parent, around).findLast(({ reason }) => reason === 'FailedCreate');
+  // Events last for an hour, and one from before the newest pod is about a problem that has been solved.
+  const newest = pods.at(-1)?.metadata.creationTimestamp ?? '';
+  return refusal && timeOf(refusal) >= newest ? tidy(creationFailure(refusal)) : undefined;
+}
+
+/** For a claim that is being deleted: the pods that keep it. */
+export function claimHolders({ metadata }: Stored, { mounters }: Surroundings): string | undefined {
+  const names = (mounters.get(metadata.name) ?? []).map((pod) => `Pod ${pod.metadata.name}`).sort();
+  return names.length > 0 ? `it is used by ${listSome(names, 3)}` : undefined;
+}
+
+export function lastEvent(object: Stored, around: Surroundings): string | undefined {
+  const events = eventsOf(object, around);
+  const event = events.findLast(({ type }) => type === 'Warning') ?? events.at(-1);
+  return event && tidy(withReason('', event));
+}
+
+function newestReplicaSet({ metadata }: Stored, { children }: Surroundings): Stored | undefined {
+  const revision = (set: Stored): number =>
+    Number(set.metadata.annotations?.['deployment.kubernetes.io/revision'] ?? 0);
+  return children
+    .get(metadata.uid)
+    ?.toSorted((a, b) => revision(a) - revision(b))
+    .at(-1);
+}
+
+const byAge = ({ metadata: a }: Stored, { metadata: b }: Stored): number =>
+  (a.creationTimestamp ?? '').localeCompare(b.creationTimestamp ?? '') || a.name.localeCompare(b.name);
+
+const eventsOf = ({ metadata }: Stored, { events }: Surroundings): Stored[] =>
+  (events.get(metadata.uid) ?? []).toSorted((a, b) => timeOf(a).localeCompare(timeOf(b)));
+
+const timeOf = (event: Stored): string =>
+  textAt(event, 'series', 'lastObservedTime') ??
+  textAt(event, 'lastTimestamp') ??
+  event.metadata.creationTimestamp ??
+  '';
+
+const tidy = (text: string): string => shortNote(text.replace('(combined from similar events): ', ''));
