@@ -86,11 +86,31 @@ test('diff exits with 0 for the same, 1 for different and 2 for an error', async
 
   const different = await inventory(args([withText('one\nthree\n')], 'diff'));
   expect(different.code).toBe(1);
-  expect(different.stdout).toContain(
-    `ConfigMap ${namespace}/a updated\n  /data/text\n    one\n  - two\n  + three\n`,
-  );
+  expect(different.stdout).toContain(`ConfigMap ${namespace}/a updated\n--- live/${namespace}/ConfigMap/a\n`);
+  expect(different.stdout).toContain('\n     one\n-    two\n+    three\n');
   expect((await inventory(args([withText('one\ntwo\n')], 'diff'))).code).toBe(0);
   expect((await inventory(args([deployment('bad', '', { spec: { replicas: -1 } })], 'diff'))).code).toBe(2);
+});
+
+test('a diff for one more argument and one more variable is three lines, and two fields', async () => {
+  const { args } = await applier();
+  const api = (flags: string[], names: string[]) => {
+    const made = deployment('api');
+    const env = names.map((name) => ({ name, value: name.toLowerCase() }));
+    Object.assign(made.spec.template.spec.containers[0], { args: flags, env });
+    return [made];
+  };
+  await succeed(inventory(args(api(['--a', '--b', '--c'], ['A', 'B', 'C']))));
+  const diff = args(api(['--new', '--a', '--b', '--c'], ['NEW', 'A', 'B', 'C']), 'diff');
+
+  const { stdout } = await inventory(diff);
+  const changed = stdout.match(/^[-+] .*/gm).map((line) => line.replace(/ +/, ' '));
+  expect(changed).toEqual(['+ - "--new"', '+ - name: NEW', '+ value: new']);
+  expect(stdout).toMatch(/^@@ .* @@ spec.template.spec.containers\[main\].args$/m);
+  expect((await inventory([...diff, '-o', 'json'])).json.changes[0].fields).toEqual([
+    { path: '/spec/template/spec/containers/0/args/0', after: '--new' },
+    { path: '/spec/template/spec/containers/0/env/0', after: { name: 'NEW', value: 'new' } },
+  ]);
 });
 
 test('deleting an inventory that does not exist is done, with a notice', async () => {

@@ -78,6 +78,55 @@ describe('a diff', () => {
     ]);
   });
 
+  const [a, b, c] = ['a', 'b', 'c'].map((name) => ({ name, value: 1 }));
+  test.each([
+    ['a removed item alone', [a, b, c], [b, c], [{ path: '/l/0', before: a }]],
+    [
+      'an edit under its new index',
+      [a, b],
+      [c, a, { ...b, value: 2 }],
+      [
+        { path: '/l/0', after: c },
+        { path: '/l/2/value', before: 1, after: 2 },
+      ],
+    ],
+    [
+      'an item of another name as another item',
+      [a],
+      [b],
+      [
+        { path: '/l/0', before: a },
+        { path: '/l/0', after: b },
+      ],
+    ],
+    [
+      'a changed argument as an edit',
+      ['x', 'y'],
+      ['w', 'x', 'z'],
+      [
+        { path: '/l/0', after: 'w' },
+        { path: '/l/2', before: 'y', after: 'z' },
+      ],
+    ],
+    [
+      'a changed port as an edit',
+      [{ port: 80 }],
+      [{ port: 81 }],
+      [{ path: '/l/0/port', before: 80, after: 81 }],
+    ],
+    [
+      'a move, since order may matter',
+      [a, b, c],
+      [b, c, a],
+      [
+        { path: '/l/0', before: a },
+        { path: '/l/2', after: a },
+      ],
+    ],
+  ])('of a list shows %s', (_, before, after, expected) => {
+    expect(fieldChanges(configMap('a'), { l: before }, { l: after })).toEqual(expected);
+  });
+
   test("says which of a Secret's keys change, and no value", () => {
     const secret = (value) => ({
       metadata: { annotations: { copy: value } },

@@ -6,7 +6,7 @@ export function registerDiff(program: Command): void {
   addApplyFlags(program.command('diff'))
     .summary('Show what apply would create, change and prune')
     .description(
-      'Show what apply would create, change and prune, field by field. Writes nothing.\n' +
+      'Show what apply would create, change and prune, as a unified diff of YAML. Writes nothing.\n' +
         'Exits with 0 if nothing differs, 1 if something does, and 2 on an error.',
     )
     .addHelpText('after', examples({ 'Preview an upgrade': 'inventory diff web -f manifests/ -n shop' }))

@@ -1,4 +1,4 @@
-import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
+import { DEFAULT_SCHEMA, dump, Type, type DumpOptions } from 'js-yaml';
 import type { ObjectId } from '../../inventory/result.js';
 import { splitApiVersion } from '../../manifest/identity.js';
 import { toJson } from '../../manifest/json.js';
@@ -13,6 +13,13 @@ export function formatData(value: object, format: Format): string | undefined {
 }
 
 export function toYaml(value: unknown, { sortKeys = false } = {}): string {
+  const text = dumpYaml(value, { sortKeys });
+  // YAML lets bidi controls through, and an escape means one only inside double quotes. JSON is YAML too.
+  return printableLines(text) === text ? text : `${printableLines(toJson(value, 2))}\n`;
+}
+
+/** YAML with no line folded and no alias. It is not yet safe for a terminal. */
+export function dumpYaml(value: unknown, options: DumpOptions): string {
   const bigint = new Type('!bigint', {
     kind: 'scalar',
     resolve: () => false,
@@ -20,9 +27,7 @@ export function toYaml(value: unknown, { sortKeys = false } = {}): string {
     represent: String,
   });
   const schema = DEFAULT_SCHEMA.extend({ implicit: [bigint] });
-  const text = dump(value, { schema, sortKeys, lineWidth: -1, noRefs: true, quotingType: '"' });
-  // YAML lets bidi controls through, and an escape means one only inside double quotes. JSON is YAML too.
-  return printableLines(text) === text ? text : `${printableLines(toJson(value, 2))}\n`;
+  return dump(value, { schema, lineWidth: -1, noRefs: true, quotingType: '"', ...options });
 }
 
 /** One `kind.group/name` a line, as kubectl prints and reads them. */

@@ -1,14 +1,15 @@
-import type { Action, Change, FieldChange, Result } from '../../inventory/result.js';
+import { sidesOf } from '../../inventory/member/field-changes.js';
+import type { Action, Change, Result, Skipped } from '../../inventory/result.js';
 import { describe } from '../../manifest/identity.js';
 import type { Format } from '../flags.js';
-import { formatData, formatNames, toYaml } from './data.js';
-import { diffLines, type Line } from './lines.js';
+import { formatData, formatNames } from './data.js';
 import { ACTION_TONES, summaryOf } from './result.js';
 import { paint, paragraphs } from './table.js';
-import { oneLine, printable } from './terminal.js';
+import { oneLine, printable, type Tone } from './terminal.js';
+import { unifiedDiff } from './unified.js';
 
 const DIFFERENT: readonly Action[] = ['created', 'updated', 'adopted', 'deleted'];
-const SIGN_TONES = { '+': 'green', '-': 'red', ' ': 'dim' } as const;
+const SIGN_TONES: Record<string, Tone> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
 export const differences = ({ changes }: Result): Change[] =>
   changes.filter(({ action }) => DIFFERENT.includes(action));
@@ -16,34 +17,33 @@ export const differences = ({ changes }: Result): Change[] =>
 export function formatDiff(result: Result, format: Format): string {
   if (format === 'name') return formatNames(differences(result));
   const shown = result.changes.filter(({ action }) => format === 'wide' || action !== 'unchanged');
-  return formatData(result, format) ?? paragraphs(...shown.map(formatChange), summaryOf(result));
+  const skipped = (result.skipped ?? []).map((object) => titleOf(object, 'skipped')).join('');
+  return formatData(result, format) ?? paragraphs(...shown.map(formatChange), skipped, summaryOf(result));
+}
+
+function titleOf(object: Change | Skipped, action: Action | 'skipped'): string {
+  const { reason, message, hook, wave, dependsOn }: Partial<Omit<Change, 'reason'>> & { reason?: string } =
+    object;
+  const notes = [
+    reason,
+    hook && `${hook} hook`,
+    wave && `wave ${wave}`,
+    dependsOn?.length && `after ${dependsOn.join(', ')}`,
+  ];
+  const details = notes.filter(Boolean).join('; ');
+  const why = `${details && ` (${oneLine(details)})`}${message ? `: ${oneLine(message)}` : ''}`;
+  return `${paint(printable(describe(object)), 'bold')} ${paint(action, ACTION_TONES[action])}${why}\n`;
 }
 
 function formatChange(change: Change): string {
-  const { action, reason, message, fields = [] } = change;
-  const why = `${reason ? ` (${reason})` : ''}${message ? `: ${oneLine(message)}` : ''}`;
-  const title = `${paint(printable(describe(change)), 'bold')} ${paint(action, ACTION_TONES[action])}${why}\n`;
-  return title + fields.map(formatField).join('');
-}
-
-function formatField(field: FieldChange): string {
-  const lines = linesOf(field).map(
-    // A tab is common in a script or a configuration file, and can do no harm inside a line.
-    ({ sign, text }) =>
-      `  ${paint(`${sign} ${text.split('\t').map(printable).join('\t')}`, SIGN_TONES[sign])}\n`,
-  );
-  return (field.path && `  ${printable(field.path)}\n`) + lines.join('');
-}
-
-function linesOf({ before, after }: FieldChange): Line[] {
-  if (typeof before === 'string' && typeof after === 'string' && (before + after).includes('\n')) {
-    return diffLines(before.split('\n'), after.split('\n'));
-  }
-  const asYaml = (value: unknown): string[] =>
-    value === undefined ? [] : toYaml(value, { sortKeys: true }).slice(0, -1).split('\n');
-  const [old, next] = [asYaml(before), asYaml(after)];
-  // Two masked values of a Secret look alike.
-  if (old.length === 1 && old[0] === next[0] && next.length === 1)
-    return [...diffLines(old, []), ...diffLines([], next)];
-  return diffLines(old, next);
+  const { action, kind, namespace, name, fields } = change;
+  const sides = fields && sidesOf(fields);
+  if (!sides) return titleOf(change, action);
+  const file = printable([namespace, kind, name].filter(Boolean).join('/'));
+  const lines = [
+    paint(`--- ${sides.before ? `live/${file}` : '/dev/null'}`, 'bold'),
+    paint(`+++ applied/${file}`, 'bold'),
+    ...unifiedDiff(sides).map((line) => paint(line, SIGN_TONES[line.charAt(0)])),
+  ];
+  return `${titleOf(change, action)}${lines.join('\n')}\n`;
 }

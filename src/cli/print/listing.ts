@@ -9,6 +9,7 @@ import { oneLine, type Tone } from './terminal.js';
 
 const STATE_TONES: Record<State, Tone | undefined> = {
   present: 'green',
+  completed: 'green',
   drifted: 'yellow',
   missing: 'red',
   replaced: 'red',
@@ -18,9 +19,19 @@ const STATE_TONES: Record<State, Tone | undefined> = {
   unknown: undefined,
 };
 
+const HEALTH_TONES = { ready: 'green', waiting: 'yellow', failed: 'red' } as const;
+
 const COLUMNS: Column<EntryStatus>[] = [
   ...OBJECT_COLUMNS,
   { title: 'STATE', text: ({ state }) => state, tone: ({ state }) => STATE_TONES[state] },
+  {
+    title: 'READY',
+    text: ({ health }) => health,
+    tone: ({ health }) => health && HEALTH_TONES[health],
+    optional: true,
+  },
+  { title: 'WAVE', text: ({ wave }) => wave?.toString(), optional: true, empty: '0' },
+  { title: 'HOOK', text: ({ hook }) => hook, optional: true },
   { title: 'AGE', text: ({ createdAt }) => age(createdAt), optional: true },
   ...WIDE_COLUMNS,
   { title: 'PHASE', text: ({ phase }) => phase, optional: true },
@@ -33,6 +44,7 @@ export function formatListings(listings: readonly Listing[], data: object, forma
     paragraphs(
       table(listing.entries, COLUMNS, format === 'wide'),
       ...notesOn(listing.entries),
+      ownerNote(listing),
       footerOf(listing),
     );
   return formatData(data, format) ?? paragraphs(...listings.filter(({ exists }) => exists).map(forPeople));
@@ -42,25 +54,43 @@ export function formatListings(listings: readonly Listing[], data: object, forma
 function notesOn(entries: readonly EntryStatus[]): string[] {
   const byStep = new Map<string, string>();
   for (const entry of entries) {
-    const { message, next = '', state } = entry;
-    if (!message && !next) continue;
-    const note = `${paint(oneLine(describe(entry)), 'bold')}: ${oneLine(message ?? state)}\n`;
+    const { next = '', hook } = entry;
+    const why = whyOf(entry);
+    if (!why && !next) continue;
+    const subject = describe(entry) + (hook ? ` (${hook} hook)` : '');
+    const note = `${paint(oneLine(subject), 'bold')}: ${oneLine(why || entry.state)}\n`;
     byStep.set(next, (byStep.get(next) ?? '') + note);
   }
-  return [...byStep].map(
-    ([next, notes]) => notes + (next && `  ${paint('Next:', 'cyan')} ${oneLine(next)}\n`),
-  );
+  return [...byStep].map(([next, notes]) => notes + nextLine(next));
 }
+
+/** The state's message and the health's, without saying a thing twice. */
+function whyOf({ message = '', healthMessage, health, createdAt }: EntryStatus): string {
+  // Of an object that is not there, the state says all. A failed wait has left the health in the last error.
+  if (!healthMessage || !createdAt || message.includes(healthMessage)) return message;
+  return [message, `${health === 'failed' ? 'failed' : 'not ready'}: ${healthMessage}`]
+    .filter(Boolean)
+    .join('; ');
+}
+
+const nextLine = (next: string): string => next && `  ${paint('Next:', 'cyan')} ${oneLine(next)}\n`;
+
+const ownerNote = ({ ownerProblem }: Listing): string =>
+  ownerProblem ? `${oneLine(ownerProblem.message)}\n${nextLine(ownerProblem.next)}` : '';
 
 function footerOf({ inventory, entries, owner, lock, lastRun }: Listing): string {
   const states = entries.map(({ state }) => state);
+  const unready = entries.filter(
+    ({ state, health = 'ready' }) => state === 'present' && health !== 'ready',
+  ).length;
+  const counts = (tally(states, STATE_TONES) || 'no entries') + (unready > 0 ? `; ${unready} not ready` : '');
   // The run's message mostly repeats the errors of its entries, which the notes have given.
-  const cause = entries.some(({ error }) => error) ? undefined : lastRun?.message;
+  const cause = entries.some(({ error }) => error) && !lastRun?.waiting ? undefined : lastRun?.message;
   const facts = [
     owner && `Owner: ${describe(owner)}`,
     lock && `Locked by: ${describeLock(lock)}`,
     lastRun && `Last run: ${describeLastRun(lastRun)}${cause ? `: ${cause}` : ''}`,
   ];
   const lines = facts.flatMap((fact) => (fact ? [`${oneLine(fact)}\n`] : []));
-  return `${oneLine(nameOf(inventory))}: ${tally(states, STATE_TONES) || 'no entries'}\n${lines.join('')}`;
+  return `${oneLine(nameOf(inventory))}: ${counts}\n${lines.join('')}`;
 }

@@ -1,4 +1,4 @@
-import type { Heading, Summary } from '../../inventory/listing/listing.js';
+import type { Heading, Membership, Overview, Summary } from '../../inventory/listing/listing.js';
 import { LEDGER_PREFIX, nameOf, type InventoryId, type LastRun } from '../../ledger/format.js';
 import { describe } from '../../manifest/identity.js';
 import type { Format } from '../flags.js';
@@ -9,8 +9,8 @@ import { oneLine } from './terminal.js';
 export const describeLock = ({ holder, since }: NonNullable<Heading['lock']>): string =>
   `${holder} for ${age(since) ?? '?'}`;
 
-export const describeLastRun = ({ verb, ok, at }: LastRun): string =>
-  `${verb} ${ok ? 'ok' : 'failed'} ${age(at) ?? '?'} ago`;
+export const describeLastRun = ({ verb, ok, at, waiting }: LastRun): string =>
+  `${verb} ${ok ? 'ok' : waiting ? 'waiting' : 'failed'} ${age(at) ?? '?'} ago`;
 
 const COLUMNS: Column<Summary>[] = [
   { title: 'NAMESPACE', text: ({ namespace }) => namespace },
@@ -21,7 +21,7 @@ const COLUMNS: Column<Summary>[] = [
   {
     title: 'LAST RUN',
     text: ({ lastRun }) => lastRun && describeLastRun(lastRun),
-    tone: ({ lastRun }) => (lastRun?.ok === false ? 'red' : undefined),
+    tone: ({ lastRun }) => (lastRun?.waiting ? 'yellow' : lastRun?.ok === false ? 'red' : undefined),
   },
   { title: 'AGE', text: ({ createdAt }) => age(createdAt) },
   { title: 'MESSAGE', text: ({ lastRun }) => lastRun?.message, wide: true },
@@ -31,24 +31,30 @@ const COLUMNS: Column<Summary>[] = [
 const ledgerNames = (ids: readonly InventoryId[]): string =>
   formatNames(ids.map(({ name }) => ({ apiVersion: 'v1', kind: 'ConfigMap', name: LEDGER_PREFIX + name })));
 
-export function formatSummaries(found: { inventories: Summary[] }, format: Format): string {
+export function formatSummaries(found: Overview, format: Format): string {
   const { inventories } = found;
   if (format === 'name') return ledgerNames(inventories);
-  const faults = inventories.map((summary) =>
-    summary.error ? `${paint(oneLine(nameOf(summary)), 'red')}: ${oneLine(summary.error)}\n` : '',
+  const notes = inventories.flatMap(({ attention = [], ...id }) =>
+    attention.map((reason) => `  ${paint(oneLine(nameOf(id)), 'red')}: ${oneLine(reason)}\n`),
   );
+  const next = `  ${paint('Next:', 'cyan')} inventory list NAME -n NAMESPACE\n`;
   return (
-    formatData(found, format) ?? paragraphs(table(inventories, COLUMNS, format === 'wide'), faults.join(''))
+    formatData(found, format) ??
+    paragraphs(
+      table(inventories, COLUMNS, format === 'wide'),
+      notes.length > 0 ? `Needs attention:\n${notes.join('')}${next}` : '',
+    )
   );
 }
 
-export function formatHolder(
-  object: string,
-  found: { inventory: InventoryId | null },
-  format: Format,
-): string {
-  const { inventory } = found;
-  if (format === 'name') return ledgerNames(inventory ? [inventory] : []);
-  const sentence = `${object} is in ${inventory ? `the inventory ${nameOf(inventory)}` : 'no inventory'}`;
-  return formatData(found, format) ?? `${oneLine(sentence)}\n`;
+export function formatHolder(object: string, found: Membership, format: Format): string {
+  if (format === 'name') return ledgerNames(found.inventory ? [found.inventory] : []);
+  return formatData(found, format) ?? `${oneLine(`${object} ${membershipOf(found)}`)}\n`;
+}
+
+function membershipOf({ inventory, exists, via }: Membership): string {
+  if (!inventory) return exists === false ? 'was not found' : 'is in no inventory';
+  const holder = `the inventory ${nameOf(inventory)}`;
+  if (exists === false) return `was not found, but ${holder} lists it`;
+  return via ? `belongs to ${describe(via)}, which is in ${holder}` : `is in ${holder}`;
 }

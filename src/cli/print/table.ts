@@ -2,8 +2,9 @@ import { oneLine, stdout, type Tone } from './terminal.js';
 
 export interface Column<Row> {
   title: string;
-  /** Nothing is shown as `-`. */
   text: (row: Row) => string | undefined;
+  /** Shown for a row with no text. `-` by default. */
+  empty?: string;
   tone?: (row: Row) => Tone | undefined;
   /** Shown with `-o wide` only. */
   wide?: boolean;
@@ -17,9 +18,9 @@ export function table<Row>(rows: readonly Row[], columns: readonly Column<Row>[]
   if (rows.length === 0) return '';
   const cells = columns
     .filter((column) => (wide || !column.wide) && (!column.optional || rows.some(column.text)))
-    .map(({ title, text, tone }, index, shown) => {
+    .map(({ title, text, tone, empty = '-' }, index, shown) => {
       const last = index === shown.length - 1;
-      const texts = rows.map((row) => oneLine(text(row) || '-'));
+      const texts = rows.map((row) => oneLine(text(row) || empty));
       const width = texts.reduce((widest, { length }) => Math.max(widest, length), title.length) + GAP;
       return [title, ...texts].map((cell, line) => {
         const row = rows[line - 1];

@@ -3,8 +3,21 @@ import { LAST_APPLIED, MARKS } from '../../manifest/annotations.js';
 import { isSecret, type Identity } from '../../manifest/identity.js';
 import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
 import type { FieldChange } from '../result.js';
+import { pairItems } from './list-items.js';
 
 const SERVER_SET = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields'];
+
+/** An object before and after an apply, as far as it may be shown. A new one has no `before`. */
+export interface Sides {
+  before: JsonObject | undefined;
+  after: JsonObject;
+}
+
+// A unified diff needs the unchanged lines too. They are kept beside the result, whose JSON is a contract.
+const sides = new WeakMap<readonly FieldChange[], Sides>();
+
+/** The two documents that `fieldChanges` compared to get this array. */
+export const sidesOf = (fields: readonly FieldChange[]): Sides | undefined => sides.get(fields);
 
 /** How an object differs from the live one, if any, leaving out what the server and the marks add. */
 export function fieldChanges(
@@ -13,8 +26,12 @@ export function fieldChanges(
   applied: JsonObject,
 ): FieldChange[] {
   const [before, after] = [live && visible(live), visible(applied)];
-  if (!isSecret(object)) return compare(before, after, '');
-  return compare(before && masked(before, after, 'old'), masked(after, before, 'new'), '');
+  const shown = isSecret(object)
+    ? { before: before && masked(before, after, 'old'), after: masked(after, before, 'new') }
+    : { before, after };
+  const fields = compare(shown.before, shown.after, '');
+  sides.set(fields, shown);
+  return fields;
 }
 
 function visible({ status, metadata, ...rest }: JsonObject): JsonObject {
@@ -53,8 +70,7 @@ function compare(before: unknown, after: unknown, path: string): FieldChange[] {
     return keys.flatMap((key) => compare(valueAt(before, key), valueAt(after, key), segment(key)));
   }
   if (Array.isArray(before) && Array.isArray(after)) {
-    const length = Math.max(before.length, after.length);
-    return Array.from({ length }, (_, index) => compare(before[index], after[index], segment(index))).flat();
+    return pairItems(before, after).flatMap(({ old, next, index }) => compare(old, next, segment(index)));
   }
   return [{ path, ...(before !== undefined && { before }), ...(after !== undefined && { after }) }];
 }

@@ -1,43 +1,19 @@
-import type { Metadata } from '../../kube/resource.js';
-import { readMany, type ReadResult } from '../../kube/read-many.js';
 import { readLedger } from '../../ledger/store.js';
-import { nameOf } from '../../ledger/format.js';
-import { keyOf } from '../../manifest/identity.js';
-import { diagnose, editorsOf, type Examined } from '../listing/diagnose.js';
-import { headingOf } from './list-inventories.js';
-import type { Listing } from '../listing/listing.js';
-import { liveOf } from '../observe/live.js';
-import { validMarks } from '../observe/other-inventories.js';
-import { nothingObserved } from '../observe/observed.js';
-import type { ListOptions } from '../options.js';
+import { entryStatuses } from '../listing/entries.js';
+import { headingOf, readOwnerProblems } from '../listing/heading.js';
+import type { Listing, ListOptions } from '../listing/listing.js';
 import { withConnection } from '../run/run.js';
 import type { Target } from '../run/target.js';
 
 /** The entries and their live state. It needs only read rights. */
-export function listEntries({ id, ...connection }: Target, options: ListOptions): Promise<Listing> {
-  return withConnection(connection, options, async (api) => {
-    const ledger = await readLedger(api.client, id);
-    if (!ledger) return { inventory: id, exists: false, entries: [] };
-    const entries = [...ledger.entries.values()];
-    const observed = nothingObserved(id);
-    let reads = new Map<string, ReadResult<Examined>>();
-    if (!options.ledgerOnly) {
-      reads = await readMany(api, entries, 'metadata', (object, ref) => ({
-        ...liveOf(object, ref),
-        ...history(object.metadata),
-      }));
-      const marked = [...reads.values()].flatMap((one) =>
-        one.state === 'live' && one.object.markedBy !== nameOf(id)
-          ? [{ ref: one.ref, live: one.object }]
-          : [],
-      );
-      observed.otherInventories = await validMarks(api.client, marked);
-    }
-    const diagnosed = entries.map((entry) => diagnose(observed, ledger, entry, reads.get(keyOf(entry))));
-    return { inventory: id, exists: true, ...headingOf(ledger), entries: diagnosed };
+export function listEntries({ id, ...target }: Target, options: ListOptions): Promise<Listing> {
+  return withConnection(target, options, async (connection) => {
+    const ledger = await readLedger(connection.client, id);
+    const history = options.history && { history: (ledger?.history ?? []).map(({ id, ...run }) => run) };
+    if (!ledger) return { inventory: id, exists: false, entries: [], ...history };
+    const entries = await entryStatuses(connection, id, ledger, options);
+    const { owner } = ledger;
+    const problemOf = await readOwnerProblems(connection, owner && !options.ledgerOnly ? [owner] : []);
+    return { inventory: id, exists: true, ...headingOf(ledger, problemOf(id, owner)), entries, ...history };
   });
-}
-
-function history(metadata: Metadata): Pick<Examined, 'editors' | 'createdAt'> {
-  return { editors: editorsOf(metadata), createdAt: metadata.creationTimestamp };
 }

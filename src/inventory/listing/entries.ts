@@ -1,0 +1,90 @@
+import type { ReadResult } from '../../kube/read-many.js';
+import type { Entry } from '../../ledger/entry.js';
+import { nameOf, type InventoryId, type Ledger } from '../../ledger/format.js';
+import { describe, keyOf } from '../../manifest/identity.js';
+import type { Health } from '../health/rules.js';
+import { nothingObserved, ownershipOf, type Observed } from '../observe/observed.js';
+import { validMarks } from '../observe/other-inventories.js';
+import { objectId } from '../result.js';
+import type { Connection } from '../run/target.js';
+import { diagnose, type Finding } from './diagnose.js';
+import { examine, type Examined } from './examine.js';
+import { blockersAmong } from './gates.js';
+import type { EntryStatus } from './listing.js';
+
+/** A ledger's entries, each with its live state and health unless `ledgerOnly`. */
+export async function entryStatuses(
+  connection: Connection,
+  id: InventoryId,
+  ledger: Ledger,
+  { ledgerOnly }: { ledgerOnly?: boolean },
+): Promise<EntryStatus[]> {
+  const reads = await examine(connection, ledgerOnly ? [] : [...ledger.entries.values()]);
+  const observed = nothingObserved(id);
+  const marked = [...reads.values()].flatMap((read) =>
+    read.state === 'live' && read.object.markedBy !== nameOf(id)
+      ? [{ ref: read.ref, live: read.object }]
+      : [],
+  );
+  observed.otherInventories = await validMarks(connection.client, marked);
+
+  const listed = [...ledger.entries.values()].flatMap((entry) => {
+    const read = reads.get(keyOf(entry));
+    // A hook's object is meant to go once it has run.
+    if (entry.hook && !entry.error && read?.state === 'absent') return [];
+    return { entry, read, health: read && healthOfEntry(observed, entry, read) };
+  });
+  const unready = listed.filter(({ entry, health }) => health && (health.is !== 'ready' || entry.outdated));
+  const verb = ledger.lastRun?.verb === 'delete' ? 'delete' : 'apply';
+  const circumstances = {
+    observed,
+    wording: connection.wording,
+    again: ledger.owner ? `let the operator reconcile ${describe(ledger.owner)}` : `${verb} again`,
+    blockersOf: blockersAmong(unready.map(({ entry }) => entry)),
+  };
+  return listed.map(({ entry, read, health }) => {
+    const createdAt = read?.state === 'live' ? read.object.createdAt : undefined;
+    return statusOf(ledger, entry, diagnose(entry, read, circumstances), { health, createdAt });
+  });
+}
+
+function healthOfEntry(observed: Observed, entry: Entry, read: ReadResult<Examined>): Health {
+  const { error, phase, completed, once, hook } = entry;
+  if (read.state === 'unknown') return { is: 'waiting', why: 'it cannot be read' };
+  if (read.state === 'live') {
+    const { health } = read.object;
+    if (ownershipOf(observed, entry, read.object, entry).is !== 'ours')
+      return { is: 'failed', why: error ?? 'the object of this name is not ours' };
+    // A hook that timed out may have finished since, but the run that it was for has not.
+    return hook && error && health.is === 'ready' ? { is: 'failed', why: error } : health;
+  }
+  if (error) return { is: 'failed', why: error };
+  if (phase === 'pending') return { is: 'waiting', why: 'it is not created yet' };
+  return completed || once ? { is: 'ready' } : { is: 'failed', why: 'it does not exist' };
+}
+
+function statusOf(
+  { entries }: Ledger,
+  entry: Entry,
+  finding: Finding,
+  { health, createdAt }: { health: Health | undefined; createdAt: string | undefined },
+): EntryStatus {
+  const { phase, error, held, outdated, wave, hook } = entry;
+  const notes = [
+    finding.message,
+    error && error !== finding.message && `last error: ${error}`,
+    held && `held: ${held}`,
+  ];
+  const status: EntryStatus = {
+    ...objectId(entry, entry.uid),
+    ...finding,
+    message: notes.filter(Boolean).join('; ') || undefined,
+    health: health?.is,
+    healthMessage: health && health.is !== 'ready' ? health.why : undefined,
+    ...{ phase, error, held, outdated, wave, hook, createdAt },
+    dependsOn: entry.dependsOn?.flatMap((key) => entries.get(key) ?? []).map(describe),
+  };
+  return Object.fromEntries(
+    Object.entries(status).filter(([, value]) => value !== undefined),
+  ) as unknown as EntryStatus;
+}
