@@ -28,4 +28,6 @@ export { InputError } from './manifest/errors.js';
 export type { Manifest, ObjectInput } from './manifest/object.js';
 export { originOf, setOrigin } from './manifest/origin.js';
 export { parseManifests } from './manifest/parse.js';
+export type { ExportOptions } from './migrate/export.js';
 export type { AdoptSource } from './migrate/source.js';
+export type { Untracked, UntrackedListing } from './migrate/untracked.js';

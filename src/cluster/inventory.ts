@@ -2,12 +2,11 @@ import { apply } from '../inventory/verbs/apply.js';
 import { deleteInventory } from '../inventory/verbs/delete.js';
 import { diff } from '../inventory/verbs/diff.js';
 import { listEntries } from '../inventory/verbs/list.js';
-import type { Listing } from '../inventory/listing/listing.js';
+import type { Listing, ListOptions } from '../inventory/listing/listing.js';
 import type {
   AdoptOptions,
   ApplyOptions,
   DeleteOptions,
-  ListOptions,
   RecordOptions,
   RunOptions,
 } from '../inventory/options.js';
@@ -16,7 +15,8 @@ import { release } from '../inventory/verbs/release.js';
 import { waitForMembers } from '../inventory/verbs/wait.js';
 import type { Result } from '../inventory/result.js';
 import type { Target } from '../inventory/run/target.js';
-import type { ObjectInput } from '../manifest/object.js';
+import type { Manifest, ObjectInput } from '../manifest/object.js';
+import type { ExportOptions } from '../migrate/export.js';
 import type { AdoptSource } from '../migrate/source.js';
 
 /**
@@ -38,6 +38,8 @@ export interface Inventory {
   record(objects: readonly ObjectInput[], options?: RecordOptions): Promise<Result>;
   /** Takes over live objects. Restarts and recreates nothing. */
   adopt(source: AdoptSource, options?: AdoptOptions): Promise<Result>;
+  /** The members as clean manifests, which change nothing when they are applied. Writes nothing. */
+  export(options?: ExportOptions): Promise<Manifest[]>;
   /** Stops tracking members, given as `KIND/NAME`, and leaves them running. `all` also removes the ledger. */
   release(members: readonly string[] | 'all', options?: RunOptions): Promise<Result>;
 }
@@ -53,6 +55,7 @@ export function inventoryAt(target: Target): Inventory {
     // Few runs adopt, so the others do not pay for loading the legacy formats.
     adopt: async (source, options = {}) =>
       (await import('../migrate/migrate.js')).migrate(target, source, options),
+    export: async (options = {}) => (await import('../migrate/export.js')).exportMembers(target, options),
     release: (members, options = {}) => release(target, members, options),
   };
 }

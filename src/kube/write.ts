@@ -73,12 +73,16 @@ export function mergePatch(
   client: Client,
   ref: Ref,
   patch: object,
-  { subresource, depth = 'metadata' }: { subresource?: 'status'; depth?: Depth } = {},
+  {
+    subresource,
+    dryRun,
+    depth = 'metadata',
+  }: { subresource?: 'status'; dryRun?: boolean; depth?: Depth } = {},
 ): Promise<Stored> {
   return client.request({
     method: 'PATCH',
     path: objectPath(ref) + (subresource ? `/${subresource}` : ''),
-    query: { fieldManager: FIELD_MANAGER },
+    query: { fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined },
     contentType: 'application/merge-patch+json',
     accept: depth === 'metadata' ? METADATA_ONLY : undefined,
     body: patch,

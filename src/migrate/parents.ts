@@ -4,8 +4,8 @@ import { listAll } from '../kube/reader.js';
 import { refTo, type Endpoint, type Stored } from '../kube/resource.js';
 import { keyOf } from '../manifest/identity.js';
 import { isJsonObject, valueAt } from '../manifest/object.js';
-import type { Live } from './candidate.js';
-import { itemsAt, textAt } from './tool.js';
+import type { LiveObject } from './candidate.js';
+import { itemsAt, textAt } from './legacy-record.js';
 
 const SERVICES: Endpoint = { group: '', version: 'v1', kind: 'Service', plural: 'services' };
 const STATEFUL_SETS: Endpoint = { group: 'apps', version: 'v1', kind: 'StatefulSet', plural: 'statefulsets' };
@@ -14,8 +14,12 @@ const STATEFUL_SETS: Endpoint = { group: 'apps', version: 'v1', kind: 'StatefulS
  * Endpoints and volume claims have no ownerReference: only their parent's spec tells them from those that
  * people made. Gives the parent of each, by identity. Where a parent may not be read, field managers decide.
  */
-export async function unreferencedParents(client: Client, objects: Live[]): Promise<Map<string, string>> {
-  const ofKind = (kind: string): Live[] => objects.filter(({ ref }) => ref.group === '' && ref.kind === kind);
+export async function unreferencedParents(
+  client: Client,
+  objects: LiveObject[],
+): Promise<Map<string, string>> {
+  const ofKind = (kind: string): LiveObject[] =>
+    objects.filter(({ ref }) => ref.group === '' && ref.kind === kind);
   const parents = new Map<string, string>();
 
   await client.each(ofKind('Endpoints'), async ({ ref }) => {

@@ -1,17 +1,21 @@
 import type { Result } from '../inventory/result.js';
 import type { Run } from '../inventory/run/run.js';
-import { hasCode } from '../kube/errors.js';
+import { ApiError, hasCode } from '../kube/errors.js';
+import { retryOnConflict } from '../kube/retry.js';
 import { describe } from '../manifest/identity.js';
-import type { Live } from './candidate.js';
-import { findLegacy } from './find.js';
-import { perform, type Step } from './steps.js';
-import { survey, type Survey } from './survey.js';
-import { NoRecordError, type Legacy } from './tool.js';
+import type { LiveObject } from './candidate.js';
+import { readLegacyRecord } from './find.js';
+import { performSteps, type RetirementStep } from './retirement-steps.js';
+import { classifyCandidates, type Classified } from './classify.js';
+import { NoRecordError, type LegacyRecord } from './legacy-record.js';
 import { applicationOf } from './tools/argocd.js';
 import { kustomizationOf } from './tools/flux.js';
 
-export function stepsFor({ records, retirement }: Legacy, { live, members }: Survey): Step[] {
-  const freed = live.flatMap((object): Step[] => {
+export function stepsFor(
+  { records, retirement }: LegacyRecord,
+  { live, members }: Classified,
+): RetirementStep[] {
+  const freed = live.flatMap((object): RetirementStep[] => {
     const all = object.metadata.ownerReferences ?? [];
     const ownerReferences = all.filter(({ uid }) => !records.some(({ metadata }) => metadata.uid === uid));
     const why = 'or the garbage collector deletes it with the record';
@@ -23,8 +27,11 @@ export function stepsFor({ records, retirement }: Legacy, { live, members }: Sur
 }
 
 /** What would bring a deleted record back, and the old tool with it. */
-export function keeperOf({ records }: Legacy, { members }: Survey): string | undefined {
-  const keeper = (record: Live): string | undefined => {
+export function recreatorOf(
+  { records, recreator }: LegacyRecord,
+  { members }: Classified,
+): string | undefined {
+  const parentOf = (record: LiveObject): string | undefined => {
     const { ref, metadata } = record;
     const owner = metadata.ownerReferences?.find(({ controller }) => controller);
     if (owner) return `${owner.kind} ${owner.name}`;
@@ -39,37 +46,42 @@ export function keeperOf({ records }: Legacy, { members }: Survey): string | und
     const release = metadata.labels?.owner === 'helm' && releases.find(Boolean);
     return release ? `HelmRelease ${release}` : undefined;
   };
-  const name = records.map(keeper).find(Boolean);
+  const name = records.map(parentOf).find(Boolean) ?? recreator;
   return name && `${name} would bring the record back: suspend that first, and remove the record from it`;
 }
 
 /** Why the old tool must stay for now, if it must. */
-export function obstacle(legacy: Legacy, seen: Survey, { changes }: Result): string | undefined {
+export function whyNotRetire(
+  legacy: LegacyRecord,
+  classified: Classified,
+  { changes }: Result,
+): string | undefined {
   const adopted = new Set(
     changes.filter(({ action }) => action === 'adopted' || action === 'unchanged').map(({ uid }) => uid),
   );
-  const left = seen.failed[0] ?? seen.members.find(({ metadata }) => !adopted.has(metadata.uid))?.ref;
+  const left =
+    classified.failed[0] ?? classified.members.find(({ metadata }) => !adopted.has(metadata.uid))?.ref;
   if (left) return `${describe(left)} is not adopted; run this again`;
-  return legacy.gaps?.[0] ?? keeperOf(legacy, seen);
+  const [other] = classified.leftOut;
+  if (other)
+    return `it lists ${describe(other)}, which was skipped: ${other.message}. Adopt that by name, or run the steps by hand`;
+  return legacy.gaps?.[0] ?? recreatorOf(legacy, classified);
 }
 
-const ATTEMPTS = 5;
-
 /** Reads the record afresh, since the old tool may have gone on working while its members were adopted. */
-export async function retire(run: Run, from: string, adoption: Result): Promise<void> {
-  for (let attempt = 1; ; attempt++) {
+export function retire(run: Run, from: string, adoption: Result): Promise<void> {
+  return retryOnConflict(from, async () => {
     try {
-      const legacy = await findLegacy(run.api, from, run.id.namespace);
-      const seen = await survey(run, legacy);
-      const reason = obstacle(legacy, seen, adoption);
+      const legacy = await readLegacyRecord(run.api, from, run.id.namespace);
+      const classified = await classifyCandidates(run, legacy);
+      const reason = whyNotRetire(legacy, classified, adoption);
       if (reason) throw new Error(reason);
-      for (const { ref } of await perform(run.api.client, stepsFor(legacy, seen)))
+      for (const { ref } of await performSteps(run.api.client, stepsFor(legacy, classified)))
         run.emit({ type: 'warning', message: `${describe(ref)} is deleted, and waits for a finalizer` });
-      return;
     } catch (error) {
       if (error instanceof NoRecordError) return;
-      // Something changed or went since it was read, perhaps by a write of ours whose answer was lost.
-      if (!hasCode(error, 404, 409) || attempt === ATTEMPTS) throw error;
+      // Any of the steps' objects may have gone since it was read, perhaps by a write whose answer was lost.
+      throw hasCode(error, 404) ? new ApiError(409, error.status) : error;
     }
-  }
+  });
 }

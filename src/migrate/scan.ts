@@ -1,49 +1,59 @@
 import type { Resource } from '../kube/discovery.js';
 import { hasCode, isRefusal } from '../kube/errors.js';
-import { listAll } from '../kube/reader.js';
-import { refTo } from '../kube/resource.js';
+import { listAll, type Reader } from '../kube/reader.js';
+import { refTo, type Stored } from '../kube/resource.js';
 import type { Api } from '../kube/read-many.js';
 import { InputError, messageOf } from '../manifest/errors.js';
 import { apiVersionOf, type Identity } from '../manifest/identity.js';
-import type { Candidate } from './candidate.js';
-import { judgeUnserved } from './lookup.js';
+import { listSome } from '../messages/list.js';
+import type { AdoptCandidate, LiveObject } from './candidate.js';
+import { explainUnserved } from './read-candidates.js';
 
-export interface Scan {
-  selector: string;
-  /** Cluster-scoped kinds are searched too. */
+export interface ScanScope {
+  selector?: string;
+  /** Drops the other objects page by page, so that a large cluster fits in memory. */
+  where?: (object: LiveObject) => boolean;
   namespaces: readonly string[];
+  /** Search the cluster-scoped kinds too. True by default. */
+  clusterScoped?: boolean;
   /** Search every namespace, and fall back on `namespaces` where that is forbidden. */
   everywhere?: boolean;
   /** Every kind by default. */
   kinds?: readonly Pick<Identity, 'group' | 'kind'>[];
 }
 
-const NAMED = 5;
-
-/** The objects that match a label selector, and the places where it was not possible to look. */
-export async function scan(
+/** The objects that match, and the places where it was not possible to look, with up to `named` forbidden kinds. */
+export async function scanKinds(
   { client, discovery }: Api,
-  { selector, namespaces, everywhere = false, kinds }: Scan,
-): Promise<{ candidates: Candidate[]; gaps: string[] }> {
+  { selector, where = () => true, namespaces, clusterScoped = true, everywhere = false, kinds }: ScanScope,
+  named: number = 5,
+): Promise<{ candidates: AdoptCandidate[]; objects: LiveObject[]; gaps: string[] }> {
   const catalog = await discovery.refresh(client);
   const gaps = kinds ? [] : catalog.stale.map((api) => `the API ${apiVersionOf(api)} is unavailable`);
-  const resources = kinds ? [] : catalog.stored().filter(({ kind }) => kind !== 'Event');
+  const resources = kinds
+    ? []
+    : catalog.stored().filter(({ kind, namespaced }) => kind !== 'Event' && (namespaced || clusterScoped));
   for (const kind of kinds ?? []) {
     const resource = catalog.find(kind.group, kind.kind);
-    const verdict = resource ? undefined : await judgeUnserved(client, catalog, kind);
+    const unserved = resource ? undefined : await explainUnserved(client, catalog, kind);
     if (resource) resources.push(resource);
-    if (verdict?.state === 'unknown') gaps.push(`${kind.kind}: ${messageOf(verdict.error)}`);
+    if (unserved?.state === 'unknown') gaps.push(`${kind.kind}: ${messageOf(unserved.error)}`);
   }
 
-  const candidates: Candidate[] = [];
+  const objects: LiveObject[] = [];
   const forbidden = new Set<string>();
   const search = async (endpoint: Resource, namespace: string): Promise<void> => {
     const query = { endpoint, namespace, labelSelector: selector };
+    const located = ({ metadata }: Stored): LiveObject => ({
+      ref: refTo(endpoint, metadata.namespace ?? '', metadata.name),
+      metadata,
+    });
+    const reader = filtered(client.reader, (object) => where(located(object)));
     try {
-      for (const { metadata } of await listAll(client.reader, { ...query, depth: 'metadata' }))
-        candidates.push({ ...refTo(endpoint, metadata.namespace ?? '', metadata.name), incidental: true });
+      for (const object of await listAll(reader, { ...query, depth: 'metadata' }))
+        objects.push(located(object));
     } catch (error) {
-      if (hasCode(error, 400))
+      if (selector !== undefined && hasCode(error, 400))
         throw new InputError(`the selector ${JSON.stringify(selector)} was refused: ${error.message}`);
       if (!isRefusal(error)) throw error;
       if (error.code !== 403) gaps.push(`${endpoint.plural}: ${error.message}`);
@@ -60,11 +70,16 @@ export async function scan(
       await search(resource, namespace);
   });
 
-  const kindsForbidden = [...forbidden].sort();
-  const more = forbidden.size > NAMED ? ` and ${forbidden.size - NAMED} more` : '';
-  if (forbidden.size > 0) gaps.push(`you may not list ${kindsForbidden.slice(0, NAMED).join(', ')}${more}`);
-  return { candidates, gaps };
+  if (forbidden.size > 0) gaps.push(`you may not list ${listSome([...forbidden].sort(), named)}`);
+  return { candidates: objects.map(({ ref }) => ({ ...ref, incidental: true })), objects, gaps };
 }
+
+const filtered = (reader: Reader, keep: (object: Stored) => boolean): Reader => ({
+  get: (ref, depth) => reader.get(ref, depth),
+  async *pages(query) {
+    for await (const page of reader.pages(query)) yield { ...page, items: page.items.filter(keep) };
+  },
+});
 
 /** A selector made only of `!=`, `notin` and `!key` matches nearly every object of the cluster. */
 export function checkedSelector(selector: string): string {

@@ -8,5 +8,7 @@ export type AdoptSource =
   | { names: readonly string[] }
   /** A label selector. */
   | { selector: string }
-  /** Another tool's record, as `TOOL:NAME`. */
-  | { from: string };
+  /** Another tool's record, as `TOOL:NAME`, or another inventory, as `inventory:NAME`. */
+  | { from: string }
+  /** Those in the ledger's namespace that nothing manages, and any that have this inventory's mark and no entry. */
+  | { untracked: true };

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { checkedSelector } from '../../src/migrate/scan.js';
-import { commandsFor } from '../../src/migrate/steps.js';
+import { commandsFor } from '../../src/migrate/retirement-steps.js';
 import { applicationOf } from '../../src/migrate/tools/argocd.js';
 import { keyedCandidate } from '../../src/migrate/tools/cli-utils.js';
 import { ownerSelector } from '../../src/migrate/tools/eunomia.js';

@@ -3,6 +3,7 @@ import { registerAdopt } from './adopt.js';
 import { registerApply } from './apply.js';
 import { registerDelete } from './delete.js';
 import { registerDiff } from './diff.js';
+import { registerExport } from './export.js';
 import { registerList } from './list.js';
 import { registerOperator } from './operator.js';
 import { registerOwner } from './owner.js';
@@ -19,6 +20,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   registerList,
   registerRecord,
   registerAdopt,
+  registerExport,
   registerRelease,
   registerOwner,
   registerOperator,

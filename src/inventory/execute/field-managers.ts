@@ -9,16 +9,7 @@ import { isJsonObject, type JsonObject } from '../../manifest/object.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { ownerMark } from '../member/mark.js';
 import type { Live } from '../observe/live.js';
-
-// Whole names only: absorbing kubectl-rollout would drop its restartedAt annotation, and so restart the pods.
-export const USUAL_MANAGERS: readonly string[] = [
-  'kubectl',
-  'kubectl-create',
-  'kubectl-replace',
-  'kubectl-client-side-apply',
-  'before-first-apply',
-  'helm',
-];
+import { USUAL_MANAGERS } from '../plan/field-transfer.js';
 
 /** Marks an object as ours and moves the old managers' fields to ours, so that an apply can remove them. */
 export async function markAndAbsorb(

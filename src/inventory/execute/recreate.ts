@@ -2,7 +2,7 @@ import { hasCode, isStale } from '../../kube/errors.js';
 import { create, remove } from '../../kube/write.js';
 import { keyOf } from '../../manifest/identity.js';
 import { ExplainedError } from '../run/failure.js';
-import { keepMarkers } from '../guards/keep.js';
+import { keepMarkers } from '../member/keep-markers.js';
 import { observe } from '../observe/observe.js';
 import { observeCascade } from '../observe/cascade.js';
 import { liveIn } from '../observe/observed.js';

@@ -1,4 +1,4 @@
-import type { Metadata } from '../../kube/resource.js';
+import type { ManagedFields, Metadata } from '../../kube/resource.js';
 import type { Identity } from '../../manifest/identity.js';
 
 const DEFAULTS = new Set([
@@ -28,4 +28,48 @@ export function isControllerEndpoints(
       // With no label and no address the controller owns no field, and so leaves no manager.
       managedFields.every(({ manager }) => manager === 'kube-controller-manager'))
   );
+}
+
+const API_SERVER = /^(kube-apiserver|api-priority-and-fairness-.*)$/;
+// k3s runs the whole control plane as one program.
+const CONTROLLERS = new Set([
+  'kube-controller-manager',
+  'clusterrole-aggregation-controller',
+  'kube-scheduler',
+  'kubelet',
+  'k3s',
+]);
+
+/** Whether a field manager is one of the names under which the control plane writes. */
+export const isControlPlane = (manager: string = ''): boolean =>
+  CONTROLLERS.has(manager) || API_SERVER.test(manager);
+
+const NODE_KINDS = new Set([
+  ...['/Node', 'storage.k8s.io/CSINode', 'storage.k8s.io/VolumeAttachment', 'networking.k8s.io/IPAddress'],
+  'certificates.k8s.io/CertificateSigningRequest',
+]);
+
+/** What a cluster is set up with, and what it keeps for its nodes. */
+export function isClusterPart(
+  { group, kind, namespace }: Identity,
+  { labels = {}, managedFields = [] }: Metadata,
+): boolean {
+  return (
+    NODE_KINDS.has(`${group}/${kind}`) ||
+    'kubernetes.io/bootstrapping' in labels ||
+    managedFields.some(({ manager = '', subresource }) => !subresource && API_SERVER.test(manager)) ||
+    // Each built-in controller has an account there, which has no field and so no manager.
+    (kind === 'ServiceAccount' && namespace === 'kube-system' && managedFields.length === 0)
+  );
+}
+
+/** The manager with the most fields, which is nearly always whoever made the object. */
+export function mainManagerOf({ managedFields = [] }: Metadata): string | undefined {
+  const size = ({ fieldsV1 = {} }: ManagedFields): number => JSON.stringify(fieldsV1).length;
+  return managedFields
+    .filter(
+      ({ manager, subresource }) =>
+        !subresource && !isControlPlane(manager) && manager !== 'before-first-apply',
+    )
+    .sort((a, b) => size(b) - size(a))[0]?.manager;
 }

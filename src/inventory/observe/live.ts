@@ -1,7 +1,7 @@
 import type { OwnerReference, Ref, Stored } from '../../kube/resource.js';
 import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { fingerprintOf } from '../member/fingerprint.js';
-import { keepMarkers, type KeepMarkers } from '../guards/keep.js';
+import { keepMarkers, type KeepMarkers } from '../member/keep-markers.js';
 import { markedBy } from '../member/mark.js';
 
 /** All that a plan needs to know of a live object. */

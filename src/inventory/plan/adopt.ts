@@ -19,7 +19,7 @@ export function planAdoption(
   observed: Observed,
   ref: Ref,
   entry: Entry | undefined,
-  { takeOver, managers }: { takeOver: boolean | undefined; managers: readonly string[] },
+  { takeOver, fieldsMove }: { takeOver: boolean | undefined; fieldsMove: boolean },
 ): AdoptOperation | Refusal {
   const read = readOf(observed, ref);
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
@@ -30,7 +30,7 @@ export function planAdoption(
   if ('refusal' in claimed) return { refusal: `${describe(ref)} ${claimed.refusal}` };
 
   const { uid } = live;
-  if (live.markedBy === nameOf(observed.id) && !live.managers.some((manager) => managers.includes(manager))) {
+  if (live.markedBy === nameOf(observed.id) && !fieldsMove) {
     if (entry?.uid === uid && !entry.phase) return settled(ref, 'unchanged', entry);
     return settled(ref, 'adopted', entryFor(ref, entry, { uid }));
   }

@@ -1,57 +1,89 @@
-import { isStale } from '../../kube/errors.js';
+import { isRefusal } from '../../kube/errors.js';
 import type { Ref } from '../../kube/resource.js';
-import { keyOf } from '../../manifest/identity.js';
-import { markAndAbsorb, USUAL_MANAGERS } from '../execute/field-managers.js';
-import { CONFLICTS } from '../execute/apply-one.js';
-import { ExplainedError } from '../run/failure.js';
-import { namespaceCreator } from '../run/ledger-namespace.js';
+import { retryOnConflict } from '../../kube/retry.js';
+import { nameOf } from '../../ledger/format.js';
+import { describe, keyOf } from '../../manifest/identity.js';
+import type { Manifest } from '../../manifest/object.js';
+import {
+  handOver,
+  planHandover,
+  readAsObserved,
+  warnOfLeftover,
+  type Handover,
+} from '../execute/take-fields.js';
 import { observe } from '../observe/observe.js';
+import { presentIn, type Observed } from '../observe/observed.js';
 import type { AdoptOptions } from '../options.js';
 import { planAdoption, type AdoptOperation } from '../plan/adopt.js';
 import { unlessRefused } from '../plan/claim.js';
+import type { Leftover } from '../plan/field-transfer.js';
 import { entryFor, type Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
+import { ExplainedError } from '../run/failure.js';
+import { namespaceCreator } from '../run/ledger-namespace.js';
 import type { Run } from '../run/run.js';
 import { transact } from '../run/transaction.js';
 
 /** Makes live objects members. It also rebuilds a damaged ledger, keeping each entry that can still be read. */
-export function adopt(
+export async function adopt(
   run: Run,
-  refs: readonly Ref[],
+  objects: readonly { ref: Ref; manifest?: Manifest }[],
   options: AdoptOptions,
   toolManagers: readonly string[],
 ): Promise<Result> {
-  const wanted = [...new Map(refs.map((ref) => [keyOf(ref), ref])).values()];
-  const terms = { takeOver: options.takeOver, managers: [...USUAL_MANAGERS, ...toolManagers] };
+  const { takeOver, absorbManagers } = options;
+  const byKey = new Map(objects.map((object) => [keyOf(object.ref), object]));
+  const wanted = [...byKey.values()].map(({ ref }) => ref);
+  const leftovers = new Map<string, Leftover[]>();
+  const handoverOf = async (within: Run, ref: Ref, stored: Handover['stored']): Promise<Handover> => {
+    const claim = { manifest: byKey.get(keyOf(ref))?.manifest, absorbManagers, toolManagers };
+    const handover = await planHandover(within, ref, stored, claim, true);
+    leftovers.set(describe(ref), handover.leftovers);
+    return handover;
+  };
 
-  return transact(run, 'adopt', async (entries) => {
-    const observed = await observe(run, { entries, wanted });
-    const operations = unlessRefused(
-      wanted.map((ref) => planAdoption(observed, ref, entries.get(keyOf(ref)), terms)),
+  /** The objects that have fields to move. One that lacks our mark is written in any case, and read then. */
+  const withFieldsToMove = async (observed: Observed): Promise<Set<string>> => {
+    const keys = new Set<string>();
+    const marked = presentIn(observed, wanted).filter(
+      ({ live }) => run.dryRun || live.markedBy === nameOf(run.id),
     );
-
-    const adoptOne = async (
-      locked: Run,
-      operation: AdoptOperation,
-      conflicts: number = 0,
-    ): Promise<Settled> => {
-      const { ref, entry, change, task } = operation;
-      if (!task) return operation;
+    await run.api.client.each(marked, async ({ ref }) => {
       try {
-        await markAndAbsorb(locked.api.client, run.id, ref, task, terms.managers);
-        return { ref, change, entry: entryFor(ref, entry, { uid: task.uid }) };
+        const stored = await run.api.client.reader.get(ref, 'whole');
+        if (stored && !(await handoverOf(run, ref, stored)).managedFields) return;
       } catch (error) {
-        if (!isStale(error, ref.name) || conflicts >= CONFLICTS) throw error;
+        // Its task meets the same refusal, and fails that object alone.
+        if (!isRefusal(error)) throw error;
       }
-      const next = planAdoption(
-        await observe(locked, { entries, wanted: [ref] }, observed),
-        ref,
-        entry,
-        terms,
-      );
-      if ('refusal' in next) throw new ExplainedError('conflict', next.refusal);
-      return adoptOne(locked, next, conflicts + 1);
-    };
+      keys.add(keyOf(ref));
+    });
+    return keys;
+  };
+
+  const result = await transact(run, 'adopt', async (entries) => {
+    const observed = await observe(run, { entries, wanted });
+    const moving = await withFieldsToMove(observed);
+    const plan = (now: Observed, ref: Ref): ReturnType<typeof planAdoption> =>
+      planAdoption(now, ref, entries.get(keyOf(ref)), { takeOver, fieldsMove: moving.has(keyOf(ref)) });
+    const operations = unlessRefused(wanted.map((ref) => plan(observed, ref)));
+
+    const adoptOne = (locked: Run, first: AdoptOperation): Promise<Settled> =>
+      retryOnConflict(first.ref.name, async (conflicts) => {
+        const { ref } = first;
+        const next =
+          conflicts === 0 ? first : plan(await observe(locked, { entries, wanted: [ref] }, observed), ref);
+        if ('refusal' in next) throw new ExplainedError('conflict', next.refusal);
+        const { entry, change, task: live } = next;
+        if (!live) return next;
+        await handOver(
+          locked,
+          ref,
+          live,
+          await handoverOf(locked, ref, await readAsObserved(locked, ref, live)),
+        );
+        return { ref, change, entry: entryFor(ref, entry, { uid: live.uid }) };
+      });
     return {
       operations,
       createNamespace: namespaceCreator(run, options),
@@ -62,4 +94,22 @@ export function adopt(
         ),
     };
   });
+  warnByManager(run, leftovers);
+  return result;
+}
+
+/** With no manifests nearly every object has some, so there is one warning for each manager. */
+function warnByManager(run: Run, byObject: ReadonlyMap<string, Leftover[]>): void {
+  const all = [...byObject].flatMap(([object, leftovers]) =>
+    leftovers.map((leftover) => ({ object, ...leftover })),
+  );
+  all.sort((a, b) => (a.object < b.object ? -1 : 1));
+  for (const manager of new Set(all.map((each) => each.manager))) {
+    const own = all.filter((each) => each.manager === manager);
+    warnOfLeftover(
+      run,
+      own.map(({ object }) => object),
+      { manager, paths: own.flatMap(({ paths }) => paths) },
+    );
+  }
 }

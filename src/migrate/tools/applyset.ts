@@ -1,14 +1,14 @@
 import { resolveSpelling } from '../../inventory/member/spelling.js';
 import { InputError } from '../../manifest/errors.js';
 import { describe, isDnsLabel } from '../../manifest/identity.js';
-import { scan } from '../scan.js';
-import { NoRecordError, unreadable, type Tool } from '../tool.js';
+import { scanKinds } from '../scan.js';
+import { NoRecordError, unreadableRecord, type RecordReader } from '../legacy-record.js';
 
 const PREFIX = 'applyset.kubernetes.io/';
 export const APPLYSET_ID = `${PREFIX}id`;
-const PART_OF = `${PREFIX}part-of`;
+export const PART_OF = `${PREFIX}part-of`;
 
-export const applyset: Tool = async (api, name, defaultNamespace) => {
+export const applyset: RecordReader = async (api, name, defaultNamespace) => {
   // As in kubectl's own flag, a parent is a Secret unless it says otherwise.
   const ref = await resolveSpelling(api, name.includes('/') ? name : `secret/${name}`, defaultNamespace);
   if (ref.group !== '' || !['Secret', 'ConfigMap'].includes(ref.kind))
@@ -19,11 +19,11 @@ export const applyset: Tool = async (api, name, defaultNamespace) => {
 
   const parent = { ref, metadata: stored.metadata };
   const id = parent.metadata.labels?.[APPLYSET_ID];
-  if (!id) throw unreadable(parent, `it has no ${APPLYSET_ID} label`);
+  if (!id) throw unreadableRecord(parent, `it has no ${APPLYSET_ID} label`);
   const listed = (key: string): string[] =>
     (parent.metadata.annotations?.[PREFIX + key] ?? '').split(',').filter(Boolean);
   const namespaces = [...new Set([ref.namespace, ...listed('additional-namespaces')])];
-  if (!namespaces.every(isDnsLabel)) throw unreadable(parent, 'it lists a namespace that cannot exist');
+  if (!namespaces.every(isDnsLabel)) throw unreadableRecord(parent, 'it lists a namespace that cannot exist');
 
   const catalog = await api.discovery.refresh(api.client);
   const spelled = listed('contains-group-kinds').concat(listed('contains-group-resources'));
@@ -32,7 +32,7 @@ export const applyset: Tool = async (api, name, defaultNamespace) => {
     return catalog.spelled(spelling) ?? { group: group.join('.'), kind };
   });
   return {
-    ...(await scan(api, { selector: `${PART_OF}=${id}`, namespaces, kinds })),
+    ...(await scanKinds(api, { selector: `${PART_OF}=${id}`, namespaces, kinds })),
     records: [parent],
     unlabels: true,
     retirement: (members) => [

@@ -1,25 +1,31 @@
-import type { Metadata } from '../../kube/resource.js';
+import { hasCode } from '../../kube/errors.js';
+import type { Api } from '../../kube/read-many.js';
+import { CONFIG_MAPS, type Metadata } from '../../kube/resource.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
 import { valueAt } from '../../manifest/object.js';
-import type { Live } from '../candidate.js';
-import { dropFinalizers } from '../steps.js';
+import { IS_HOOK, type LiveObject } from '../candidate.js';
+import { dropFinalizers } from '../retirement-steps.js';
 import {
-  elsewhere,
+  remoteClusterError,
   itemsAt,
   listedCandidate,
   NoRecordError,
-  placeOf,
+  recordNameOf,
   readCustomRecord,
+  readRecord,
   textAt,
-  type Tool,
-} from '../tool.js';
+  type RecordReader,
+} from '../legacy-record.js';
 
 const TRACKING_ID = 'argocd.argoproj.io/tracking-id';
+/** Before version 3, Argo CD tracked by a label: its official chart's, or its default, which Helm charts set too. */
+export const INSTANCE_LABELS = ['argocd.argoproj.io/instance', 'app.kubernetes.io/instance'] as const;
+export const APPLICATION = { group: 'argoproj.io', kind: 'Application' };
 // The resources finalizer has variants with a suffix, and the others run the Application's delete hooks.
 const FINALIZERS = /^[^/]*\.argocd\.argoproj\.io(\/|$)/;
 
 /** The Application that an object's tracking id names, if that id is the object's own and not a copy. */
-export function applicationOf({ ref, metadata }: Live): string | undefined {
+export function applicationOf({ ref, metadata }: LiveObject): string | undefined {
   const id = metadata.annotations?.[TRACKING_ID] ?? '';
   const [, app, group, kind, namespace, name] = /^([^:]+):([^/]*)\/([^:]+):([^/]*)\/(.+)$/s.exec(id) ?? [];
   // A cluster-scoped object's id holds the Application's destination namespace.
@@ -27,20 +33,21 @@ export function applicationOf({ ref, metadata }: Live): string | undefined {
   return own && (ref.namespace === '' || namespace === ref.namespace) ? app : undefined;
 }
 
-export const argocd: Tool = async (api, name, defaultNamespace) => {
-  const place = placeOf(name, defaultNamespace);
+export const argocd: RecordReader = async (api, name, defaultNamespace) => {
+  const place = recordNameOf(name, defaultNamespace);
   // An Application outside Argo CD's own namespace goes by both parts.
   const isThis = (app: string | undefined): boolean =>
     app === place.name || app === `${place.namespace}_${place.name}`;
-  // Before version 3, Argo CD tracked by this label unless told otherwise.
-  const claimed = ({ annotations, labels }: Metadata): boolean =>
-    isThis(annotations?.[TRACKING_ID]?.split(':')[0] ?? labels?.['app.kubernetes.io/instance']);
+  const keys = [...(await configuredLabel(api, place.namespace)), ...INSTANCE_LABELS];
+  const labelled = ({ labels }: Metadata): string[] => keys.flatMap((key) => labels?.[key] ?? []);
+  const claimed = (metadata: Metadata): boolean =>
+    (metadata.annotations?.[TRACKING_ID]?.split(':', 1) ?? labelled(metadata)).some(isThis);
 
-  const record = await readCustomRecord(api, { group: 'argoproj.io', kind: 'Application' }, place);
+  const record = await readCustomRecord(api, APPLICATION, place);
   if (!record) throw new NoRecordError(`Application ${place.namespace}/${place.name}`, claimed);
   const destination = valueAt(record.object, 'spec', 'destination');
   const cluster = textAt(destination, 'server') || textAt(destination, 'name') || 'in-cluster';
-  if (!/^(in-cluster$|https:\/\/kubernetes\.default\.svc\b)/.test(cluster)) throw elsewhere(record);
+  if (!/^(in-cluster$|https:\/\/kubernetes\.default\.svc\b)/.test(cluster)) throw remoteClusterError(record);
 
   const items = itemsAt(record.object, 'status', 'resources');
   const hooks = new Set(
@@ -48,17 +55,19 @@ export const argocd: Tool = async (api, name, defaultNamespace) => {
       .filter((item) => valueAt(item, 'hook') === true)
       .map((item) => keyOf({ ...listedCandidate(record, item), namespace: textAt(item, 'namespace') ?? '' })),
   );
+  const [parent] = labelled(record.metadata);
   return {
     candidates: items.map((item) => listedCandidate(record, item)),
     records: [record],
-    managers: ['argocd-controller'],
-    disown: (live) => {
-      if (hooks.has(keyOf(live.ref))) return 'it is a hook';
+    managers: ['argocd-controller', 'argocd-application-controller'],
+    recreator: parent && !isThis(parent) ? `Application ${parent}` : undefined,
+    whyNotMember: (live) => {
+      if (hooks.has(keyOf(live.ref))) return IS_HOOK;
       const member =
         live.metadata.annotations?.[TRACKING_ID] === undefined
           ? isCrd(live.ref) || claimed(live.metadata)
           : isThis(applicationOf(live));
-      return member ? undefined : `it has no ${TRACKING_ID} that names both ${place.name} and itself`;
+      return member ? undefined : `neither its ${TRACKING_ID} nor a tracking label names ${place.name}`;
     },
     retirement: () => [
       ...dropFinalizers(record, FINALIZERS, 'or Argo CD deletes the objects with the Application'),
@@ -66,3 +75,13 @@ export const argocd: Tool = async (api, name, defaultNamespace) => {
     ],
   };
 };
+
+async function configuredLabel(api: Api, namespace: string): Promise<string[]> {
+  const settings = await readRecord(api, CONFIG_MAPS, { namespace, name: 'argocd-cm' }).catch(
+    (error: unknown) => {
+      if (!hasCode(error, 403)) throw error;
+    },
+  );
+  const key = textAt(settings?.object, 'data', 'application.instanceLabelKey');
+  return key ? [key] : [];
+}

@@ -1,20 +1,27 @@
 import { createHash } from 'node:crypto';
-import { scan } from '../scan.js';
-import { dropFinalizers } from '../steps.js';
-import { placeOf, readCustomRecord, type Place, type Tool } from '../tool.js';
+import { scanKinds } from '../scan.js';
+import { dropFinalizers } from '../retirement-steps.js';
+import { recordNameOf, readCustomRecord, type RecordName, type RecordReader } from '../legacy-record.js';
 
-export function ownerSelector({ namespace, name }: Place): string {
+export const GITOPS_CONFIG = { group: 'eunomia.kohls.io', kind: 'GitOpsConfig' };
+export const EUNOMIA_OWNER = 'gitopsconfig.eunomia.kohls.io/owner';
+
+export function ownerSelector({ namespace, name }: RecordName): string {
   const digest = createHash('md5').update(`${namespace} ${name}\n`).digest('hex');
-  return `gitopsconfig.eunomia.kohls.io/owner=own.${digest}.own`;
+  return `${EUNOMIA_OWNER}=own.${digest}.own`;
 }
 
 /** Eunomia lists its members nowhere, so they can be found after the GitOpsConfig is gone. */
-export const eunomia: Tool = async (api, name, defaultNamespace) => {
-  const place = placeOf(name, defaultNamespace);
-  const config = await readCustomRecord(api, { group: 'eunomia.kohls.io', kind: 'GitOpsConfig' }, place);
+export const eunomia: RecordReader = async (api, name, defaultNamespace) => {
+  const place = recordNameOf(name, defaultNamespace);
+  const config = await readCustomRecord(api, GITOPS_CONFIG, place);
   const records = config ? [config] : [];
   return {
-    ...(await scan(api, { selector: ownerSelector(place), namespaces: [place.namespace], everywhere: true })),
+    ...(await scanKinds(api, {
+      selector: ownerSelector(place),
+      namespaces: [place.namespace],
+      everywhere: true,
+    })),
     records,
     retirement: () =>
       records.flatMap((record) => [

@@ -1,6 +1,14 @@
 import type { Metadata } from '../../kube/resource.js';
 import { valueAt } from '../../manifest/object.js';
-import { elsewhere, itemsAt, NoRecordError, placeOf, readCustomRecord, textAt, type Tool } from '../tool.js';
+import {
+  remoteClusterError,
+  itemsAt,
+  NoRecordError,
+  recordNameOf,
+  readCustomRecord,
+  textAt,
+  type RecordReader,
+} from '../legacy-record.js';
 import { keyedCandidate } from './cli-utils.js';
 
 const GROUP = 'kustomize.toolkit.fluxcd.io';
@@ -11,13 +19,13 @@ export function kustomizationOf({ labels = {} }: Metadata): string | undefined {
   return name && `${labels[`${GROUP}/namespace`] ?? ''}/${name}`;
 }
 
-export const flux: Tool = async (api, name, defaultNamespace) => {
-  const place = placeOf(name, defaultNamespace);
+export const flux: RecordReader = async (api, name, defaultNamespace) => {
+  const place = recordNameOf(name, defaultNamespace);
   const id = `${place.namespace}/${place.name}`;
   const marked = (metadata: Metadata): boolean => kustomizationOf(metadata) === id;
   const record = await readCustomRecord(api, { group: GROUP, kind: 'Kustomization' }, place);
   if (!record) throw new NoRecordError(`Kustomization ${id}`, marked);
-  if (valueAt(record.object, 'spec', 'kubeConfig')) throw elsewhere(record);
+  if (valueAt(record.object, 'spec', 'kubeConfig')) throw remoteClusterError(record);
   return {
     candidates: itemsAt(record.object, 'status', 'inventory', 'entries').map((entry) => ({
       ...keyedCandidate(record, textAt(entry, 'id') ?? ''),
@@ -25,7 +33,7 @@ export const flux: Tool = async (api, name, defaultNamespace) => {
     })),
     records: [record],
     managers: ['kustomize-controller'],
-    disown: ({ metadata }) => (marked(metadata) ? undefined : `its ${GROUP} labels do not name ${id}`),
+    whyNotMember: ({ metadata }) => (marked(metadata) ? undefined : `its ${GROUP} labels do not name ${id}`),
     retirement: () => [
       {
         type: 'patch',

@@ -1,38 +1,42 @@
-import { gunzipSync } from 'node:zlib';
-import { hasCode } from '../../kube/errors.js';
-import { listAll } from '../../kube/reader.js';
-import { CONFIG_MAPS, refTo, SECRETS, type Metadata } from '../../kube/resource.js';
+import {
+  helmRevisions,
+  readRevisions,
+  releaseNamedBy,
+  revisionsInForce,
+  revisionStatus,
+  type HelmRevision,
+  type ReleaseContents,
+} from '../../inventory/observe/helm-release.js';
+import { markedBy } from '../../inventory/member/mark.js';
 import type { Api } from '../../kube/read-many.js';
+import type { Metadata } from '../../kube/resource.js';
 import { InputError } from '../../manifest/errors.js';
-import { parseManifests } from '../../manifest/parse.js';
-import { candidateOf, type Candidate, type Live } from '../candidate.js';
-import { NoRecordError, placeOf, readRecord, textAt, unreadable, type Place, type Tool } from '../tool.js';
+import { describe } from '../../manifest/identity.js';
+import type { Manifest } from '../../manifest/object.js';
+import { listSome } from '../../messages/list.js';
+import { candidateOf } from '../candidate.js';
+import { NoRecordError, recordNameOf, type RecordReader } from '../legacy-record.js';
+import { readCandidates } from '../read-candidates.js';
 
-const MAX_UNZIPPED = 64 * 1024 * 1024;
-
-export const helm: Tool = async (api, name, defaultNamespace) => {
-  const place = placeOf(name, defaultNamespace);
+export const helm: RecordReader = async (api, name, defaultNamespace) => {
+  const place = recordNameOf(name, defaultNamespace);
   const release = `${place.namespace}/${place.name}`;
-  const marked = ({ annotations = {} }: Metadata): boolean =>
-    annotations['meta.helm.sh/release-name'] === place.name &&
-    annotations['meta.helm.sh/release-namespace'] === place.namespace;
+  const marked = (metadata: Metadata): boolean => {
+    const named = releaseNamedBy(metadata);
+    return named?.name === place.name && named.namespace === place.namespace;
+  };
 
-  const records = await revisionsOf(api, place);
+  const records = await helmRevisions(api.client, place.namespace, place.name);
   if (records.length === 0) throw new NoRecordError(`Helm release ${release}`, marked);
-  const candidates: Candidate[] = [];
   const current = inForce(records, release);
-  for (const revision of current) {
-    const stored = await readRecord(api, revision.ref, revision.ref);
-    const text = manifestOf(revision, textAt(stored?.object, 'data', 'release') ?? '');
-    for (const manifest of parseManifests(text, { source: revision.ref.name }))
-      candidates.push(candidateOf(manifest, place.namespace));
-  }
+  const contents = await readRevisions(api.client, current);
   // The deployed revision goes last: a run that resumes finds the members by it.
   const objects = [...records.slice(0, -current.length), ...current.toReversed()];
   return {
-    candidates,
+    candidates: contents.members.map((manifest) => candidateOf(manifest, place.namespace)),
     records,
-    disown: ({ metadata }) =>
+    notice: await outsideRelease(api, contents, place.namespace),
+    whyNotMember: ({ metadata }) =>
       marked(metadata) ? undefined : `its meta.helm.sh annotations do not name the release ${release}`,
     retirement: () => [
       { type: 'delete', objects, why: 'not "helm uninstall", which would delete the objects' },
@@ -40,60 +44,42 @@ export const helm: Tool = async (api, name, defaultNamespace) => {
   };
 };
 
-/** Oldest first, from whichever storage driver has them. */
-async function revisionsOf({ client }: Api, { namespace, name }: Place): Promise<Live[]> {
-  const labelSelector = `owner=helm,name=${name}`;
-  let refusal: Error | undefined;
-  for (const endpoint of [SECRETS, CONFIG_MAPS]) {
-    const stored = await listAll(client.reader, {
-      endpoint,
-      namespace,
-      labelSelector,
-      depth: 'metadata',
-    }).catch((error: unknown) => {
-      if (!hasCode(error, 403)) throw error;
-      refusal ??= error;
-      return [];
-    });
-    const revisions = stored
-      .filter(({ metadata }) => metadata.name === `sh.helm.release.v1.${name}.v${versionOf(metadata)}`)
-      .sort((a, b) => versionOf(a.metadata) - versionOf(b.metadata))
-      .map(({ metadata }) => ({ ref: refTo(endpoint, namespace, metadata.name), metadata }));
-    if (revisions.length > 0) return revisions;
-  }
-  if (refusal) throw refusal;
-  return [];
-}
-
-const versionOf = ({ labels }: Metadata): number => Number(labels?.version);
-const statusOf = ({ metadata }: Live): string => metadata.labels?.status ?? 'unknown';
-
-/** The last revision that was deployed, and the failed ones since, which may have made objects too. */
-export function inForce(revisions: Live[], release: string): Live[] {
-  const statuses = revisions.map(statusOf);
-  // A failed rollback leaves no revision deployed, and the one that runs superseded.
-  const last = statuses.lastIndexOf(statuses.includes('deployed') ? 'deployed' : 'superseded');
-  const since = revisions.slice(Math.max(last, 0));
-  const status = statuses.at(-1) ?? 'unknown';
+/** The revisions whose objects may exist. A release that Helm is working on, or has removed, is refused. */
+export function inForce(revisions: HelmRevision[], release: string): HelmRevision[] {
+  const status = revisionStatus(revisions.at(-1));
   if (status.startsWith('pending')) {
     throw new InputError(
-      `the Helm release ${release} is ${status}: let Helm finish, or end it with "helm rollback"`,
+      `the Helm release ${release} is ${status}: let Helm finish, or end it with "helm rollback", which may restart pods`,
     );
   }
   if (status.startsWith('uninstall')) {
     throw new InputError(`the Helm release ${release} is ${status}: adopt what is left of it with -f or -l`);
   }
-  return since;
+  return revisionsInForce(revisions);
 }
 
-function manifestOf(revision: Live, data: string): string {
-  const unbase64 = (text: string): Buffer => Buffer.from(text, 'base64');
-  try {
-    const zipped = unbase64(revision.ref.kind === 'Secret' ? unbase64(data).toString() : data);
-    const release: unknown = JSON.parse(gunzipSync(zipped, { maxOutputLength: MAX_UNZIPPED }).toString());
-    return textAt(release, 'manifest') ?? '';
-  } catch {
-    // JSON.parse quotes the text, which holds the release's values and Secrets.
-    throw unreadable(revision, 'it holds no Helm release');
-  }
+/** They are not adopted: a plain `helm template` leaves out the CRDs, so the next apply would prune them. */
+async function outsideRelease(
+  api: Api,
+  { hooks, crds }: ReleaseContents,
+  namespace: string,
+): Promise<string | undefined> {
+  const untracked = async (what: string, manifests: Manifest[]): Promise<string[]> => {
+    const named = manifests.filter(({ metadata }) => metadata.name);
+    const reads = await readCandidates(
+      api,
+      named.map((manifest) => candidateOf(manifest, namespace)),
+    );
+    const names = reads.flatMap((read) =>
+      read.state === 'live' && !markedBy(read.ref, read.metadata) ? [describe(read.ref)] : [],
+    );
+    return names.length > 0 ? [`${what} (${listSome(names, 10)})`] : [];
+  };
+  const left = [...(await untracked('hooks', hooks)), ...(await untracked('crds/ folder', crds))];
+  if (left.length === 0) return undefined;
+  return (
+    `Helm does not track the chart's ${left.join(' or ')}, so these are not adopted. To make them members, ` +
+    'apply the output of "helm template --include-crds" and allow adoption. ' +
+    'From then on, an apply without them prunes them'
+  );
 }

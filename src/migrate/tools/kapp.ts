@@ -1,33 +1,33 @@
 import { CONFIG_MAPS } from '../../kube/resource.js';
-import { scan } from '../scan.js';
+import { scanKinds } from '../scan.js';
 import {
   itemsAt,
   NoRecordError,
-  placeOf,
+  recordNameOf,
   readRecord,
   textAt,
-  unreadable,
-  type Recorded,
-  type Tool,
-} from '../tool.js';
+  unreadableRecord,
+  type StoredRecord,
+  type RecordReader,
+} from '../legacy-record.js';
 
-const IDENTITY = 'kapp.k14s.io/identity';
+export const KAPP_IDENTITY = 'kapp.k14s.io/identity';
 
-export const kapp: Tool = async (api, name, defaultNamespace) => {
-  const place = placeOf(name, defaultNamespace);
+export const kapp: RecordReader = async (api, name, defaultNamespace) => {
+  const place = recordNameOf(name, defaultNamespace);
   // The app may well have a member of its own name. That one has an identity, and a record has none.
   const record =
     (await readRecord(api, CONFIG_MAPS, { ...place, name: `${place.name}.apps.k14s.io` })) ??
     (await readRecord(api, CONFIG_MAPS, place));
-  if (!record || record.metadata.annotations?.[IDENTITY]) {
+  if (!record || record.metadata.annotations?.[KAPP_IDENTITY]) {
     const what = `kapp app ${place.namespace}/${place.name}`;
-    throw new NoRecordError(what, ({ annotations }) => !!annotations?.[IDENTITY]);
+    throw new NoRecordError(what, ({ annotations }) => !!annotations?.[KAPP_IDENTITY]);
   }
 
   const spec = specOf(record);
   const selector = `${textAt(spec, 'labelKey') ?? ''}=${textAt(spec, 'labelValue') ?? ''}`;
   if (!/^[\w./-]+=[\w.-]+$/.test(selector))
-    throw unreadable(record, 'its data.spec has no labelKey and labelValue');
+    throw unreadableRecord(record, 'its data.spec has no labelKey and labelValue');
   const kinds = itemsAt(spec, 'usedGKs').map((item) => ({
     group: textAt(item, 'Group') ?? textAt(item, 'group') ?? '',
     kind: textAt(item, 'Kind') ?? textAt(item, 'kind') ?? '',
@@ -35,23 +35,23 @@ export const kapp: Tool = async (api, name, defaultNamespace) => {
   const known = kinds.length > 0 && kinds.every(({ kind }) => kind);
   const scope = { namespaces: [place.namespace], everywhere: true, kinds: known ? kinds : undefined };
   return {
-    ...(await scan(api, { selector, ...scope })),
+    ...(await scanKinds(api, { selector, ...scope })),
     records: [record],
-    // kapp's field manager is not absorbed: it holds the label that kapp put into immutable selectors.
-    disown: ({ ref: { namespace, group, kind, name }, metadata }) =>
-      metadata.annotations?.[IDENTITY]?.startsWith(`v1;${namespace}/${group}/${kind}/${name};`)
+    // kapp's field manager is not replaced: it holds the label that kapp put into immutable selectors.
+    whyNotMember: ({ ref: { namespace, group, kind, name }, metadata }) =>
+      metadata.annotations?.[KAPP_IDENTITY]?.startsWith(`v1;${namespace}/${group}/${kind}/${name};`)
         ? undefined
-        : `it has no ${IDENTITY} that names itself`,
+        : `it has no ${KAPP_IDENTITY} that names itself`,
     retirement: () => [
       { type: 'delete', objects: [record], why: 'not "kapp delete", which would delete the objects' },
     ],
   };
 };
 
-function specOf(record: Recorded): unknown {
+function specOf(record: StoredRecord): unknown {
   try {
     return JSON.parse(textAt(record.object, 'data', 'spec') ?? '');
   } catch {
-    throw unreadable(record, 'its data.spec is not JSON');
+    throw unreadableRecord(record, 'its data.spec is not JSON');
   }
 }

@@ -3,23 +3,27 @@ import type { Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { describe, isDnsLabel, isDnsSubdomain } from '../manifest/identity.js';
 import { valueAt } from '../manifest/object.js';
-import type { Candidate, Found, Live } from './candidate.js';
-import { sightCandidates } from './lookup.js';
-import type { Step } from './steps.js';
+import type { AdoptCandidate, Findings, LiveObject } from './candidate.js';
+import { readCandidates } from './read-candidates.js';
+import type { RetirementStep } from './retirement-steps.js';
 
 /** What another tool keeps under one name. */
-export interface Legacy extends Found {
-  records: Live[];
-  /** Absorbed on top of the default ones. */
+export interface LegacyRecord extends Findings {
+  records: LiveObject[];
+  /** The field managers that the tool writes as, beyond the usual ones. */
   managers?: string[];
+  /** What the tool made and does not list, so that it stays untracked. */
+  notice?: string;
+  /** What applies the record itself, where only this tool can tell. */
+  recreator?: string;
   /** Retiring removes what the members are found by, so a run that resumes it may find none. */
   unlabels?: boolean;
   /** In an order that is safe to stop at any point, and that leaves the record readable until the last. */
-  retirement: (members: Live[]) => Step[];
+  retirement: (members: LiveObject[]) => RetirementStep[];
 }
 
 /** Reads the record that `name`, the text after `TOOL:`, stands for. */
-export type Tool = (api: Api, name: string, defaultNamespace: string) => Promise<Legacy>;
+export type RecordReader = (api: Api, name: string, defaultNamespace: string) => Promise<LegacyRecord>;
 
 /** The record is proven absent. `left` says whether an object shows that it was there once. */
 export class NoRecordError extends InputError {
@@ -31,13 +35,13 @@ export class NoRecordError extends InputError {
   }
 }
 
-export interface Place {
+export interface RecordName {
   namespace: string;
   name: string;
 }
 
 /** `NAME` or `NAMESPACE/NAME`. Both parts go into URLs and label selectors. */
-export function placeOf(text: string, defaultNamespace: string): Place {
+export function recordNameOf(text: string, defaultNamespace: string): RecordName {
   const slash = text.indexOf('/');
   const namespace = slash < 0 ? defaultNamespace : text.slice(0, slash);
   const name = text.slice(slash + 1);
@@ -45,11 +49,15 @@ export function placeOf(text: string, defaultNamespace: string): Place {
   throw new InputError(`${JSON.stringify(text)} cannot name a record: use NAME or NAMESPACE/NAME`);
 }
 
-export interface Recorded extends Live {
+export interface StoredRecord extends LiveObject {
   object: Stored;
 }
 
-export async function readRecord(api: Api, endpoint: Endpoint, place: Place): Promise<Recorded | undefined> {
+export async function readRecord(
+  api: Api,
+  endpoint: Endpoint,
+  place: RecordName,
+): Promise<StoredRecord | undefined> {
   const ref = refTo(endpoint, place.namespace, place.name);
   const object = await api.client.reader.get(ref, 'whole');
   return object && { ref, metadata: object.metadata, object };
@@ -59,14 +67,14 @@ export async function readRecord(api: Api, endpoint: Endpoint, place: Place): Pr
 export async function readCustomRecord(
   api: Api,
   kind: Pick<Endpoint, 'group' | 'kind'>,
-  place: Place,
-): Promise<Recorded | undefined> {
-  const [lookup] = await sightCandidates(api, [{ ...kind, ...place }]);
+  place: RecordName,
+): Promise<StoredRecord | undefined> {
+  const [lookup] = await readCandidates(api, [{ ...kind, ...place }]);
   if (lookup?.state === 'unknown') throw lookup.error;
   return lookup?.state === 'live' ? readRecord(api, lookup.ref, place) : undefined;
 }
 
-export const unreadable = ({ ref }: Live, fault: string): InputError =>
+export const unreadableRecord = ({ ref }: LiveObject, fault: string): InputError =>
   new InputError(`${describe(ref)} cannot be read as a record: ${fault}`);
 
 export function textAt(root: unknown, ...path: string[]): string | undefined {
@@ -80,7 +88,7 @@ export function itemsAt(root: unknown, ...path: string[]): unknown[] {
 }
 
 /** An item with `group`, `kind`, `namespace` and `name`, as kpt and Argo CD write them. */
-export function listedCandidate(record: Live, item: unknown): Candidate {
+export function listedCandidate(record: LiveObject, item: unknown): AdoptCandidate {
   const [group = '', version, kind, namespace = '', name] = [
     'group',
     'version',
@@ -88,11 +96,12 @@ export function listedCandidate(record: Live, item: unknown): Candidate {
     'namespace',
     'name',
   ].map((field) => textAt(item, field));
-  if (!kind || !name) throw unreadable(record, 'it lists an object with no kind or no name');
+  if (!kind || !name) throw unreadableRecord(record, 'it lists an object with no kind or no name');
   return { group, version, kind, namespace: namespace || record.ref.namespace, name };
 }
 
-export const lacks = (mark: string, value: string): string => `its ${mark} is not ${JSON.stringify(value)}`;
+export const markMismatch = (mark: string, value: string): string =>
+  `its ${mark} is not ${JSON.stringify(value)}`;
 
-export const elsewhere = ({ ref }: Live): InputError =>
+export const remoteClusterError = ({ ref }: LiveObject): InputError =>
   new InputError(`${describe(ref)} deploys to another cluster: adopt its objects there, with -f or -l`);

@@ -6,16 +6,20 @@ import { CRDS, refTo } from '../kube/resource.js';
 import { readMany, UnservedError, type Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { describe, isDnsLabel, isObjectName, keyOf, type Identity } from '../manifest/identity.js';
-import { valueAt } from '../manifest/object.js';
-import type { Candidate, Live } from './candidate.js';
+import { valueAt, type Manifest } from '../manifest/object.js';
+import type { AdoptCandidate, LiveObject } from './candidate.js';
 
 type Named = Identity & { version: string };
 type Unserved = { state: 'absent'; message: string } | { state: 'unknown'; error: unknown };
 
-export type Lookup = (Live & { state: 'live'; incidental: boolean }) | (Unserved & { ref: Named });
+export type CandidateRead =
+  (LiveObject & { state: 'live'; incidental: boolean; manifest?: Manifest }) | (Unserved & { ref: Named });
 
 /** What became of each candidate. One that is named twice counts once. */
-export async function sightCandidates(api: Api, candidates: readonly Candidate[]): Promise<Lookup[]> {
+export async function readCandidates(
+  api: Api,
+  candidates: readonly AdoptCandidate[],
+): Promise<CandidateRead[]> {
   const catalog = await api.discovery.catalog(api.client, (cached) =>
     candidates.every((candidate) => resourceOf(cached, candidate)),
   );
@@ -31,34 +35,34 @@ export async function sightCandidates(api: Api, candidates: readonly Candidate[]
   const reads = await readMany(api, all, 'metadata', ({ metadata }) => metadata);
 
   const unserved = new Map<string, Unserved>();
-  const lookups: Lookup[] = [];
+  const lookups: CandidateRead[] = [];
   for (const { candidate, refs } of wanted) {
-    const found = refs.flatMap((ref): Lookup[] => {
+    const found = refs.flatMap((ref): CandidateRead[] => {
       const read = reads.get(keyOf(ref));
       if (read?.state !== 'live') return read?.state === 'unknown' ? [{ ...read, ref }] : [];
-      const incidental = candidate.incidental ?? false;
-      return [{ state: 'live', ref: read.ref, metadata: read.object, incidental }];
+      const { incidental = false, manifest } = candidate;
+      return [{ state: 'live', ref: read.ref, metadata: read.object, incidental, manifest }];
     });
     if (found.length > 0) lookups.push(...found);
     else if (refs[0]) lookups.push({ state: 'absent', ref: refs[0], message: 'it does not exist' });
     else {
       const kind = `${candidate.group}/${candidate.kind}`;
-      const verdict = unserved.get(kind) ?? (await judgeUnserved(api.client, catalog, candidate));
-      unserved.set(kind, verdict);
-      lookups.push({ ...verdict, ref: { ...candidate, version: candidate.version ?? '' } });
+      const why = unserved.get(kind) ?? (await explainUnserved(api.client, catalog, candidate));
+      unserved.set(kind, why);
+      lookups.push({ ...why, ref: { ...candidate, version: candidate.version ?? '' } });
     }
   }
   return [...new Map(lookups.map((lookup) => [keyOf(lookup.ref), lookup])).values()];
 }
 
-function resourceOf(catalog: Catalog, { group, kind, version }: Candidate): Resource | undefined {
+function resourceOf(catalog: Catalog, { group, kind, version }: AdoptCandidate): Resource | undefined {
   // Old records still name the group that Deployments and Ingresses have left.
   const groups = group === 'extensions' ? ['apps', 'networking.k8s.io'] : [group];
   return groups.map((each) => catalog.find(each, kind, version) ?? catalog.find(each, kind)).find(Boolean);
 }
 
 /** A kind that discovery lacks has no objects, unless its API is down or its CRD serves no version. */
-export async function judgeUnserved(
+export async function explainUnserved(
   client: Client,
   catalog: Catalog,
   { group, kind }: Pick<Identity, 'group' | 'kind'>,

@@ -1,17 +1,18 @@
 import type { Client } from '../kube/client.js';
 import { mergePatch, remove } from '../kube/write.js';
 import type { JsonObject } from '../manifest/object.js';
-import type { Live } from './candidate.js';
+import { shellWord } from '../messages/shell.js';
+import type { LiveObject } from './candidate.js';
 
 /** One thing to do so that the old tool leaves the members alone. */
-export type Step = { why: string } & (
-  | { type: 'patch'; object: Live; patch: { metadata?: JsonObject; spec?: JsonObject } }
-  | { type: 'unlabel'; objects: Live[]; label: string }
-  | { type: 'delete'; objects: Live[] }
+export type RetirementStep = { why: string } & (
+  | { type: 'patch'; object: LiveObject; patch: { metadata?: JsonObject; spec?: JsonObject } }
+  | { type: 'unlabel'; objects: LiveObject[]; label: string }
+  | { type: 'delete'; objects: LiveObject[] }
 );
 
 /** No step if the record has none of those finalizers. */
-export function dropFinalizers(object: Live, pattern: RegExp, why: string): Step[] {
+export function dropFinalizers(object: LiveObject, pattern: RegExp, why: string): RetirementStep[] {
   const all = object.metadata.finalizers ?? [];
   const finalizers = all.filter((finalizer) => !pattern.test(finalizer));
   return finalizers.length < all.length
@@ -20,7 +21,7 @@ export function dropFinalizers(object: Live, pattern: RegExp, why: string): Step
 }
 
 /** The kubectl commands that do a step by hand. */
-export function commandsFor(step: Step): string[] {
+export function commandsFor(step: RetirementStep): string[] {
   const objects = step.type === 'patch' ? [step.object] : step.objects;
   const rest =
     step.type === 'patch'
@@ -34,24 +35,23 @@ export function commandsFor(step: Step): string[] {
       .map(({ ref }) => `${ref.kind.toLowerCase()}${ref.group && `.${ref.group}`}/${ref.name}`);
     const verb = step.type === 'unlabel' ? 'label' : step.type;
     const words = ['kubectl', verb, ...(namespace ? ['-n', namespace] : []), ...names, ...rest];
-    return `${words.map(quoted).join(' ')}  # ${step.why}`;
+    return `${words.map(shellWord).join(' ')}  # ${step.why}`;
   });
 }
-
-const quoted = (word: string): string =>
-  /^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 /**
  * Each write names the version that was read, or that the step before it wrote. So a record whose controller
  * has put its finalizer back, or has applied more objects, is not deleted. Gives the records that linger.
  */
-export async function perform(client: Client, steps: Step[]): Promise<Live[]> {
+export async function performSteps(client: Client, steps: RetirementStep[]): Promise<LiveObject[]> {
   const written = new Map<string, string>();
-  const guard = ({ metadata: { uid, resourceVersion } }: Live): { uid: string; resourceVersion: string } => ({
+  const guard = ({
+    metadata: { uid, resourceVersion },
+  }: LiveObject): { uid: string; resourceVersion: string } => ({
     uid,
     resourceVersion: written.get(uid) ?? resourceVersion,
   });
-  const lingering: Live[] = [];
+  const lingering: LiveObject[] = [];
   for (const step of steps) {
     if (step.type === 'patch') {
       const { object, patch } = step;

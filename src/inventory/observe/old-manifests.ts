@@ -1,0 +1,72 @@
+import { isRefusal } from '../../kube/errors.js';
+import type { Ref, Stored } from '../../kube/resource.js';
+import { LAST_APPLIED } from '../../manifest/annotations.js';
+import { InputError } from '../../manifest/errors.js';
+import { normalize } from '../../manifest/normalize.js';
+import type { JsonObject, Manifest } from '../../manifest/object.js';
+import { parseManifests } from '../../manifest/parse.js';
+import type { Run } from '../run/run.js';
+import {
+  helmRevisions,
+  readRevisions,
+  RELEASE_NAME,
+  RELEASE_NAMESPACE,
+  releaseNamedBy,
+  revisionsInForce,
+  type ReleaseId,
+} from './helm-release.js';
+
+/** By run, which its signal stands for, and by release: each is read once for all of its objects. */
+const releases = new WeakMap<AbortSignal, Map<string, Promise<Manifest[]>>>();
+
+/** The manifests of an object that kubectl and Helm have stored, and the Helm release that still lists it. */
+export async function storedManifests(
+  run: Run,
+  ref: Ref,
+  { metadata }: Stored,
+): Promise<{ manifests: JsonObject[]; release?: ReleaseId }> {
+  const release = releaseNamedBy(metadata);
+  const describing = (manifests: Manifest[], namespace: string): JsonObject[] =>
+    manifests
+      .filter(({ kind, metadata }) => kind === ref.kind && metadata.name === ref.name)
+      .filter(({ metadata }) => !ref.namespace || (metadata.namespace || namespace) === ref.namespace)
+      .flatMap((manifest) => unlessInvalid(() => normalize([manifest]).map((one) => one.manifest)));
+
+  const text = metadata.annotations?.[LAST_APPLIED] ?? '';
+  const applied = describing(
+    unlessInvalid(() => parseManifests(text)),
+    ref.namespace,
+  );
+  const installed = release ? describing(await membersOf(run, release), release.namespace) : [];
+  if (!release || installed.length === 0) return { manifests: applied };
+  // Helm adds these to each manifest as it sends it.
+  const annotations = { [RELEASE_NAME]: release.name, [RELEASE_NAMESPACE]: release.namespace };
+  const marks = { metadata: { annotations, labels: { 'app.kubernetes.io/managed-by': 'Helm' } } };
+  return { manifests: [...applied, ...installed, marks], release };
+}
+
+function membersOf({ api: { client }, signal }: Run, { namespace, name }: ReleaseId): Promise<Manifest[]> {
+  const read = async (): Promise<Manifest[]> => {
+    try {
+      const revisions = revisionsInForce(await helmRevisions(client, namespace, name));
+      return (await readRevisions(client, revisions)).members;
+    } catch (error) {
+      // With no proof Helm keeps its fields, and a warning names them.
+      if (error instanceof InputError || (isRefusal(error) && error.code < 429)) return [];
+      throw error;
+    }
+  };
+  const known = releases.get(signal) ?? new Map<string, Promise<Manifest[]>>();
+  const members = known.get(`${namespace}/${name}`) ?? read();
+  releases.set(signal, known.set(`${namespace}/${name}`, members));
+  return members;
+}
+
+function unlessInvalid(parse: () => Manifest[]): Manifest[] {
+  try {
+    return parse();
+  } catch (error) {
+    if (error instanceof InputError) return [];
+    throw error;
+  }
+}
