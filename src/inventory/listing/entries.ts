@@ -29,7 +29,10 @@ export async function entryStatuses(
   observed.otherInventories = await validMarks(connection.client, marked);
 
   const listed = [...ledger.entries.values()].flatMap((entry) => {
-    const read = reads.get(keyOf(entry));
+    const found = reads.get(keyOf(entry));
+    // A Job that its TTL is removing is as good as gone.
+    const expiring = entry.completed && !entry.phase && found?.state === 'live' && found.object.terminating;
+    const read = expiring ? ({ state: 'absent' } as const) : found;
     // A hook's object is meant to go once it has run.
     if (entry.hook && !entry.error && read?.state === 'absent') return [];
     return { entry, read, health: read && healthOfEntry(observed, entry, read) };
