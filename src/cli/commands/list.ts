@@ -1,9 +1,10 @@
 import { Option, type Command } from 'commander';
 import { isInPlace } from '../../inventory/listing/attention.js';
-import type { Listing, ListOptions, Overview, OverviewOptions } from '../../inventory/listing/listing.js';
+import type { Listing, ListOptions, OverviewOptions } from '../../inventory/listing/listing.js';
 import { InputError } from '../../manifest/errors.js';
 import { addReadFlags, examples, type ReadFlags } from '../flags.js';
 import { report, stderr, stdout } from '../print/terminal.js';
+import { listUntracked } from './untracked.js';
 
 interface ListFlags extends ReadFlags {
   allNamespaces?: boolean;
@@ -11,6 +12,7 @@ interface ListFlags extends ReadFlags {
   ledgerOnly?: boolean;
   check?: boolean;
   history?: boolean;
+  untracked?: boolean;
 }
 
 export function registerList(program: Command): void {
@@ -30,6 +32,14 @@ export function registerList(program: Command): void {
         'check',
         'allNamespaces',
       ]),
+    )
+    .addOption(
+      new Option('--untracked', 'the objects that no inventory lists and no controller made').conflicts([
+        'owner',
+        'ledgerOnly',
+        'history',
+        'check',
+      ]),
     );
   addReadFlags(list)
     .description("List the inventories, or one inventory's entries and what is wrong with any")
@@ -41,12 +51,14 @@ export function registerList(program: Command): void {
         'Each entry, and for any that is not well, why': 'inventory list web -n shop',
         'Who changed it, and when': 'inventory list web -n shop --history',
         'What an operator made for a Bundle': 'inventory list --owner bundle/web -n shop',
+        'What nobody tracks': 'inventory list --untracked -n shop',
         'Hand the members to kubectl': 'kubectl get -n shop $(inventory list web -n shop -o name)',
       }),
     )
     .action(async (name: string | undefined, _: unknown, command: Command) => {
       const flags = command.optsWithGlobals<ListFlags>();
-      if (name !== undefined) await listNamed(name, flags);
+      if (flags.untracked) await listUntracked(name, flags);
+      else if (name !== undefined) await listNamed(name, flags);
       else if (flags.owner !== undefined) await listOwned(flags.owner, flags);
       else await listAll(flags);
     });
@@ -85,7 +97,7 @@ async function listOwned(owner: string, flags: ListFlags): Promise<void> {
   const { read } = await import('../work.js');
   const { found, listings } = await read(flags, async (cluster, { namespace, ...options }) => {
     const scope: OverviewOptions = { namespace, owner, ledgerOnly: flags.ledgerOnly };
-    const found: Overview = await cluster.list({ ...options, ...scope });
+    const found = await cluster.list({ ...options, ...scope });
     const listings = found.inventories.map((id) =>
       cluster.inventory(id).list({ ...options, ...depthOf(flags) }),
     );

@@ -53,10 +53,6 @@ export function findMembership(
   });
 }
 
-export const findInventory = async (
-  ...args: Parameters<typeof findMembership>
-): Promise<InventoryId | null> => (await findMembership(...args)).inventory;
-
 /** An object and then its owners, the nearest first and a controller before the rest. References may form a cycle. */
 async function* lineage({ client, discovery }: Api, object: Link): AsyncGenerator<Link> {
   const catalog = await discovery.catalog(client);

@@ -28,9 +28,6 @@ export function readOverview(given: Connection, options: OverviewOptions): Promi
   });
 }
 
-export const listInventories = async (connection: Connection, options: OverviewOptions): Promise<Summary[]> =>
-  (await readOverview(connection, options)).inventories;
-
 const ownerIn = ({ ledger }: Listed): LedgerOwner | undefined =>
   ledger instanceof InputError ? undefined : ledger.owner;
 
