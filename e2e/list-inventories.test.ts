@@ -62,7 +62,7 @@ test('a damaged ledger, a failed run and a held lock each show, and none hides t
   expect(stdout).toMatch(/failed .*apply failed .*spec.replicas/);
   expect(stdout).toContain(json.inventories[2].lock.holder);
   const locked = await inventory(['list', 'locked', '-n', namespace]);
-  expect(locked.stdout).toMatch(/locked +pending[^]*Locked by: /);
+  expect(locked.stdout).toMatch(/locked +pending[^]*Locked by: .*Wait for that run/);
 });
 
 test("--owner finds an operator's ledger in another namespace, and shows its entries", async () => {

@@ -19,6 +19,8 @@ const STATE_TONES: Record<State, Tone | undefined> = {
   unknown: undefined,
 };
 
+const LOCK_ADVICE = 'Wait for that run. If it was killed, the next run takes the lock over';
+
 const HEALTH_TONES = { ready: 'green', waiting: 'yellow', failed: 'red' } as const;
 
 const COLUMNS: Column<EntryStatus>[] = [
@@ -65,9 +67,10 @@ function notesOn(entries: readonly EntryStatus[]): string[] {
 }
 
 /** The state's message and the health's, without saying a thing twice. */
-function whyOf({ message = '', healthMessage, health, createdAt }: EntryStatus): string {
-  // Of an object that is not there, the state says all. A failed wait has left the health in the last error.
-  if (!healthMessage || !createdAt || message.includes(healthMessage)) return message;
+function whyOf({ state, message = '', healthMessage, health, createdAt }: EntryStatus): string {
+  const isOursAndLive = createdAt !== undefined && state !== 'replaced' && state !== 'moved';
+  // A failed wait has left the health's message in the last error.
+  if (!healthMessage || !isOursAndLive || message.includes(healthMessage)) return message;
   return [message, `${health === 'failed' ? 'failed' : 'not ready'}: ${healthMessage}`]
     .filter(Boolean)
     .join('; ');
@@ -88,7 +91,7 @@ function footerOf({ inventory, entries, owner, lock, lastRun }: Listing): string
   const cause = entries.some(({ error }) => error) && !lastRun?.waiting ? undefined : lastRun?.message;
   const facts = [
     owner && `Owner: ${describe(owner)}`,
-    lock && `Locked by: ${describeLock(lock)}`,
+    lock && `Locked by: ${describeLock(lock)}. ${LOCK_ADVICE}`,
     lastRun && `Last run: ${describeLastRun(lastRun)}${cause ? `: ${cause}` : ''}`,
   ];
   const lines = facts.flatMap((fact) => (fact ? [`${oneLine(fact)}\n`] : []));

@@ -111,7 +111,7 @@ function intact(
 ): Omit<Finding, 'state'> {
   const { phase, error, held, outdated, hook, group, kind } = entry;
   const { again } = given;
-  if (health.is === 'failed' && !phase && !held && !outdated) {
+  if (health.is === 'failed' && !phase && !held && (error ?? !outdated)) {
     const hasRun = !hook && group === 'batch' && kind === 'Job';
     const rerun = `fix the cause, delete the Job so that it can run again (its logs go with it), and ${again}`;
     return { next: hasRun ? rerun : `fix the cause and ${again}` };

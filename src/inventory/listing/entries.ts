@@ -73,11 +73,10 @@ function statusOf(
   { health, createdAt }: { health: Health | undefined; createdAt: string | undefined },
 ): EntryStatus {
   const { phase, error, held, outdated, wave, hook } = entry;
-  const notes = [
-    finding.message,
-    error && error !== finding.message && `last error: ${error}`,
-    held && `held: ${held}`,
-  ];
+  // What held the object when the run ended is no news beside what holds it now.
+  const isRepeated =
+    error === finding.message || (finding.state === 'terminating' && error?.startsWith('terminating'));
+  const notes = [finding.message, error && !isRepeated && `last error: ${error}`, held && `held: ${held}`];
   const status: EntryStatus = {
     ...objectId(entry, entry.uid),
     ...finding,
