@@ -1,7 +1,10 @@
 import { MAX_DEPTH, MAX_INPUT_BYTES, MAX_VALUES, TOO_DEEP } from './limits.js';
 
 /** Gives each alias of one input a copy of its own, so that no two objects share a part, within a budget. */
-export function aliasExpander(refuse: (cause: string) => never): (value: unknown, depth: number) => unknown {
+export function aliasExpander(
+  refuse: (cause: string) => never,
+  onValue: () => void,
+): (value: unknown, depth: number) => unknown {
   let values = 0;
   let characters = 0;
   return function expand(value, depth): unknown {
@@ -9,6 +12,7 @@ export function aliasExpander(refuse: (cause: string) => never): (value: unknown
     if (++values > MAX_VALUES || characters > MAX_INPUT_BYTES) {
       refuse(`aliases expand to more than ${MAX_VALUES} values or ${MAX_INPUT_BYTES / 2 ** 20} MiB`);
     }
+    onValue();
     if (typeof value !== 'object' || value === null) return value;
     if (depth > MAX_DEPTH) refuse(`the document ${TOO_DEEP}`);
     if (Array.isArray(value)) return value.map((item) => expand(item, depth + 1));

@@ -1,5 +1,6 @@
 import { LAST_APPLIED, MARKS } from './annotations.js';
 import { InputError } from './errors.js';
+import { ValueCounter } from './limits.js';
 import { flatten } from './lists.js';
 import { restoreWireNames } from './model-names.js';
 import type { JsonObject, Manifest, ObjectInput } from './object.js';
@@ -35,12 +36,14 @@ export function normalize(inputs: readonly ObjectInput[]): Normalized[] {
   const problems: string[] = [];
   const located = inputs.map((value, index) => ({ value, origin: `object ${index + 1}` }));
   const results: Normalized[] = [];
+  const counter = new ValueCounter();
   for (const found of flatten(located, problems)) {
     try {
-      results.push(normalizeOne(toPlain(found.object), found.origin));
+      results.push(normalizeOne(toPlain(found.object, counter), found.origin));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       for (const cause of error.problems) problems.push(problemAt(found, cause));
+      if (counter.exhausted) break;
     }
   }
   if (problems.length > 0) throw new InputError(problems);

@@ -28,6 +28,12 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** The text under a path of keys, or undefined if it is empty or anything else is there. */
+export function textAt(root: unknown, ...path: string[]): string | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
 /** The value under a path of keys, or undefined where the path leaves the object. */
 export function valueAt(root: unknown, ...path: string[]): unknown {
   return path.reduce(

@@ -1,5 +1,5 @@
 import { InputError } from './errors.js';
-import { MAX_DEPTH, MAX_VALUES, TOO_DEEP } from './limits.js';
+import { MAX_DEPTH, TOO_DEEP, type ValueCounter } from './limits.js';
 import type { JsonObject } from './object.js';
 
 /** The static side of a client-node model class. */
@@ -12,13 +12,14 @@ interface ModelClass {
  *
  * @throws InputError with the cause alone.
  */
-export function toPlain(root: JsonObject): JsonObject {
+export function toPlain(root: JsonObject, counter: ValueCounter): JsonObject {
   const path: (string | number)[] = [];
-  let values = 0;
+  counter.nextObject();
 
   function child(key: string | number, value: unknown): unknown {
     if (path.push(key) > MAX_DEPTH) throw new InputError(`contains itself or ${TOO_DEEP}`);
-    if (++values > MAX_VALUES) throw new InputError(`has more than ${MAX_VALUES} values`);
+    const cause = counter.add();
+    if (cause) throw new InputError(cause);
     const result = copy(value);
     path.pop();
     return result;

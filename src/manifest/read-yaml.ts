@@ -1,12 +1,12 @@
 import { loadAll, YAMLException, type LoadOptions } from 'js-yaml';
 import { InputError } from './errors.js';
-import { checkObjectCount, MAX_DEPTH, TOO_DEEP } from './limits.js';
+import { checkObjectCount, MAX_DEPTH, TOO_DEEP, type ValueCounter } from './limits.js';
 import type { Locate, Located } from './origin.js';
 import { KUBECTL_SCHEMA } from './scalars.js';
 import { yamlListener } from './yaml-listener.js';
 
 /** The documents of a YAML stream, without the empty ones. */
-export function readYaml(text: string, locate: Locate): Located[] {
+export function readYaml(text: string, locate: Locate, counter: ValueCounter): Located[] {
   const documents: Located[] = [];
   const options = {
     schema: KUBECTL_SCHEMA,
@@ -16,11 +16,12 @@ export function readYaml(text: string, locate: Locate): Located[] {
     maxDepth: MAX_DEPTH + 2,
     // The budget for aliases covers merges.
     maxTotalMergeKeys: -1,
-    listener: yamlListener(locate, (value, line) => {
+    listener: yamlListener(locate, counter, (value, line) => {
       const origin = locate(line);
       if (value !== null) checkObjectCount(documents.push({ value, origin }), origin);
     }),
   };
+  counter.nextObject();
   try {
     loadAll(text, null, options as unknown as LoadOptions);
   } catch (error) {

@@ -1,5 +1,6 @@
 import { aliasExpander } from './aliases.js';
 import { InputError } from './errors.js';
+import { checkObjectCount, type ValueCounter } from './limits.js';
 import { isJsonObject, type JsonObject } from './object.js';
 import { setOrigin, type Locate } from './origin.js';
 import { FLOAT_TAG, floatKey, MERGE_TAG } from './scalars.js';
@@ -21,6 +22,8 @@ interface Frame {
   /** Where its first key is; until then, where it opened. */
   line: number;
   keys: number;
+  items: number;
+  lastKey?: unknown;
   kindLine?: number;
   secondKindLine?: number;
   awaitsMerge?: boolean;
@@ -31,6 +34,7 @@ interface Frame {
 /** Follows js-yaml node by node, to note where objects start and to read keys, merges and aliases as kubectl does. */
 export function yamlListener(
   locate: Locate,
+  counter: ValueCounter,
   onDocument: (value: unknown, line: number) => void,
 ): (event: string, state: ParserState) => void {
   const frames: Frame[] = [];
@@ -40,7 +44,17 @@ export function yamlListener(
   const refuse = (cause: string, at = line): never => {
     throw new InputError(`${locate(at)}: ${cause}`);
   };
-  const expand = aliasExpander(refuse);
+  const expand = aliasExpander(refuse, () => void counter.add());
+
+  function countValue({ kind }: ParserState, parent: Frame | undefined): void {
+    // A list that starts a line is first tried as a key, which adds a level.
+    const isItem = kind === 'mapping' && (frames.at(-2)?.lastKey ?? frames.at(-3)?.lastKey) === 'items';
+    if (parent && isItem) checkObjectCount(++parent.items, locate(line));
+    const endsObject = !parent || isItem;
+    if (endsObject) counter.nextObject();
+    const cause = counter.add(endsObject ? 0 : 1);
+    if (cause) refuse(cause);
+  }
 
   function closeAlias(state: ParserState): void {
     const { result } = state;
@@ -54,6 +68,7 @@ export function yamlListener(
     if (tag === FLOAT_TAG) state.result = floatKey(Number(result));
     if (parent.keys++ === 0) parent.line = line;
     if (result === 'kind') parent[parent.kindLine ? 'secondKindLine' : 'kindLine'] = line;
+    parent.lastKey = result;
     parent.awaitsMerge = tag === MERGE_TAG;
     parent.merged?.delete(String(state.result));
   }
@@ -71,7 +86,7 @@ export function yamlListener(
   return (event, state) => {
     line = state.line + 1;
     if (event === 'open') {
-      frames.push({ line, keys: 0 });
+      frames.push({ line, keys: 0, items: 0 });
       lastClosed = undefined;
       return;
     }
@@ -81,6 +96,7 @@ export function yamlListener(
     if (state.result !== lastClosed || frame.keys > 0) {
       if (state.kind === null && state.result !== null) closeAlias(state);
       else if (state.kind === 'mapping' && isJsonObject(state.result)) closeMapping(state.result, frame);
+      if (!isKey(state)) countValue(state, parent);
     }
     const { result } = state;
     if (state.anchor !== null && result instanceof Object) complete.add(result);

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { InputError } from '../../src/manifest/errors.js';
-import { MAX_INPUT_BYTES } from '../../src/manifest/parse.js';
+import { normalize } from '../../src/manifest/normalize.js';
+import { MAX_INPUT_BYTES, parseTexts } from '../../src/manifest/parse.js';
 import { HEAD, parse, problemsOf } from './support.js';
 
 const refusal = (text: string) => problemsOf(() => parse(text)).join('\n');
@@ -83,4 +84,41 @@ test('aliases that multiply are refused, whether to many values or to long ones'
   const levels = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]\n`);
   expect(refusal(`${HEAD}a0: &a0 x\n${levels.join('')}`)).toMatch(/aliases expand to more than/);
   expect(refusal(`${HEAD}a: &a ${'x'.repeat(1e6)}\nb: [${'*a,'.repeat(100)}]`)).toMatch(/aliases expand/);
+});
+
+const zeros = (count: number) => `[${'0,'.repeat(count - 1)}0]`;
+const jsonWith = (values: number) => JSON_OBJECT.replace('}}', `},"spec":${zeros(values)}}`);
+
+test.each([
+  ['a bare list', `[${'{},'.repeat(1_000_001)}`, /^app.yaml:1: more than 1000000 values in one object$/],
+  [
+    'a JSON object',
+    `{"spec":[${'[],'.repeat(1_000_001)}`,
+    /^app.yaml:1: more than 1000000 values in one object$/,
+  ],
+  ['the items of a List', `kind: List\nitems: [${'{},'.repeat(100_001)}`, /more than 100000 objects/],
+  [
+    'objects that each fit',
+    jsonWith(999_000).repeat(5),
+    /^app.yaml:5: more than 4000000 values in one input$/,
+  ],
+])('%s is refused at the limit, before the rest of the text is read', (_, start, message) => {
+  expect(refusal(`${start}"never closed`)).toMatch(message);
+});
+
+test('the files of one input share its limit, whatever their format, and so do objects from code', () => {
+  const json = { source: 'a.json', text: jsonWith(999_000) };
+  const yaml = { source: 'b.yaml', text: `${HEAD}spec: ${zeros(5000)}` };
+  expect(problemsOf(() => parseTexts([json, json, json, json, yaml]))).toEqual([
+    'b.yaml:4: more than 4000000 values in one input',
+  ]);
+  expect(problemsOf(() => normalize(Array(1000).fill(JSON.parse(json.text))))).toEqual([
+    'object 5: Secret a: more than 4000000 values in one input',
+  ]);
+});
+
+test('the limit on one object holds for each item of a List, and not for their sum', () => {
+  const item = jsonWith(510_000).trim();
+  expect(parse(`{"kind":"List","items":[${item},${item}]}`)).toHaveLength(2);
+  expect(parse(`kind: List\nitems:\n- ${item}\n- ${item}\n`)).toHaveLength(2);
 });
