@@ -1,6 +1,7 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
+import { noImportCycle } from './scripts/no-import-cycle.js';
 
 // A layer may import only those after it. `cluster` is the public face of the layers below it.
 const layers = [
@@ -11,6 +12,7 @@ const layers = [
   'migrate',
   'inventory',
   'ledger',
+  'kubeconfig',
   'kube',
   'manifest',
   'messages',
@@ -21,14 +23,16 @@ const forbid = (regex, message) => ({
 });
 
 export default defineConfig(
-  { ignores: ['dist', '.tools'] },
+  { ignores: ['dist', '.tools', 'e2e/fixtures', 'test/api/public-types.d.ts'] },
   js.configs.recommended,
   { files: ['**/*.{js,ts}'], extends: [ts.configs.recommended], rules: { 'no-undef': 'off' } },
   {
     files: ['src/**/*.ts'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { local: { rules: { 'no-import-cycle': noImportCycle } } },
     rules: {
+      'local/no-import-cycle': 'error',
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],

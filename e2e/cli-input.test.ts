@@ -72,7 +72,6 @@ test.each([
   ['adopt web cm/a --retire', /--retire needs --from/],
   ['release web', /either KIND\/NAME or --all/],
   ['release web cm/a --all', /either KIND\/NAME or --all/],
-  ['list --check', /--check needs/],
   ['list web -A', /cannot be used/],
   ['list web --check --ledger-only', /cannot be used/],
 ])('`%s` is refused with exit 2, and writes nothing', async (line, cause) => {

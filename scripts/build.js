@@ -1,9 +1,10 @@
 // Builds the library with tsc and bundles the command, which then starts without resolving any package.
 // `--command-only` skips tsc, for runs that need only the command.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
+import { licenceNotices } from './licences.js';
 
 const require = createRequire(import.meta.url);
 
@@ -14,35 +15,28 @@ if (!process.argv.includes('--command-only')) {
   for (const folder of ['dist/cli', 'dist/bundle']) rmSync(folder, { recursive: true, force: true });
 }
 
-// client-node's kubeconfig reader imports all of these, and most runs call none. Each is replaced by
-// functions that load the real thing from a file of its own when they are first called.
-const DEFERRED = {
+// client-node's KubeConfig imports all of these, and the command never reaches them: it uses no generated
+// API client, and src/kube has its own proxies and OIDC refresh.
+const UNUSED = {
+  './gen/index.js': ['createConfiguration', 'ServerConfiguration'],
+  'node-fetch': ['Headers'],
   'openid-client': ['discovery', 'refreshTokenGrant'],
-  'jsonpath-plus': ['JSONPath'],
   'socks-proxy-agent': ['SocksProxyAgent'],
   hpagent: ['HttpProxyAgent', 'HttpsProxyAgent'],
 };
-// These serve only its generated API clients, which the command does not use.
-const DROPPED = {
-  './gen/index.js': ['createConfiguration', 'ServerConfiguration'],
-  'node-fetch': ['Headers'],
-};
-
-const deferred = (name) => `export function ${name}(...args) {
-  const real = loadBeside('./deferred.cjs').${name};
-  return new.target ? new real(...args) : real(...args);
-}`;
+// Only the old gcp and azure auth providers call this, so it is loaded from a file of its own when they do.
+const DEFERRED_JSONPATH = `export const JSONPath = (query) => loadBeside('./jsonpath.cjs').JSONPath(query);`;
 
 const slimKubeconfig = {
   name: 'slim-kubeconfig',
   setup(plugin) {
     plugin.onResolve({ filter: /./ }, ({ path, importer }) =>
-      /client-node.dist.(config|\w+_auth)\.js$/.test(importer) && (path in DEFERRED || path in DROPPED)
+      /client-node.dist.(config|\w+_auth)\.js$/.test(importer) && (path in UNUSED || path === 'jsonpath-plus')
         ? { path, namespace: 'slim' }
         : undefined,
     );
     plugin.onLoad({ filter: /./, namespace: 'slim' }, ({ path }) => ({
-      contents: DEFERRED[path]?.map(deferred).join('\n') ?? `export let ${DROPPED[path].join(', ')};`,
+      contents: path in UNUSED ? `export let ${UNUSED[path].join(', ')};` : DEFERRED_JSONPATH,
     }));
   },
 };
@@ -68,9 +62,10 @@ const common = {
   minifyWhitespace: true,
   minifySyntax: true,
   logLevel: 'warning',
+  metafile: true,
 };
 
-await Promise.all([
+const results = await Promise.all([
   build({
     ...common,
     entryPoints: { inventory: 'src/cli/main.ts' },
@@ -86,13 +81,14 @@ await Promise.all([
   build({
     ...common,
     stdin: {
-      contents: Object.entries(DEFERRED)
-        .map(([path, names]) => `export { ${names.join(', ')} } from '${path}';`)
-        .join('\n'),
+      contents: "export { JSONPath } from 'jsonpath-plus';",
       resolveDir: 'node_modules/@kubernetes/client-node',
     },
-    outfile: 'dist/bin/deferred.cjs',
+    outfile: 'dist/bin/jsonpath.cjs',
     format: 'cjs',
   }),
 ]);
+if (results.some(({ warnings }) => warnings.length > 0)) throw new Error('The build has warnings.');
+const bundled = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+writeFileSync('dist/bin/THIRD-PARTY-LICENSES.txt', licenceNotices(bundled));
 chmodSync('dist/bin/inventory.js', 0o755);

@@ -1,14 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import parseDuration from 'parse-duration';
+import type { ContextOverrides } from '../kubeconfig/load.js';
 
 const FORMATS = ['table', 'wide', 'json', 'yaml', 'name'] as const;
 export type Format = (typeof FORMATS)[number];
 
-export interface ClusterFlags {
-  namespace?: string;
-  context?: string;
-  kubeconfig?: string;
-  as?: string;
+export interface ClusterFlags extends ContextOverrides {
+  verbose?: boolean;
 }
 
 export interface ReadFlags extends ClusterFlags {
@@ -19,6 +17,7 @@ export interface ReadFlags extends ClusterFlags {
 
 export interface InputFlags {
   filename?: string[];
+  kustomize?: string;
   recursive?: boolean;
   allowEmpty?: boolean;
 }
@@ -56,6 +55,22 @@ export function examples(byCaption: Record<string, string>): string {
   return `\nExamples:\n${all.join('\n\n')}`;
 }
 
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function addClusterFlags(program: Command): Command {
+  return program
+    .option('-n, --namespace <name>', "the ledger's namespace, and the default for objects that name none")
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('--kubeconfig <file>', 'the kubeconfig to use, in place of $KUBECONFIG and ~/.kube/config')
+    .option('-s, --server <url>', "the API server, in place of the context's")
+    .option('--token <token>', "a bearer token, in place of the context's")
+    .option('--certificate-authority <file>', "the CA that signed the server's certificate")
+    .option('--insecure-skip-tls-verify', "do not check the server's certificate")
+    .option('--as <user>', 'the user to impersonate')
+    .option('--as-group <group>', 'with --as: a group to impersonate; may be repeated', repeated)
+    .option('-v, --verbose', 'log each request, without its headers and body');
+}
+
 export function addReadFlags(command: Command): Command {
   return command
     .addOption(new Option('-o, --output <format>', 'how to print').choices(FORMATS).default('table'))
@@ -72,10 +87,18 @@ export function addRunFlags(command: Command): Command {
 
 export function addInputFlags(command: Command, { required }: { required: boolean }): Command {
   const filename = new Option('-f, --filename <path>', 'a file, a folder, or - for stdin; may be repeated')
-    .argParser((path: string, earlier?: string[]) => [...(earlier ?? []), path])
+    .argParser(repeated)
     .makeOptionMandatory(required);
+  // An empty list of files satisfies whatever asks whether there is an input.
+  const kustomize = new Option(
+    '-k, --kustomize <folder>',
+    'build this kustomization, in place of -f',
+  ).implies({
+    filename: [],
+  });
   return command
     .addOption(filename)
+    .addOption(kustomize)
     .option('-R, --recursive', 'read the folders inside a folder too')
     .option('--create-namespace', "create the ledger's namespace if it is missing");
 }
@@ -88,7 +111,7 @@ export const takeOver = (): Option =>
 
 export const absorbManager = (): Option =>
   new Option('--absorb-manager <name>', "take that field manager's fields too; may be repeated").argParser(
-    (name: string, earlier?: string[]) => [...(earlier ?? []), name],
+    repeated,
   );
 
 export const deleteContents = (): Option =>

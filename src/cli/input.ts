@@ -1,16 +1,23 @@
 import { createReadStream, readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { InputError } from '../manifest/errors.js';
 import type { Manifest } from '../manifest/object.js';
-import { MAX_INPUT_BYTES, parseManifests } from '../manifest/parse.js';
-import { causeOf } from './file-error.js';
+import { MAX_INPUT_BYTES, parseTexts } from '../manifest/parse.js';
+import { causeOf } from '../messages/file-error.js';
+import { shellWord } from '../messages/shell.js';
 import type { InputFlags } from './flags.js';
 
 const STDIN = '-';
 
-/** The objects of every `-f`, in order. The size limit is for all of them together. */
+/** The objects of `-k`, or of every `-f` in order. The limits are for all of them together. */
 export async function readObjects(flags: InputFlags): Promise<Manifest[]> {
-  const paths = flags.filename ?? [];
+  const { filename: paths = [], kustomize: folder } = flags;
+  if (folder !== undefined) {
+    if (paths.length > 0 || flags.recursive) throw new InputError('-k cannot be used with -f or -R');
+    const { buildKustomization } = await import('./kustomize.js');
+    const text = await naming(folder, () => buildKustomization(folder));
+    return parseTexts([{ source: `${folder} (as built)`, text }]);
+  }
   if (paths.indexOf(STDIN) !== paths.lastIndexOf(STDIN)) throw new InputError('-f - can be given only once');
   const decoder = new TextDecoder('utf-8', { fatal: true });
   const texts: { source: string; text: string }[] = [];
@@ -21,11 +28,24 @@ export async function readObjects(flags: InputFlags): Promise<Manifest[]> {
       await naming(source, async () => {
         const bytes = await readAtMost(file, room);
         room -= bytes.length;
-        texts.push({ source, text: decoder.decode(bytes) });
+        const text = decoder.decode(bytes);
+        if (isKustomization(file, text)) {
+          throw new Error(
+            `this is a kustomization; to build it, pass -k ${shellWord(dirname(file))} in place of -f`,
+          );
+        }
+        texts.push({ source, text });
       });
     }
   }
-  return texts.flatMap(({ source, text }) => parseManifests(text, { source }));
+  return parseTexts(texts);
+}
+
+/** Flux has a resource named Kustomization, which is often kept in a file of this name too. */
+function isKustomization(file: string, text: string): boolean {
+  if (!/^(kustomization\.ya?ml|Kustomization)$/.test(basename(file))) return false;
+  const apiVersion = /\bapiVersion"?: *["']?([\w.-]+)/.exec(text)?.[1];
+  return apiVersion === 'kustomize.config.k8s.io' || /^(resources|bases|\w+Generator):/m.test(text);
 }
 
 async function naming<T>(source: string, read: () => T | Promise<T>): Promise<T> {
@@ -52,7 +72,7 @@ function manifestsIn(folder: string, recursive: boolean): string[] {
     .flatMap((entry) => {
       const path = join(folder, entry.name);
       if (entry.isDirectory()) return recursive ? manifestsIn(path, true) : [];
-      return /\.(ya?ml|json)$/.test(entry.name) ? [path] : [];
+      return /\.(ya?ml|json)$|^Kustomization$/.test(entry.name) ? [path] : [];
     });
 }
 

@@ -1,20 +1,32 @@
 #!/usr/bin/env node
+import { basename } from 'node:path';
 import { CommanderError } from 'commander';
-import { InputError, messageOf } from '../manifest/errors.js';
-import { normalize } from './arguments.js';
+import { InputError, messageOf, RefusalError } from '../manifest/errors.js';
+import { withRemedy } from '../messages/remedy.js';
+import { normalizeArguments } from './arguments.js';
 import { flush, report } from './print/terminal.js';
 import { createProgram } from './program.js';
+import { asFlag } from './wording.js';
 
 async function main(): Promise<void> {
   const program = createProgram();
-  const args = normalize(process.argv.slice(2), program);
+  const [, script = '', ...typed] = process.argv;
+  // kubectl completes a plugin's arguments by running a program of this name.
+  if (basename(script) === 'kubectl_complete-inventory') typed.unshift('__complete');
+  const args = normalizeArguments(typed, program);
   const fail = (error: unknown): void => {
-    report('error', messageOf(error));
+    report(
+      'error',
+      error instanceof RefusalError
+        ? error.refusals.map((problem) => withRemedy(problem, asFlag)).join('\n')
+        : messageOf(error),
+    );
     // For diff, 1 means "different".
     process.exitCode = error instanceof InputError || args[0] === 'diff' ? 2 : 1;
   };
   try {
-    await program.parseAsync(args, { from: 'user' });
+    if (typed[0] !== '__complete') await program.parseAsync(args, { from: 'user' });
+    else await (await import('./completion/complete.js')).complete(typed.slice(1), program);
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
     else fail(error);

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { COMMANDS } from './commands/all.js';
-import { examples } from './flags.js';
+import { registerCompletion } from './commands/completion.js';
+import { addClusterFlags, examples } from './flags.js';
 import { printableLines, stderr, stdout } from './print/terminal.js';
 
 declare const PACKAGE_VERSION: string;
@@ -16,10 +17,6 @@ export function createProgram(): Command {
   const program = new Command('inventory')
     .description('Apply, prune and delete Kubernetes objects from a ledger of their UIDs.')
     .version(PACKAGE_VERSION, '--version', 'print the version')
-    .option('-n, --namespace <name>', "the ledger's namespace, and the default for objects that name none")
-    .option('--context <name>', 'the kubeconfig context to use')
-    .option('--kubeconfig <file>', 'the kubeconfig to use, in place of $KUBECONFIG and ~/.kube/config')
-    .option('--as <user>', 'the user to impersonate')
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({
       writeOut: stdout.write,
@@ -36,6 +33,7 @@ export function createProgram(): Command {
       }),
     )
     .addHelpText('after', EXIT_CODES);
-  for (const register of COMMANDS) register(program);
+  addClusterFlags(program);
+  for (const register of [...COMMANDS, registerCompletion]) register(program);
   return program;
 }

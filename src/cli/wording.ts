@@ -5,5 +5,5 @@ export const asFlag: Wording = ({ option, value }) => {
   const flag = option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
   if (typeof value === 'boolean') return `pass --${value ? '' : 'no-'}${flag}`;
   // A list such as `absorbManagers` is a flag in the singular, which repeats.
-  return `pass --${flag.replace(/s$/, '')} ${shellWord(String(value))}`;
+  return `pass --${flag.replace(/(?<=-\w+)s$/, '')} ${shellWord(String(value))}`;
 };

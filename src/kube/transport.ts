@@ -8,9 +8,11 @@ import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { InputError } from '../manifest/errors.js';
+import { InputError, messageOf } from '../manifest/errors.js';
 import { Credentials, type Access, type KubeConfigLike } from './credentials.js';
 import { ApiError, ConnectionError, parseStatus, withholdValues } from './errors.js';
+import { requestLog, type LoggedRequest } from './request-log.js';
+import { isUnknownAuthority } from './trust.js';
 
 export interface Exchange {
   method: string;
@@ -25,6 +27,11 @@ export interface Exchange {
 }
 
 const SECRETS = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets\b/;
+const UNTRUSTED_REMEDY = "set the cluster's certificate-authority in the kubeconfig to the CA that signed it";
+
+/** The kubeconfig's `as-groups` must not add to the rights of a tenant that an operator acts as. */
+const withoutImpersonation = (headers: OutgoingHttpHeaders): OutgoingHttpHeaders =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !/^impersonate-/i.test(name)));
 
 /** One attempt at one request. */
 export class Transport {
@@ -38,7 +45,8 @@ export class Transport {
   private readonly credentials: Credentials;
 
   constructor(config: KubeConfigLike) {
-    const server = config.getCurrentCluster()?.server;
+    const cluster = { server: '', ...config.getCurrentCluster() };
+    const { server } = cluster;
     if (!server) throw new InputError('the kubeconfig has no current context, or its cluster is not defined');
     if (!URL.canParse(server)) throw new InputError(`the kubeconfig's server is not a URL: ${server}`);
     const url = new URL(server);
@@ -46,7 +54,7 @@ export class Transport {
     const client = url.protocol === 'http:' ? http : https;
     this.origin = url.origin;
     this.address = { hostname, port, prefix: url.pathname.replace(/\/$/, ''), client };
-    this.credentials = new Credentials(config);
+    this.credentials = new Credentials(config, cluster);
   }
 
   async send(exchange: Exchange): Promise<string> {
@@ -56,7 +64,18 @@ export class Transport {
   /** Resolves when a successful answer begins. The caller reads or destroys it. */
   async open(exchange: Exchange, encoding: 'gzip' | 'identity' = 'identity'): Promise<IncomingMessage> {
     const access = this.credentials.get();
-    const response = await this.request(exchange, access, encoding);
+    let response: IncomingMessage;
+    try {
+      response = await this.logged(exchange, this.request(exchange, access, encoding));
+    } catch (error) {
+      if (!(error instanceof ConnectionError && isUnknownAuthority(error))) throw error;
+      if ((await access).hasAuthorities) {
+        error.message += `; ${UNTRUSTED_REMEDY}`;
+        throw error;
+      }
+      this.credentials.trustSystem(access);
+      return this.open(exchange, encoding);
+    }
     this.reached = true;
 
     const secret = SECRETS.test(exchange.path);
@@ -69,6 +88,19 @@ export class Transport {
     const status = parseStatus(code, await this.read(response, exchange.signal));
     const retryAfter = Number(response.headers['retry-after']) * 1000 || undefined;
     throw new ApiError(code, secret ? withholdValues(code, status) : status, retryAfter);
+  }
+
+  private logged({ method, path }: Exchange, pending: Promise<IncomingMessage>): Promise<IncomingMessage> {
+    if (!requestLog.hasSubscribers) return pending;
+    const start = performance.now();
+    const url = this.origin + this.address.prefix + path;
+    const log = (answer: string): void =>
+      requestLog.publish({ method, url, answer, ms: performance.now() - start } satisfies LoggedRequest);
+    pending.then(
+      ({ statusCode }) => log(String(statusCode)),
+      (error: unknown) => log(`failed (${messageOf(error)})`),
+    );
+    return pending;
   }
 
   private request(exchange: Exchange, access: Promise<Access>, encoding: string): Promise<IncomingMessage> {
@@ -96,7 +128,7 @@ export class Transport {
           method: exchange.method,
           path: prefix + exchange.path,
           headers: {
-            ...headers,
+            ...('Impersonate-User' in exchange.headers ? withoutImpersonation(headers) : headers),
             'user-agent': 'kube-inventory',
             'accept-encoding': encoding,
             ...exchange.headers,

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { normalize } from '../../src/cli/arguments.js';
+import { normalizeArguments } from '../../src/cli/arguments.js';
 import { count, duration } from '../../src/cli/flags.js';
 
 const program = new Command().option('-n, --namespace <name>');
@@ -14,7 +14,19 @@ test.each([
   ['web delete', 'web delete'],
   ['--help', '--help'],
 ])('the command is the first word that is no flag or value: %s', (typed, read) => {
-  expect(normalize(typed.split(' '), program).join(' ')).toBe(read);
+  expect(normalizeArguments(typed.split(' '), program).join(' ')).toBe(read);
+});
+
+test.each([
+  ['-v delete web', 'delete -v web'],
+  ['-v 6 delete web', 'delete -v web'],
+  ['delete web -v=6', 'delete web -v'],
+  ['delete -v9 web', 'delete -v web'],
+  ['delete web --v=8', 'delete web -v'],
+  ['delete web --v 0', 'delete web'],
+  ['delete -n -v 6', 'delete -n -v 6'],
+])("-v may come with kubectl's level: %s", (typed, read) => {
+  expect(normalizeArguments(typed.split(' '), program).join(' ')).toBe(read);
 });
 
 test('a time is read in the units that kubectl takes', () => {

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { scratch, scratchFile } from '../../e2e/support/process.js';
-import { loadKubeconfig } from '../../src/cli/kubeconfig.js';
-import { proxyFor } from '../../src/cli/proxy.js';
+import { loadKubeconfig } from '../../src/kubeconfig/load.js';
+import { Credentials } from '../../src/kube/credentials.js';
+import { proxyFor } from '../../src/kube/proxy-env.js';
 
 beforeEach(() => {
   for (const name of Object.keys(process.env)) if (/proxy|^KUBE/i.test(name)) vi.stubEnv(name, undefined);
@@ -21,9 +22,9 @@ const kubeconfig = ({ server = 'https://one.invalid', user = {}, context = {}, r
 
 async function load(flags = {}, root?: string) {
   const { config, namespace } = loadKubeconfig(flags, root);
-  const options = { headers: {} };
-  await config.applyToHTTPSOptions(options);
-  return { server: config.getCurrentCluster()?.server, namespace, headers: options.headers };
+  const cluster = config.getCurrentCluster()!;
+  const { headers } = await new Credentials(config, cluster).get();
+  return { server: cluster.server, namespace, headers };
 }
 
 const pod = () => {
@@ -103,6 +104,14 @@ test.each([
   ['https://10.96.0.1', '10.0.0.0/8', false],
   ['https://11.96.0.1', '10.0.0.0/8,fd00::/8,11.0.0.0/99', true],
   ['https://[fd00::1]', 'fd00::/8', false],
+  ['https://example.com', '.example.com,*.example.com', true],
+  ['https://api.example.com', '*.example.com', false],
+  ['https://api.example.com', 'example.com:6443', true],
+  ['https://10.96.0.1', '0.1', true],
+  ['https://10.96.0.1:6443', '10.96.0.1:6443', false],
+  ['https://[fd00::1]', 'fd00:0::1', false],
+  ['https://[fd00::1]:6443', '[fd00::1]:6443', false],
+  ['https://[fd00::2]:6443', '[fd00::1]:6443', true],
   ['https://localhost:6443', '', false],
   ['https://127.0.0.2', '', false],
   ['https://[::1]:6443', '', false],
@@ -110,4 +119,28 @@ test.each([
   vi.stubEnv('HTTPS_PROXY', 'http://127.0.0.1:3128');
   vi.stubEnv('NO_PROXY', exempt);
   expect(proxyFor(server)).toBe(proxied ? 'http://127.0.0.1:3128' : undefined);
+});
+
+test("ALL_PROXY and npm's settings are not read, and the upper-case variable wins", () => {
+  for (const name of ['ALL_PROXY', 'npm_config_proxy', 'npm_config_https_proxy', 'HTTP_PROXY']) {
+    vi.stubEnv(name, 'http://127.0.0.1:1');
+  }
+  expect(proxyFor('https://api.example.com')).toBeUndefined();
+  vi.stubEnv('https_proxy', '127.0.0.1:2');
+  expect(proxyFor('https://api.example.com')).toBe('http://127.0.0.1:2');
+  vi.stubEnv('HTTPS_PROXY', 'socks5://127.0.0.1:3');
+  expect(proxyFor('https://api.example.com')).toBe('socks5://127.0.0.1:3');
+});
+
+test('--server with no kubeconfig gets no credentials from the pod', async () => {
+  expect(await load({ server: 'https://other.invalid' }, pod())).toEqual({
+    server: 'https://other.invalid',
+    namespace: 'default',
+    headers: {},
+  });
+});
+
+test('groups cannot be impersonated without a user', async () => {
+  const file = scratchFile('config', kubeconfig({}));
+  await expect(load({ kubeconfig: file, asGroup: ['dev'] })).rejects.toThrow('without a user');
 });
