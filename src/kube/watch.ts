@@ -26,7 +26,11 @@ export interface Watch extends Kind {
   onChange(object: Stored, gone: boolean): void;
   /** The watch tries again. */
   onError(error: unknown): void;
+  /** `ended` is the server's regular end of a stream, after which the next one opens at once. */
+  onStream?(state: StreamState): void;
 }
+
+export type StreamState = 'open' | 'ended' | 'broken';
 
 type Notice =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: Stored }
@@ -62,7 +66,9 @@ export async function watch(api: Api, target: Watch): Promise<void> {
       misdirected = false;
       position ??= await sync(api, target);
       await follow(api.client, target, position);
+      target.onStream?.('ended');
     } catch (error) {
+      target.onStream?.('broken');
       if (signal.aborted) return;
       misdirected = hasCode(error, 404);
       if (hasCode(error, 400, 404, 410)) position = undefined;
@@ -103,6 +109,7 @@ async function follow(client: Client, target: Watch, position: Position): Promis
   };
   const accept = target.depth === 'metadata' ? METADATA_ONLY : undefined;
   const response = await client.stream({ method: 'GET', path, query, accept }, SILENCE_MS);
+  target.onStream?.('open');
   let partial = '';
   for await (const chunk of response.setEncoding('utf8')) {
     const lines = (partial + String(chunk)).split('\n');

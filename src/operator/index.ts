@@ -1,4 +1,7 @@
-export { runController, type ControllerEvent, type ControllerOptions } from './controller.js';
-export type { Context, Owner, ReconcilerOptions, Settings } from './hooks.js';
-export type { Condition, Outcome, Reconciler, Step } from './outcome.js';
-export { createReconciler } from './reconciler.js';
+export { runController } from './controller/controller.js';
+export { createLoop } from './controller/create-loop.js';
+export type { ControllerEvent, ControllerOptions, Loop, LoopOptions } from './controller/options.js';
+export type { Capabilities, Context } from './reconcile/hook-context.js';
+export type { Member, Owner, OwnStatus, ReconcilerOptions, Rendered, Settings } from './reconcile/options.js';
+export type { Condition, Outcome, Reconciler, Step } from './reconcile/outcome.js';
+export { createReconciler } from './reconcile/reconciler.js';

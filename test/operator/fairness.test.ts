@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Queue } from '../../src/operator/queue.js';
-import { backoffMs } from '../../src/operator/verdict.js';
+import { OwnerQueue } from '../../src/operator/controller/queue.js';
+import { backoffMs } from '../../src/operator/reconcile/retry-state.js';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -11,9 +11,9 @@ const owner = (uid, namespace = 'a', metadata = {}) => ({
 
 test("one tenant's hanging renders leave room for other tenants, and for its own deletions", async () => {
   const started = [];
-  const queue = new Queue(2, async ({ metadata }, signal, { aside }) => {
+  const queue = new OwnerQueue(2, async ({ metadata }, signal, { yieldWorker }) => {
     started.push(metadata.uid);
-    await aside(new Promise((resolve) => signal.addEventListener('abort', resolve)));
+    await yieldWorker(new Promise((resolve) => signal.addEventListener('abort', resolve)));
   });
   for (let index = 0; index < 500; index++) queue.set(owner(`hang-${index}`), 'owner');
   await vi.advanceTimersByTimeAsync(0);
@@ -27,7 +27,7 @@ test("one tenant's hanging renders leave room for other tenants, and for its own
 
 test('drift goes ahead of the owners that only wait for a resync', async () => {
   const started = [];
-  const queue = new Queue(1, async ({ metadata }) => {
+  const queue = new OwnerQueue(1, async ({ metadata }) => {
     started.push(metadata.uid);
     await new Promise((resolve) => setTimeout(resolve, 100));
   });
@@ -41,7 +41,7 @@ test('drift goes ahead of the owners that only wait for a resync', async () => {
 
 test('a controller that undoes each repair gets about one step a second', async () => {
   let steps = 0;
-  const queue = new Queue(1, async () => void (steps++, queue.wake('w', 'watch')));
+  const queue = new OwnerQueue(1, async () => void (steps++, queue.wake('w', 'watch')));
   await vi.advanceTimersByTimeAsync(60_000);
   queue.set(owner('w'), 'owner');
   await vi.advanceTimersByTimeAsync(60_000);
@@ -52,7 +52,7 @@ test('a controller that undoes each repair gets about one step a second', async 
 
 test('an interval of months is not taken for none', async () => {
   const handle = vi.fn(async () => 90 * 24 * 3600_000);
-  const queue = new Queue(1, handle);
+  const queue = new OwnerQueue(1, handle);
   queue.set(owner('w'), 'owner');
   await vi.advanceTimersByTimeAsync(3600_000);
   expect(handle).toHaveBeenCalledTimes(1);

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isInventoryName } from '../../src/ledger/format.js';
-import { responseTo } from '../../src/operator/intent.js';
-import { identify, inventoryName } from '../../src/operator/subject.js';
+import { responseTo } from '../../src/operator/reconcile/intent.js';
+import { identifyOwner, inventoryName } from '../../src/operator/reconcile/owner-id.js';
 
 test('any owner gets a valid inventory name, which no other UID gets', () => {
   const text = fc.string({ unit: 'grapheme', maxLength: 300, size: 'max' });
@@ -17,8 +17,10 @@ test('any owner gets a valid inventory name, which no other UID gets', () => {
 });
 
 test('an owner that does not say what it is gets a clear error', () => {
-  expect(() => identify({ metadata: { name: 'a', uid: '1' } })).toThrow('the owner has no apiVersion');
-  expect(() => identify({ apiVersion: 'v1', kind: 'A', metadata: { name: 'a' } })).toThrow('no metadata.uid');
+  expect(() => identifyOwner({ metadata: { name: 'a', uid: '1' } })).toThrow('the owner has no apiVersion');
+  expect(() => identifyOwner({ apiVersion: 'v1', kind: 'A', metadata: { name: 'a' } })).toThrow(
+    'no metadata.uid',
+  );
 });
 
 test.each([

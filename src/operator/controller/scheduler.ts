@@ -1,0 +1,107 @@
+import type { Api } from '../../kube/read-many.js';
+import type { Stored } from '../../kube/resource.js';
+import { identityOfChange } from '../reconcile/fights.js';
+import type { Interests, LoopLink } from '../reconcile/loop-link.js';
+import type { Outcome } from '../reconcile/outcome.js';
+import { identifyOwner } from '../reconcile/owner-id.js';
+import { backoffMs } from '../reconcile/retry-state.js';
+import { callReconcile } from './call-reconcile.js';
+import { CatalogWatch } from './catalog-watch.js';
+import type { Emit, LoopOptions } from './options.js';
+import { OwnerQueue, type Turn } from './queue.js';
+import { Watches } from './watches.js';
+
+/** The queue, timers, backoff and watches that `createLoop` and `runController` share. */
+export class Scheduler {
+  readonly queue: OwnerQueue;
+  private readonly watches: Watches;
+  private readonly catalog: CatalogWatch;
+  /** The owners whose last step failed, with how often in a row `reconcile` has rejected. */
+  private readonly failing = new Map<string, number>();
+
+  /** `ownersAreCurrent` is given if a watch feeds the queue. Without one, an owner that needs no more steps is forgotten. */
+  constructor(
+    api: Api,
+    private readonly options: LoopOptions,
+    private readonly emit: Emit,
+    private readonly ownersAreCurrent?: () => boolean,
+  ) {
+    this.queue = new OwnerQueue(
+      options.concurrency ?? 8,
+      (owner, signal, turn) => this.step(owner, signal, turn),
+      (uid) => ownersAreCurrent !== undefined || this.watches.has(uid),
+    );
+    this.watches = new Watches(api, options.namespace ?? '', {
+      wake: (uid, cause) => this.queue.wake(uid, cause),
+      warn: (message) => emit({ type: 'warning', message }),
+    });
+    this.catalog = new CatalogWatch(api, (uid) => this.queue.wake(uid, 'watch'));
+  }
+
+  isFailing(uid: string): boolean {
+    return this.failing.has(uid);
+  }
+
+  /** Resolves when the owner's last step has ended. */
+  remove(uid: string): Promise<void> {
+    this.follow(uid, []);
+    this.failing.delete(uid);
+    return this.queue.remove(uid);
+  }
+
+  async stop(): Promise<void> {
+    await this.queue.stop();
+    this.watches.stop();
+    this.catalog.stop();
+  }
+
+  private async step(
+    owner: Stored,
+    signal: AbortSignal,
+    { cause, yieldWorker }: Turn,
+  ): Promise<number | undefined> {
+    const { uid } = owner.metadata;
+    const startedAt = performance.now();
+    const told: Interests[] = [];
+    const link: LoopLink = {
+      cause,
+      yieldWorker,
+      watchedOwner: this.ownersAreCurrent?.() ? owner : undefined,
+      followsCatalog: this.catalog.isCurrent,
+      watch: (interests) => told.push(interests),
+      unchanged: (interests) => this.catalog.unchanged(interests) && this.watches.unchanged(interests),
+    };
+    const { outcome, rejected } = await callReconcile(this.options, owner, signal, link);
+    this.emit({
+      type: 'step',
+      owner: identifyOwner(owner),
+      outcome,
+      durationMs: performance.now() - startedAt,
+    });
+    if (!this.queue.has(uid)) return undefined;
+
+    const rejections = rejected ? (this.failing.get(uid) ?? 0) + 1 : 0;
+    if (outcome.error && (rejected || outcome.requeueAfterMs !== undefined))
+      this.failing.set(uid, rejections);
+    else this.failing.delete(uid);
+    if (told.length > 0) this.follow(uid, told);
+    else if (!rejected) this.follow(uid, [membersIn(outcome, startedAt)]);
+    return rejected ? backoffMs(rejections) : outcome.requeueAfterMs;
+  }
+
+  private follow(uid: string, interests: readonly Interests[]): void {
+    this.watches.set(uid, interests);
+    this.catalog.set(uid, interests.find(({ catalog }) => catalog !== undefined)?.catalog);
+  }
+}
+
+/** For a wrapper that does not pass `step` on: the outcome alone still says which members to watch. */
+function membersIn({ changes = [] }: Partial<Outcome>, readAt: number): Interests {
+  const objects = changes
+    .filter(({ action }) => action !== 'deleted' && action !== 'released')
+    .map(
+      (change) =>
+        ({ ...identityOfChange(change), role: change.reason === 'not-ready' ? 'health' : 'member' }) as const,
+    );
+  return { objects, readAt };
+}

@@ -1,0 +1,87 @@
+import { withDeadline } from '../../kube/signals.js';
+import { readLedger, type Snapshot } from '../../ledger/store.js';
+import { messageOf } from '../../manifest/errors.js';
+import { cleanup } from './cleanup.js';
+import { finalizerOf, withSignal, type ReconcileContext } from './context.js';
+import { converge, isWrite } from './converge.js';
+import { REPORT_TIMEOUT_MS } from './deadlines.js';
+import type { Settings } from './options.js';
+import { saveNotes } from './owner-record.js';
+import { checkSettings } from './settings.js';
+import { readyFor, writeStatus } from './status.js';
+import { asError, stepFailure, type StepResult } from './step-result.js';
+
+/** A step's result, and the ledger that it started from. */
+export interface Acted {
+  result: StepResult;
+  /** Absent if the step did not get as far as reading it. `snapshot` is absent if there was none. */
+  ledger?: { snapshot?: Snapshot };
+}
+
+/** What the `settings` hook returned or threw. */
+export function settingsFor({ options, owner, handle }: ReconcileContext): Settings | Error {
+  try {
+    const settings = options.settings?.(owner) ?? {};
+    if (handle.alive) checkSettings(settings);
+    return settings;
+  } catch (thrown) {
+    return asError(thrown);
+  }
+}
+
+/** Applies or cleans up. Undefined if there is nothing to do, and so nothing to report. */
+export async function act(context: ReconcileContext, settings: Settings | Error): Promise<Acted | undefined> {
+  const { api, handle } = context;
+  let ledger: Acted['ledger'];
+  try {
+    if (handle.alive) {
+      if (settings instanceof Error) return { result: stepFailure('PreflightFailed', settings) };
+      if (settings.suspend) {
+        const message = 'suspended: nothing is rendered or applied';
+        await writeStatus(context, { ready: readyFor(context, { reason: 'Suspended', message }) });
+        return undefined;
+      }
+      await addFinalizer(context);
+    }
+    if (handle.alive && !(settings instanceof Error)) {
+      ledger = { snapshot: await readLedger(api.client, context.id, { salvage: true }) };
+      const result = await converge(context, settings, ledger.snapshot);
+      if (result && !ledger.snapshot && !result.changes.some(isWrite)) await ensureLedger(context);
+      if (result) return { result, ledger };
+    }
+    // Whoever took the finalizer off an owner that is being deleted has asked for no cleanup.
+    if (!handle.finalizers.includes(finalizerOf(context))) return undefined;
+    ledger = { snapshot: await readLedger(api.client, context.id, { salvage: true }) };
+    const result = await cleanup(context, settings, ledger.snapshot);
+    if (result.done) await removeFinalizer(context, result);
+    return { result, ledger };
+  } catch (error) {
+    if (handle.alive && !ledger?.snapshot) await ensureLedger(context);
+    return { result: stepFailure(handle.alive ? 'ApplyFailed' : 'DeleteFailed', error), ledger };
+  }
+}
+
+/** Also for a step that was aborted, as it is when its owner leaves the controller's selector. */
+async function ensureLedger(context: ReconcileContext): Promise<void> {
+  if (!context.handle.finalizers.includes(finalizerOf(context))) return;
+  await withDeadline({ timeoutMs: REPORT_TIMEOUT_MS }, (signal) =>
+    saveNotes(withSignal(context, signal), {}),
+  ).catch((error: unknown) => context.warn(`cannot create the ledger: ${messageOf(error)}`));
+}
+
+function addFinalizer(context: ReconcileContext): Promise<void> {
+  const finalizer = finalizerOf(context);
+  return context.handle.patch(context.api, ({ metadata: { finalizers = [], deletionTimestamp } }) =>
+    deletionTimestamp || finalizers.includes(finalizer)
+      ? undefined
+      : { metadata: { finalizers: [...finalizers, finalizer] } },
+  );
+}
+
+async function removeFinalizer(context: ReconcileContext, result: StepResult): Promise<void> {
+  // Another finalizer keeps the owner, and no later step would correct its status.
+  if (context.handle.finalizers.length > 1) await writeStatus(context, { ready: readyFor(context, result) });
+  await context.handle.patch(context.api, ({ metadata: { finalizers = [] } }) => ({
+    metadata: { finalizers: finalizers.filter((other) => other !== finalizerOf(context)) },
+  }));
+}

@@ -1,0 +1,85 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import { connectionOf } from '../../cluster/connection.js';
+import type { Stored } from '../../kube/resource.js';
+import { withDeadline } from '../../kube/signals.js';
+import { checkedNamespace } from '../../ledger/format.js';
+import type { ObjectInput } from '../../manifest/object.js';
+import { ReconcilerCache } from './cache.js';
+import type { ReconcileContext } from './context.js';
+import { isTimeout, STEP_TIMEOUT_MS } from './deadlines.js';
+import { ownerIntent } from './intent.js';
+import type { LoopLink } from './loop-link.js';
+import type { Owner, ReconcilerOptions } from './options.js';
+import { reportOrphan } from './orphan-report.js';
+import type { Outcome, Reconciler, Step } from './outcome.js';
+import { OwnerHandle } from './owner-handle.js';
+import { identifyOwner, inventoryName, type OwnerId } from './owner-id.js';
+import { ReadLog } from './read-log.js';
+import { readyCondition } from './status-patch.js';
+import { stepFailure } from './step-result.js';
+import { cachedStep, liveStep } from './step.js';
+
+type BeforeOwner = Omit<ReconcileContext, 'handle' | 'owner' | 'intent'>;
+
+/** Makes the step that keeps an inventory for each owner, for any framework's loop or for `runController`. */
+export function createReconciler<O = Owner>(cluster: Cluster, options: ReconcilerOptions<O>): Reconciler {
+  const ledgerNamespace = checkedNamespace(options.ledgerNamespace);
+  const cache = new ReconcilerCache(ledgerNamespace);
+
+  async function reconcile(given: ObjectInput, { signal: parent, loop: link }: Step = {}): Promise<Outcome> {
+    const ownerId = identifyOwner(given);
+    const id = { namespace: ledgerNamespace, name: inventoryName(ownerId) };
+    const [state, loop] = [cache.stateOf(ownerId.uid), link as LoopLink | undefined];
+    const blank: Outcome = { inventory: id, conditions: [], changes: [], warnings: [] };
+    const warn = (message: string): void => void blank.warnings.push(message);
+
+    const attempt = (signal: AbortSignal): Promise<Partial<Outcome>> => {
+      signal.throwIfAborted();
+      const [connection, reads] = [connectionOf(cluster), new ReadLog()];
+      const api = { ...connection, client: connection.client.with({ signal, wrapReader: reads.wrap }) };
+      const shared = { options: options as ReconcilerOptions, cache, state, loop, id, warn };
+      return stepFor(ownerId, { ...shared, api, reads, signal, startedAt: performance.now() }, parent);
+    };
+    try {
+      return {
+        ...blank,
+        ...(await withDeadline({ timeoutMs: parent ? Infinity : STEP_TIMEOUT_MS, parent }, attempt)),
+      };
+    } catch (thrown) {
+      if (!isTimeout(parent?.reason)) parent?.throwIfAborted();
+      // The owner could not even be read, so there is no status to write to.
+      const { deletionTimestamp, generation = 0 } = given.metadata as Owner['metadata'];
+      const result = stepFailure(deletionTimestamp ? 'DeleteFailed' : 'ApplyFailed', thrown);
+      const conditions = [readyCondition(result, generation, state.ready)];
+      if (state.interests) loop?.watch(state.interests);
+      return { ...blank, conditions, error: result.error, requeueAfterMs: state.retry.afterFailure(true) };
+    }
+  }
+
+  return Object.assign(reconcile, { ledgerNamespace });
+}
+
+async function stepFor(ownerId: OwnerId, base: BeforeOwner, parent?: AbortSignal): Promise<Partial<Outcome>> {
+  const { api, cache, loop, state } = base;
+  const resting = cache.restingSteps.has(ownerId.uid);
+  // A framework's cache may still hold an owner that is gone, whose members nobody would delete.
+  // So the given owner is never used, and the loop's own copy only to find that there is nothing to do.
+  const watched = resting && loop?.watchedOwner?.metadata.uid === ownerId.uid ? loop.watchedOwner : undefined;
+  const handle = await OwnerHandle.open(api, ownerId, watched);
+  const contextFor = (owner: Stored): ReconcileContext => {
+    const intent = ownerIntent(owner);
+    state.track(intent);
+    return { ...base, handle, intent, owner: structuredClone(owner) as unknown as Owner };
+  };
+
+  if (resting && handle.current) {
+    const outcome = await cachedStep(contextFor(handle.current), parent);
+    if (outcome) return outcome;
+    cache.restingSteps.delete(ownerId.uid);
+    if (watched) await handle.refresh(api);
+  }
+  if (!handle.alive) cache.forgetRender(ownerId.uid);
+  if (handle.current) return liveStep(contextFor(handle.current), parent);
+  const orphan = await reportOrphan(api.client, base.id, ownerId, state.events);
+  return { warnings: orphan ? [orphan] : [] };
+}
