@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
 import picocolors from 'picocolors';
-import { causeOf } from '../file-error.js';
+import { causeOf } from '../../messages/file-error.js';
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 export type Tone = 'green' | 'yellow' | 'red' | 'cyan' | 'dim' | 'bold';

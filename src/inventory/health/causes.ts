@@ -1,8 +1,9 @@
 import type { Stored } from '../../kube/resource.js';
 import { shortNote } from '../../ledger/capacity.js';
+import { textAt } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import { hasEnded, podTrouble } from './pods.js';
-import { creationFailure, textAt, trueCondition, withReason } from './status.js';
+import { creationFailure, trueCondition, withReason } from './status.js';
 
 /** What was read around the unready objects of one namespace. */
 export interface Surroundings {

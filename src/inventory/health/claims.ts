@@ -2,8 +2,8 @@ import { readMany, type Api } from '../../kube/read-many.js';
 import { refTo, type Endpoint, type Ref, type Stored } from '../../kube/resource.js';
 import { READY_WHEN } from '../../manifest/annotations.js';
 import { isObjectName, keyOf } from '../../manifest/identity.js';
+import { textAt } from '../../manifest/object.js';
 import { claimsOf, hasEnded } from './pods.js';
-import { textAt } from './status.js';
 import { CLAIM_EVENTS, CORE_EVENTS, indexBy, listIfAllowed, PODS } from './surroundings.js';
 
 const STORAGE_CLASSES: Endpoint = {

@@ -3,11 +3,10 @@ import type { Api } from '../../kube/read-many.js';
 import type { Query } from '../../kube/reader.js';
 import type { Endpoint, Ref, Stored } from '../../kube/resource.js';
 import { keyOf } from '../../manifest/identity.js';
-import { isJsonObject, valueAt } from '../../manifest/object.js';
+import { isJsonObject, textAt, valueAt } from '../../manifest/object.js';
 import { claimHolders, lastEvent, workloadCause, type Surroundings } from './causes.js';
 import { NOT_OBSERVED } from './kinds.js';
 import { claimsOf, podTrouble } from './pods.js';
-import { textAt } from './status.js';
 import { CLAIM_EVENTS, CORE_EVENTS, indexBy, isClaim, listIfAllowed, PODS } from './surroundings.js';
 
 export interface Unready {

@@ -1,14 +1,6 @@
-import { valueAt } from '../../manifest/object.js';
+import { textAt, valueAt } from '../../manifest/object.js';
 import { isCrashLooping, podTrouble } from './pods.js';
-import {
-  conditionOf,
-  creationFailure,
-  isOutdated,
-  objectsAt,
-  textAt,
-  trueCondition,
-  withReason,
-} from './status.js';
+import { conditionOf, creationFailure, isOutdated, objectsAt, trueCondition, withReason } from './status.js';
 
 export type Health = { is: 'ready' } | { is: 'waiting' | 'failed'; why: string };
 

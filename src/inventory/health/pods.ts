@@ -1,6 +1,6 @@
 import { shortNote } from '../../ledger/capacity.js';
-import { valueAt, type JsonObject } from '../../manifest/object.js';
-import { conditionOf, objectsAt, textAt, withReason } from './status.js';
+import { textAt, valueAt, type JsonObject } from '../../manifest/object.js';
+import { conditionOf, objectsAt, withReason } from './status.js';
 
 const CRASH_LOOP = 'CrashLoopBackOff';
 /** Every container passes through these. */

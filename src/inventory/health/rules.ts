@@ -1,9 +1,9 @@
 import { shortNote } from '../../ledger/capacity.js';
 import { FAILED_WHEN, READY_WHEN } from '../../manifest/annotations.js';
 import { isNamespace, isSecret, type Identity } from '../../manifest/identity.js';
-import { valueAt } from '../../manifest/object.js';
+import { textAt, valueAt } from '../../manifest/object.js';
 import { healthByKind, NOT_OBSERVED, type Health } from './kinds.js';
-import { allConditions, isOutdated, textAt } from './status.js';
+import { allConditions, isOutdated } from './status.js';
 import { evaluateWhen, EXISTS, healthAnnotationProblems } from './when.js';
 
 export { conditionOf } from './status.js';

@@ -1,4 +1,4 @@
-import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
+import { isJsonObject, textAt, valueAt, type JsonObject } from '../../manifest/object.js';
 
 /** An item of `status.conditions`, as any controller may write it. */
 export interface StatusCondition {
@@ -13,11 +13,6 @@ export interface StatusCondition {
 /** The objects in the list under a path. A custom resource may have anything there. */
 export const objectsAt = (object: unknown, ...path: string[]): JsonObject[] =>
   [valueAt(object, ...path)].flat().filter(isJsonObject);
-
-export function textAt(object: unknown, ...path: string[]): string | undefined {
-  const value = valueAt(object, ...path);
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
 
 export const allConditions = (object: unknown): StatusCondition[] =>
   objectsAt(object, 'status', 'conditions');
