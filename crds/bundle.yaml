@@ -19,6 +19,7 @@ spec:
       additionalPrinterColumns:
         - { name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status' }
         - { name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason' }
+        - { name: Revision, type: string, jsonPath: .status.revision }
         - { name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message' }
         - { name: Suspended, type: boolean, jsonPath: .spec.suspend, priority: 1 }
         - { name: Inventory, type: string, jsonPath: .status.inventory.name, priority: 1 }
@@ -94,19 +95,44 @@ spec:
                       type: object
                       properties:
                         values:
-                          description: Values that override the chart's.
+                          description: Values that override the chart's, valuesFiles and valuesFrom.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        valuesFiles:
+                          description: >-
+                            Files of values in the source, relative to the chart's folder or else to the source's root. A later one overrides an earlier one.
+                          type: array
+                          maxItems: 32
+                          items: { type: string, minLength: 1, maxLength: 1024 }
+                        valuesFrom:
+                          description: >-
+                            Values in ConfigMaps and Secrets of the Bundle's namespace, which are watched. They override valuesFiles, and a later one overrides an earlier one.
+                          type: array
+                          maxItems: 32
+                          items:
+                            type: object
+                            required: [kind, name]
+                            properties:
+                              kind: { type: string, enum: [ConfigMap, Secret] }
+                              name: *name
+                              key:
+                                description: The key that holds the values, as YAML. By default, values.yaml.
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                        lookup:
+                          description: Let the chart's lookup function read the cluster as the Bundle's account.
+                          type: boolean
                         releaseName:
                           <<: *name
                           description: The chart's .Release.Name. By default, the Bundle's name.
                           maxLength: 53
                         kubeVersion:
-                          description: The chart's .Capabilities.KubeVersion. By default, the one built into helm.
+                          description: The chart's .Capabilities.KubeVersion. By default, the cluster's.
                           type: string
                           maxLength: 64
                         apiVersions:
-                          description: Additions to the chart's .Capabilities.APIVersions.
+                          description: Additions to the cluster's API versions, for .Capabilities.APIVersions.
                           type: array
                           maxItems: 256
                           items: { type: string, maxLength: 320 }
@@ -131,10 +157,16 @@ spec:
                   x-kubernetes-validations:
                     - rule: duration(self) >= duration('1s')
                       message: must be at least 1s
+                wait:
+                  description: Report Ready, and prune, only when every member is ready.
+                  type: boolean
                 prune:
                   description: Delete members that are no longer in the source.
                   type: boolean
                   default: true
+                pruneFirst:
+                  description: Prune before applying, to free a port, host or quota that a new member needs.
+                  type: boolean
                 adopt:
                   description: Take over existing objects that no inventory owns.
                   type: boolean
@@ -156,6 +188,9 @@ spec:
                   description: The metadata.generation that this status is about.
                   type: integer
                   format: int64
+                revision:
+                  description: The commit, or a hash of the source, that was last applied in full.
+                  type: string
                 inventory:
                   description: The inventory that lists the members.
                   type: object

@@ -9,9 +9,8 @@ metadata: { name: kube-inventory, namespace: kube-inventory }
 rules:
   # The ledgers.
   - { apiGroups: [''], resources: [configmaps], verbs: [get, list, create, update, delete] }
-  # The key behind generated Template values. RBAC cannot limit a create to one name.
-  - { apiGroups: [''], resources: [secrets], verbs: [create] }
-  - { apiGroups: [''], resources: [secrets], resourceNames: [kube-inventory-seed], verbs: [get] }
+  # The key behind generated values, and each Bundle's delete hooks.
+  - { apiGroups: [''], resources: [secrets], verbs: [get, create, update, delete] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

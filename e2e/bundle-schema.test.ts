@@ -47,6 +47,13 @@ test.each([
   },
   { source, render: { openshiftTemplate: { parameters: { A: 'a' } } }, deletionPolicy: 'Retain' },
   { source, render: {} },
+  { source, wait: true, pruneFirst: true },
+  {
+    source,
+    render: {
+      helm: { valuesFiles: ['a.yaml'], valuesFrom: [{ kind: 'Secret', name: 'a', key: 'b' }], lookup: true },
+    },
+  },
 ])('every field is kept: %#', async (spec) => {
   expect((await admit(spec)).spec).toMatchObject(spec);
 });
@@ -60,6 +67,11 @@ test.each([
   [/spec.serviceAccountName/, { source, serviceAccountName: 'x:y' }],
   [/spec.source.configMap.name/, { source: { configMap: { name: '../secrets/a' } } }],
   [/spec.source.git.secretName/, { source: { git: { url: 'x', secretName: 'other/a' } } }],
+  [/valuesFrom\[0\].kind/, { source, render: { helm: { valuesFrom: [{ kind: 'Pod', name: 'a' }] } } }],
+  [
+    /valuesFrom\[0\].name/,
+    { source, render: { helm: { valuesFrom: [{ kind: 'Secret', name: 'other/a' }] } } },
+  ],
   [/spec.deletionPolicy/, { source, deletionPolicy: 'Orphan' }],
 ])('the API server refuses a spec with %s', async (message, spec) => {
   expect(await admit(spec)).toMatchObject({ code: 422, message: expect.stringMatching(message) });

@@ -1,6 +1,7 @@
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { configMap, deployment, eventually, object, ownPlane, secret } from './support/index.js';
-import { startProxy, succeed, toYaml } from './support/index.js';
+import { service, startProxy, succeed, toYaml } from './support/index.js';
+import { startKubelet } from './support/kubelet.js';
 import { bundle, eventsAbout, inline, installOperator, ledgerFor } from './support/operator.js';
 import { reaches, startOperator, tenant } from './support/operator.js';
 
@@ -18,9 +19,6 @@ const names = async (ns) =>
   (await admin.list('v1', 'ConfigMap', ns))
     .map(({ metadata }) => metadata.name)
     .filter((name) => !name.startsWith('kube-'));
-const steps = (ns) =>
-  operator.logs().filter(({ bundle, durationMs }) => bundle?.namespace === ns && durationMs >= 0).length;
-const stepsPass = (ns, count) => ((target) => eventually(() => steps(ns) >= target))(steps(ns) + count);
 
 test('the objects of a List are pruned and deleted like any other', async () => {
   const ns = await tenant(plane);
@@ -81,9 +79,9 @@ test('Bundles at rest cause no write beyond the Lease, whether applied or failin
   await applied(bundle('web', ns, inline(configMap('a'), secret('b'), deployment('c')), { interval: '1s' }));
   const refused = await admin.create(bundle('web', failing, inline(configMap('a')), { interval: '1s' }));
   await reaches(admin, refused, 'ApplyFailed');
-  await stepsPass(failing, 2);
+  await operator.stepsPass(failing, 2);
   proxy.reset();
-  await Promise.all([stepsPass(ns, 4), stepsPass(failing, 4)]);
+  await Promise.all([operator.stepsPass(ns, 4), operator.stepsPass(failing, 4)]);
   const writes = proxy.writes().map(({ method, path }) => `${method} ${path}`);
   expect(writes.filter((write) => !write.includes('/leases/'))).toEqual([]);
 });
@@ -126,6 +124,71 @@ test('a suspended Bundle applies nothing, resumes, and can be deleted', async ()
   expect(await names(ns)).toEqual([]);
 });
 
+test('a Bundle that is created suspended says so', async () => {
+  const ns = await tenant(plane);
+  const web = await admin.create(bundle('web', ns, inline(configMap('a')), { suspend: true }));
+  await reaches(admin, web, 'Suspended');
+  expect((await succeed(plane.kubectl(['get', 'bundles', '-n', ns]))).stdout).toMatch(
+    /web +Unknown +Suspended/,
+  );
+  await deleted(web);
+  expect(await names(ns)).toEqual([]);
+});
+
+test('with wait, Ready follows the pods, and the old ConfigMap outlasts a rollout that hangs', async () => {
+  const ns = await tenant(plane);
+  onTestFinished((await startKubelet(plane, { namespace: ns })).stop);
+  const version = (tag) => {
+    const api = deployment('api', undefined, { spec: { replicas: 1 } });
+    api.spec.template.spec.containers[0].image = `example.invalid/app:${tag}`;
+    return inline(api, configMap(`for-${tag}`));
+  };
+  const web = await applied(bundle('web', ns, version('1'), { wait: true }));
+  expect((await admin.get(deployment('api', ns))).status.readyReplicas).toBe(1);
+  await reaches(admin, await admin.patch(web, { spec: { source: version('hang') } }), 'Progressing', /api/);
+  expect(await names(ns)).toEqual(['for-1', 'for-hang']);
+  await changed(web, { source: version('2') });
+  expect(await names(ns)).toEqual(['for-2']);
+});
+
+test('pruneFirst frees the port that a renamed Service needs', async () => {
+  const ns = await tenant(plane);
+  const spec = { type: 'NodePort', clusterIP: '', ports: [{ port: 80, nodePort: 30080 }] };
+  const web = await applied(bundle('web', ns, inline(service('old', undefined, { spec }))));
+  const source = inline(service('new', undefined, { spec }));
+  const stuck = await reaches(
+    admin,
+    await admin.patch(web, { spec: { source } }),
+    'ApplyFailed',
+    /pruneFirst/,
+  );
+  expect(stuck.status.revision).toBe(web.status.revision);
+  expect((await changed(web, { pruneFirst: true })).status.revision).not.toBe(web.status.revision);
+  expect((await admin.list('v1', 'Service', ns)).map(({ metadata }) => metadata.name)).toEqual(['new']);
+});
+
+test('a Bundle restored from a backup with adopt: true heals, and keeps its generated password', async () => {
+  const ns = await tenant(plane);
+  const parameters = [{ name: 'PASSWORD', generate: 'expression', from: '[a-z]{20}' }];
+  const objects = [secret('db', undefined, { stringData: { password: '${PASSWORD}' } })];
+  const source = inline(object('template.openshift.io/v1', 'Template', 'app', '', { parameters, objects }));
+  const backup = bundle('web', ns, source, { render: { openshiftTemplate: {} }, adopt: true });
+  const lost = await applied(backup);
+  const { data, metadata } = await admin.get(secret('db', ns));
+
+  await operator.stop();
+  await admin.patch(lost, { metadata: { finalizers: null } });
+  await deleted(lost);
+  operator = await startOperator(proxy, ['--log-level', 'debug']);
+  const restored = await applied(backup);
+  expect(await admin.get(secret('db', ns))).toMatchObject({ data, metadata: { uid: metadata.uid } });
+  await deleted(restored);
+  expect([await admin.get(secret('db', ns)), await admin.get(ledgerFor(lost))]).toEqual([
+    undefined,
+    undefined,
+  ]);
+});
+
 test('deletionPolicy: Retain leaves the members running, free for another Bundle', async () => {
   const ns = await tenant(plane);
   const web = await applied(bundle('web', ns, inline(configMap('a')), { deletionPolicy: 'Retain' }));
@@ -149,7 +212,7 @@ test("a refused Secret's value is in no status, Event or log", async () => {
     'ApplyFailed',
     /Secret/,
   );
-  await stepsPass(ns, 1);
+  await operator.stepsPass(ns, 1);
   const events = await eventsAbout(admin, web);
   expect(events).toHaveLength(1);
   const said = JSON.stringify([web.status, events, operator.output]);

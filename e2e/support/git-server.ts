@@ -31,6 +31,8 @@ export interface GitServer {
   hang: boolean;
   /** The path of every request so far. */
   requests: string[];
+  /** How many times it has sent a pack. Asking for the refs is not a fetch. */
+  fetches: number;
   /** How many unanswered requests still have their connection open. */
   hanging(): number;
   /** A new repository whose default branch is `main`, with a first commit if files are given. */
@@ -62,7 +64,7 @@ export async function startGitServer(
     } else if (expected && request.headers.authorization !== expected) {
       response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
     } else {
-      serve(root, request, response).catch(() => response.destroy());
+      serve(root, request, response, () => server.fetches++).catch(() => response.destroy());
     }
   });
   await once(http.listen(0, '127.0.0.1'), 'listening');
@@ -72,6 +74,7 @@ export async function startGitServer(
     auth: options.auth,
     hang: options.hang ?? false,
     requests: [],
+    fetches: 0,
     hanging: () => unanswered.size,
     async repository(name, files) {
       const repository = await createRepository(join(root, `${name}.git`), `${server.url}/${name}.git`);
@@ -86,7 +89,12 @@ export async function startGitServer(
   return server;
 }
 
-async function serve(root: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
+async function serve(
+  root: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+  onPack: () => void,
+): Promise<void> {
   const { pathname, search } = new URL(request.url ?? '', 'http://localhost');
   const backend = spawn('git', ['http-backend'], {
     stdio: ['pipe', 'pipe', 'ignore'],
@@ -104,6 +112,7 @@ async function serve(root: string, request: IncomingMessage, response: ServerRes
   });
   request.pipe(backend.stdin).on('error', () => response.destroy());
   const output = await buffer(backend.stdout);
+  if (output.includes('PACK\0')) onPack();
   const end = output.indexOf('\r\n\r\n');
   const lines = output.subarray(0, end).toString().split('\r\n');
   const { Status = '200', ...headers } = Object.fromEntries(lines.map((line) => line.split(': ')));

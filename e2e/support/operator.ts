@@ -48,6 +48,13 @@ export async function startOperator(access: Access, flags: string[] = [], option
     logs,
     url,
     stop: () => kill('SIGTERM'),
+    /** Waits for `count` more steps in a namespace. It needs `--log-level debug`. */
+    async stepsPass(namespace: string, count: number) {
+      const steps = () =>
+        logs().filter(({ bundle, durationMs }) => bundle?.namespace === namespace && durationMs >= 0).length;
+      const target = steps() + count;
+      await eventually(() => steps() >= target, { timeoutMs: 120_000 });
+    },
     /** The sum of the series that begin like this. */
     metric: async (series: string) =>
       (await metrics())
@@ -70,6 +77,13 @@ export const bundle = (name: string, namespace: string, source: object, spec: ob
   });
 
 export const inline = (...objects: object[]) => ({ inline: toYaml(objects) });
+
+/** The text of `count` tiny objects. */
+export const tinyObjects = (count: number) =>
+  Array.from(
+    { length: count },
+    (_, index) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c${index}}\n`,
+  ).join('---\n');
 
 export const readyOf = (owner: Json) => owner?.status?.conditions?.find(({ type }: Json) => type === 'Ready');
 

@@ -2,14 +2,14 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { Registry } from 'prom-client';
 
-export interface Address {
+export interface ListenAddress {
   /** Absent for every interface. */
   host?: string;
   port: number;
 }
 
 export async function serveEndpoints(
-  address: Address,
+  address: ListenAddress,
   registry: Registry,
   isReady: () => boolean,
 ): Promise<Server> {

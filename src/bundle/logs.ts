@@ -2,9 +2,10 @@ import { pino } from 'pino';
 import type { ObjectId } from '../index.js';
 import type { ControllerEvent, Outcome } from '../operator/index.js';
 
-/** One JSON object a line, on stderr. A step that changes nothing and says nothing new is only `debug`. */
-export class Logs {
-  private readonly said = new Map<string | undefined, string>();
+/** One JSON object a line, on stderr. A step with the same outcome as the last one is logged at `debug`. */
+export class OperatorLog {
+  /** What was last logged about each Bundle, by UID. */
+  private readonly lastLogged = new Map<string | undefined, string>();
   private orphans = new Set<string>();
   private readonly log;
 
@@ -35,7 +36,7 @@ export class Logs {
         this.step(event.owner, event.outcome, Math.round(event.durationMs));
         break;
       case 'gone':
-        this.said.delete(event.owner.uid);
+        this.lastLogged.delete(event.owner.uid);
         break;
       case 'orphans':
         for (const { inventory, message } of event.orphans) {
@@ -48,17 +49,17 @@ export class Logs {
   private step({ namespace, name, uid }: ObjectId, outcome: Partial<Outcome>, durationMs: number): void {
     const { conditions: [ready] = [], changes = [], warnings = [], error, requeueAfterMs } = outcome;
     const message = ready?.message ?? error?.message ?? 'nothing to do';
-    const saying = JSON.stringify([ready?.reason, message, warnings]);
-    const news = this.said.get(uid) !== saying;
-    this.said.set(uid, saying);
+    const summary = JSON.stringify([ready?.reason, message, warnings]);
+    const isNew = this.lastLogged.get(uid) !== summary;
+    this.lastLogged.set(uid, summary);
 
     const bundle = { namespace, name };
-    const done = changes.filter(({ action }) => !['unchanged', 'held', 'failed'].includes(action));
+    const done = changes.filter(({ action }) => !['unchanged', 'held', 'waiting', 'failed'].includes(action));
     for (const { action, kind, namespace, name, reason } of done) {
       this.log.info({ bundle, object: { kind, namespace, name }, reason }, action);
     }
-    for (const warning of news ? warnings : []) this.log.warn({ bundle }, warning);
-    const level = error ? 'error' : news ? 'info' : 'debug';
+    for (const warning of isNew ? warnings : []) this.log.warn({ bundle }, warning);
+    const level = error ? 'error' : isNew ? 'info' : 'debug';
     this.log[level]({ bundle, reason: ready?.reason, durationMs, requeueAfterMs }, message);
   }
 }

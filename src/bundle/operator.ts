@@ -1,17 +1,18 @@
 import { createHash } from 'node:crypto';
 import type { Cluster } from '../index.js';
 import { runController } from '../operator/index.js';
-import { serveEndpoints, type Address } from './endpoints.js';
-import { Logs } from './logs.js';
+import { serveEndpoints, type ListenAddress } from './endpoints.js';
+import { OperatorLog } from './logs.js';
 import { createMetrics } from './metrics.js';
 import { bundleReconciler } from './reconciler.js';
+import { BundleRenderer } from './render.js';
 
 export interface OperatorOptions {
   /** For the ledgers and the Lease. */
   namespace: string;
   signal: AbortSignal;
   logLevel: string;
-  listen?: Address;
+  listen?: ListenAddress;
   selector?: string;
   concurrency?: number;
   timeoutMs?: number;
@@ -20,9 +21,10 @@ export interface OperatorOptions {
 }
 
 export async function runOperator(cluster: Cluster, options: OperatorOptions): Promise<void> {
-  const { namespace, signal, listen, selector, concurrency, timeoutMs } = options;
-  const reconcile = bundleReconciler(cluster, namespace, options.lockTtlMs);
-  const logs = new Logs(options.logLevel);
+  const { namespace, signal, listen, selector, concurrency, timeoutMs, lockTtlMs } = options;
+  const renderer = new BundleRenderer();
+  const reconcile = bundleReconciler(cluster, renderer, { ledgerNamespace: namespace, lockTtlMs });
+  const logs = new OperatorLog(options.logLevel);
   const metrics = createMetrics();
   let ready = false;
   const server = listen && (await serveEndpoints(listen, metrics.registry, () => ready));
@@ -40,6 +42,7 @@ export async function runOperator(cluster: Cluster, options: OperatorOptions): P
       onEvent: (event) => {
         // A standby is ready too, or a rolling update would wait for the leader that it is to replace.
         ready ||= event.type === 'leading' || event.type === 'standby';
+        if (event.type === 'gone' && event.owner.uid) renderer.forget(event.owner.uid);
         logs.observe(event);
         metrics.observe(event);
       },

@@ -1,71 +1,67 @@
-import { mkdtemp, realpath, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { InputError, type Manifest } from '../index.js';
-import { renderHelm } from './renderers/helm.js';
-import { renderKustomize } from './renderers/kustomize.js';
-import { readManifests } from './renderers/plain.js';
-import { processTemplates } from './renderers/template.js';
-import { checkOut } from './sources/git.js';
-import { writeConfigMap, writeFiles } from './sources/files.js';
-import { LIMITS, type Limits, type Tree, type Workspace } from './sources/workspace.js';
+import { LRUCache } from 'lru-cache';
+import { InputError } from '../index.js';
+import { checksum } from './checksum.js';
+import type { BundleContext } from './context.js';
+import { MIB, OversizedError, RENDER_LIMITS, type RenderLimits } from './limits.js';
+import { roughSize } from './parse/budget.js';
+import { chooseRenderer } from './renderers/choose.js';
+import type { RendererOutput } from './renderers/renderer.js';
+import { CommitCache } from './sources/commit-cache.js';
+import { resolveSource } from './sources/resolve.js';
 import type { Bundle } from './spec.js';
+import { inWorkspace } from './workspace.js';
 
-export interface RenderContext {
-  signal: AbortSignal;
-  readConfigMap(
-    name: string,
-  ): Promise<{ data?: Record<string, string>; binaryData?: Record<string, string> }>;
-  readSecret(name: string): Promise<Record<string, Buffer>>;
-  /** Secret bytes that stay the same for this Bundle. Generated Template values derive from them. */
-  seed(): Promise<Buffer>;
+export interface RenderedBundle extends RendererOutput {
+  revision: string;
 }
 
-/** Fetches a Bundle's source and renders it. Leaves no file and no process behind, however it ends. */
-export async function renderBundle(
-  bundle: Bundle,
-  context: RenderContext,
-  limits: Limits = LIMITS,
-): Promise<Manifest[]> {
-  const { signal } = context;
-  signal.throwIfAborted();
-  const home = await mkdtemp(join(await realpath(tmpdir()), 'kube-inventory-'));
-  try {
-    const workspace = { home, signal, limits };
-    const tree = await fetchSource(bundle, context, workspace);
-    const manifests = await render(bundle, tree, context, workspace);
-    if (manifests.length === 0) throw new InputError(`no manifests found in ${tree.label}`);
-    return manifests;
-  } catch (error) {
-    // The folder's name differs each time, and a message that changes is a status write on every retry.
-    if (error instanceof Error && error.message.includes(home)) {
-      throw new InputError(error.message.replaceAll(`${home}/source/`, '').replaceAll(home, ''));
+/** A Bundle's last render, and a checksum of what was known before it ran. */
+type LastRender = { key: string } & ({ output: RendererOutput } | { refusal: OversizedError });
+
+/** Fetches and renders Bundles. A render leaves no file and no process behind, however it ends. */
+export class BundleRenderer {
+  private readonly commits = new CommitCache();
+  /** By the Bundle's UID. */
+  private readonly lastRenders = new LRUCache<string, LastRender>({
+    maxSize: 64 * MIB,
+    sizeCalculation: (last) => 1024 + ('output' in last ? roughSize(last.output) : 0),
+  });
+
+  constructor(private readonly limits: RenderLimits = RENDER_LIMITS) {}
+
+  async render(bundle: Bundle, context: BundleContext): Promise<RenderedBundle> {
+    const { uid } = bundle.metadata;
+    const bounds = { signal: context.signal, limits: this.limits };
+    const source = await resolveSource(bundle.spec, context, this.commits, bounds);
+    const renderer = await chooseRenderer(bundle, context);
+    const { revision } = source;
+
+    const key = checksum([source.key, renderer.key]);
+    const last = this.lastRenders.get(uid);
+    if (last?.key === key) {
+      if ('refusal' in last) throw last.refusal;
+      if (!renderer.readsCluster) return { ...last.output, revision };
     }
-    throw error;
-  } finally {
-    await rm(home, { recursive: true, force: true, maxRetries: 3 });
+
+    try {
+      const fresh = await inWorkspace(bounds, async (workspace) => {
+        const checkout = await source.checkOut(workspace);
+        const output = await renderer.render(checkout, workspace);
+        if (output.objects.length === 0) throw new InputError(`no manifests found in ${checkout.label}`);
+        return output;
+      });
+      // The earlier objects hold the random values that were applied, so a repair restores those.
+      const unchanged = last && 'output' in last && fresh.inputs && last.output.inputs === fresh.inputs;
+      const output = unchanged ? last.output : fresh;
+      this.lastRenders.set(uid, { key, output });
+      return { ...output, revision };
+    } catch (error) {
+      if (error instanceof OversizedError) this.lastRenders.set(uid, { key, refusal: error });
+      throw error;
+    }
   }
-}
 
-async function fetchSource({ spec }: Bundle, context: RenderContext, workspace: Workspace): Promise<Tree> {
-  const { inline, configMap, git } = spec.source;
-  if (git) return checkOut(git, (name) => context.readSecret(name), workspace);
-  if (configMap)
-    return writeConfigMap(configMap.name, await context.readConfigMap(configMap.name), workspace);
-  const tree = await writeFiles('spec.source.inline', [['inline', inline ?? '']], workspace);
-  return { ...tree, target: join(tree.root, 'inline') };
-}
-
-async function render(
-  bundle: Bundle,
-  tree: Tree,
-  context: RenderContext,
-  workspace: Workspace,
-): Promise<Manifest[]> {
-  const { kustomize, helm, openshiftTemplate } = bundle.spec.render ?? {};
-  if (kustomize) return renderKustomize(tree, workspace);
-  if (helm) return renderHelm(tree, helm, bundle.metadata, workspace);
-  const manifests = await readManifests(tree, workspace);
-  if (!openshiftTemplate) return manifests;
-  return processTemplates(manifests, openshiftTemplate, () => context.seed(), workspace);
+  forget(uid: string): void {
+    this.lastRenders.delete(uid);
+  }
 }

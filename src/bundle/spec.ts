@@ -1,10 +1,12 @@
 // The types of crds/bundle.yaml. The API server fills in the defaults.
+import type { InventoryId } from '../index.js';
 
 export interface Bundle {
   apiVersion: string;
   kind: string;
-  metadata: { name: string; namespace: string; uid?: string; generation?: number };
+  metadata: { name: string; namespace: string; uid: string; generation?: number };
   spec: BundleSpec;
+  status?: { inventory?: InventoryId; revision?: string };
 }
 
 export interface BundleSpec {
@@ -14,7 +16,9 @@ export interface BundleSpec {
   render?: { kustomize?: object; helm?: HelmOptions; openshiftTemplate?: TemplateOptions };
   serviceAccountName: string;
   interval: string;
+  wait?: boolean;
   prune: boolean;
+  pruneFirst?: boolean;
   adopt: boolean;
   suspend: boolean;
   deletionPolicy: 'Delete' | 'Retain';
@@ -29,6 +33,9 @@ export interface GitSource {
 
 export interface HelmOptions {
   values?: Record<string, unknown>;
+  valuesFiles?: string[];
+  valuesFrom?: { kind: 'ConfigMap' | 'Secret'; name: string; key?: string }[];
+  lookup?: boolean;
   releaseName?: string;
   kubeVersion?: string;
   apiVersions?: string[];

@@ -39,6 +39,14 @@ test('built-in transformers work from a file and inline', async () => {
   ).toEqual(['x-x-a-y']);
 });
 
+test('`on` and `0644` in a transformer mean what they mean to kustomize itself', async () => {
+  const fields =
+    'annotations: {a: on, yes: b, c: 0644}\nfieldSpecs: [{path: metadata/annotations, create: true}]';
+  const files = { 't.yaml': plugin('AnnotationsTransformer', fields) };
+  const [{ metadata }] = await build('resources: [a.yaml]\ntransformers: [t.yaml]', files);
+  expect(metadata.annotations).toEqual({ a: 'on', yes: 'b', c: '420' });
+});
+
 const remote = `${server.url}/remote.yaml`;
 test.each([
   `resources: [${remote}]`,

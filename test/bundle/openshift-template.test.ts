@@ -49,6 +49,21 @@ test('a namespace stays only if a parameter chooses it', async () => {
   expect(result.map(({ metadata }) => metadata.namespace)).toEqual([undefined, 'chosen']);
 });
 
+test("OpenShift's own kinds move from v1 into their groups, and no other kind does", async () => {
+  const kinds = ['Route', 'DeploymentConfig', 'ImageStream', 'Service'];
+  const objects = [
+    ...kinds.map((kind) => ({ ...thing(), apiVersion: 'v1', kind })),
+    { ...thing(), kind: 'Route' },
+  ];
+  expect((await expand(template({ objects }))).map(({ apiVersion }) => apiVersion)).toEqual([
+    'route.openshift.io/v1',
+    'apps.openshift.io/v1',
+    'image.openshift.io/v1',
+    'v1',
+    'x.io/v1',
+  ]);
+});
+
 test('objects beside a Template pass through', async () => {
   expect(await names(expand(`${configMap('plain')}---\n${template({ objects: [thing()] })}`))).toEqual([
     'plain',

@@ -1,27 +1,43 @@
 import { afterAll } from 'vitest';
 import { startGitServer, type Files } from '../../e2e/support/git-server.js';
-import { renderBundle } from '../../src/bundle/render.js';
-import { LIMITS } from '../../src/bundle/sources/workspace.js';
+import { RENDER_LIMITS } from '../../src/bundle/limits.js';
+import { BundleRenderer } from '../../src/bundle/render.js';
 
 export const configMap = (name: string) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
 export const names = async (objects: ReturnType<typeof render>) =>
   (await objects).map(({ metadata }) => metadata.name);
 
-/** Renders `spec` for the Bundle shop/web. `given` stands for what the operator reads from the cluster. */
-export function render(spec: object, given = {}) {
-  const { signal = new AbortController().signal, secret = {}, seed = 'seed', limits, ...map } = given;
-  return renderBundle(
-    { metadata: { name: 'web', namespace: 'shop' }, spec },
+export const CAPABILITIES = {
+  version: 'v1.31.4',
+  apiVersions: ['apps/v1', 'apps/v1/Deployment', 'v1', 'v1/Pod'],
+};
+
+const buffers = (keys = {}, encoding?: BufferEncoding) =>
+  Object.fromEntries(Object.entries(keys).map(([key, text]) => [key, Buffer.from(text, encoding)]));
+
+/**
+ * Renders `spec` for the Bundle shop/web. `given` stands for what the operator reads from the cluster.
+ * Renders share what they cache only if they are given one `operator`.
+ */
+export function rendering(spec: object, given = {}) {
+  const { signal = new AbortController().signal, seed = 'seed', capabilities = CAPABILITIES } = given;
+  const { uid = 'uid', operator = new BundleRenderer({ ...RENDER_LIMITS, ...given.limits }) } = given;
+  return operator.render(
+    { metadata: { name: 'web', namespace: 'shop', uid }, spec },
     {
       signal,
-      readConfigMap: async () => map,
-      readSecret: async () =>
-        Object.fromEntries(Object.entries(secret).map(([key, text]) => [key, Buffer.from(text)])),
+      readKeys: async (kind) =>
+        kind === 'Secret'
+          ? buffers(given.secret)
+          : { ...buffers(given.data), ...buffers(given.binaryData, 'base64') },
       seed: async () => Buffer.from(seed),
+      capabilities: async () => capabilities,
+      get: () => Promise.reject(new Error('there is no cluster')),
     },
-    { ...LIMITS, ...limits },
   );
 }
+
+export const render = async (spec: object, given = {}) => (await rendering(spec, given)).objects;
 
 export const failure = (rendering: Promise<unknown>): Promise<string> =>
   rendering.then(

@@ -1,9 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError } from '../../index.js';
-import { PROTOCOLS, type GitAddress } from './git-address.js';
-import type { Invocation } from './program.js';
-import type { Workspace } from './workspace.js';
+import { hideValues } from '../redact.js';
+import { GIT_PROTOCOLS, type GitAddress } from './git-address.js';
+import type { Invocation } from '../program.js';
+import type { Workspace } from '../workspace.js';
 
 export interface GitSecret {
   name: string;
@@ -26,7 +27,7 @@ export async function gitAccess(
 ): Promise<Pick<Invocation, 'env' | 'redact'>> {
   const data = secret?.data ?? {};
   const config: Record<string, string> = {
-    // One pack file, whose size is cheap to watch.
+    // Keep the download as one pack file, which is cheap to measure and to cache.
     'fetch.unpackLimit': '1',
     'fetch.fsckObjects': 'true',
     'gc.auto': '0',
@@ -59,7 +60,7 @@ export async function gitAccess(
     if (password) {
       const basic = Buffer.from(`${username || 'git'}:${password}`).toString('base64');
       config['http.extraHeader'] = `Authorization: Basic ${basic}`;
-      // The header would follow to whichever host the server names.
+      // git would send the header on to whichever host a redirect names.
       config['http.followRedirects'] = 'false';
       hidden.push(basic, password, ...(username ? [username] : []));
     } else if (!data['ca.crt']) {
@@ -77,14 +78,14 @@ export async function gitAccess(
       GIT_CONFIG_NOSYSTEM: '1',
       GIT_ATTR_NOSYSTEM: '1',
       GIT_TERMINAL_PROMPT: '0',
-      GIT_ALLOW_PROTOCOL: PROTOCOLS.join(':'),
+      GIT_ALLOW_PROTOCOL: GIT_PROTOCOLS.join(':'),
       GIT_SSH_COMMAND: SSH_COMMAND,
       // A small pack can unpack to an object of any size.
       GIT_ALLOC_LIMIT: String(limits.memoryBytes / 4),
       GIT_CONFIG_COUNT: String(Object.keys(config).length),
       ...Object.fromEntries(settings),
     },
-    redact: (stderr) => reword(hidden.reduce((text, value) => text.replaceAll(value, '***'), stderr)),
+    redact: (stderr) => reword(hideValues(stderr, hidden)),
   };
 }
 
@@ -93,6 +94,6 @@ function reword(stderr: string): string {
     return "the host's key is not in the Secret's known_hosts";
   if (stderr.includes('could not read Username'))
     return 'authentication failed: check the Secret that secretName names';
-  // A message that differs each time is a status write on every retry.
+  // The duration differs each time, which would cost a status write on every retry.
   return stderr.replace(/ after \d+ ms/, '');
 }

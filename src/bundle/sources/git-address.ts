@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { InputError } from '../../index.js';
 import type { GitSource } from '../spec.js';
 
-export const PROTOCOLS = ['https', 'http', 'ssh', 'git'];
+export const GIT_PROTOCOLS = ['https', 'http', 'ssh', 'git'];
 
 export interface GitAddress {
   url: string;
@@ -19,15 +19,15 @@ const FULL_URL = new RegExp(String.raw`^(https?|git|ssh)://(${USER})?${HOST}(?::
 const SCP_URL = new RegExp(`^${USER}${HOST}:(?!-)${PATH}+$`, 'i');
 
 /** Admits only what git cannot take for an option, a local path, a remote helper or a refspec. */
-export function parseAddress({ url, ref, path }: GitSource): GitAddress {
+export function parseGitAddress({ url, ref, path }: GitSource): GitAddress {
   return { url, protocol: protocolOf(url), ref: checkedRef(ref || 'HEAD'), path: checkedPath(path || '.') };
 }
 
-/** Its messages leave the URL out, which may hold a token. */
+/** The errors do not quote the URL, since it may hold a token. */
 function protocolOf(url: string): string {
   if (SCP_URL.test(url)) return 'ssh';
   const [, protocol = '', user] = FULL_URL.exec(url) ?? [];
-  if (protocol === 'ssh' || (PROTOCOLS.includes(protocol) && !user)) return protocol;
+  if (protocol === 'ssh' || (GIT_PROTOCOLS.includes(protocol) && !user)) return protocol;
   throw new InputError(
     /^\w+:\/\/[^/]*@/.test(url)
       ? 'spec.source.git.url is refused: credentials belong in the Secret that secretName names'

@@ -1,59 +1,85 @@
-import { mkdir, readdir, stat, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError } from '../../index.js';
+import { checksum } from '../checksum.js';
+import { mebibytes } from '../limits.js';
+import { runProgram, type Invocation } from '../program.js';
 import type { GitSource } from '../spec.js';
-import { checkSize, confine, parseListing } from './checkout.js';
-import { gitAccess } from './git-access.js';
-import { parseAddress } from './git-address.js';
-import { run, type Invocation } from './program.js';
-import { mebibytes, type Tree, type Workspace } from './workspace.js';
+import { folderSize, inWorkspace, type Checkout, type RenderBounds, type Workspace } from '../workspace.js';
+import type { CommitCache } from './commit-cache.js';
+import { gitAccess, type GitSecret } from './git-access.js';
+import { parseGitAddress, type GitAddress } from './git-address.js';
+import { pickRef, type RemoteRef } from './git-refs.js';
+import { checkTreeSize, confineLinks, parseTreeEntries } from './git-tree.js';
+import type { ResolvedSource } from './source.js';
 
-const COMMIT = 'FETCH_HEAD^{commit}';
+type Git = (args: string[], options?: Pick<Invocation, 'label' | 'checkSize'>) => Promise<string>;
 
-/** Fetches one commit. The repository and the credentials lie beside the checkout, out of a renderer's reach. */
-export async function checkOut(
+/** Asks the server which commit the ref names. That commit is fetched only when it is checked out. */
+export async function resolveGit(
   source: GitSource,
-  readSecret: (name: string) => Promise<Record<string, Buffer>>,
-  workspace: Workspace,
-): Promise<Tree> {
-  const { home, limits } = workspace;
-  const address = parseAddress(source);
+  secret: GitSecret | undefined,
+  commits: CommitCache,
+  bounds: RenderBounds,
+): Promise<ResolvedSource> {
+  const address = parseGitAddress(source);
   const { url, ref, path } = address;
-  const secret = source.secretName
-    ? { name: source.secretName, data: await readSecret(source.secretName) }
-    : undefined;
-  const { env, redact } = await gitAccess(address, secret, workspace);
-  const [repository, root] = [join(home, 'repository'), join(home, 'source')];
-  const git = (args: string[], watch?: Invocation['watch']): Promise<string> =>
-    run(
-      { command: ['git', ...args], env: { ...env, GIT_DIR: repository, GIT_WORK_TREE: root }, redact, watch },
-      workspace,
+  const remote: RemoteRef = /^[\da-f]{40}$/i.test(ref)
+    ? { id: ref.toLowerCase(), commit: ref.toLowerCase() }
+    : await inWorkspace(bounds, async (workspace) => askRemote(await gitIn(workspace), address));
+  // With the credentials in the key, a tenant never gets a commit that only another tenant could fetch.
+  const cacheKey = checksum([url, remote.commit, ...Object.entries(secret?.data ?? {}).flat()]);
+
+  /** The repository and the credentials lie beside the checkout, out of a renderer's reach. */
+  async function gitIn(workspace: Workspace): Promise<Git> {
+    const { env, redact } = await gitAccess(address, secret, workspace);
+    const folders = {
+      GIT_DIR: join(workspace.home, 'repository'),
+      GIT_WORK_TREE: join(workspace.home, 'source'),
+    };
+    return (args, options) =>
+      runProgram({ command: ['git', ...args], env: { ...env, ...folders }, redact, ...options }, workspace);
+  }
+
+  async function checkOut(workspace: Workspace): Promise<Checkout> {
+    const { home, limits, signal } = workspace;
+    const [repository, root] = [join(home, 'repository'), join(home, 'source')];
+    const git = await gitIn(workspace);
+    await mkdir(root);
+    await git(['init', '--quiet', '--template=']);
+    // The repository's own attributes could make a file larger on disk than ls-tree says.
+    await mkdir(join(repository, 'info'));
+    await writeFile(join(repository, 'info/attributes'), '* -text -ident -filter -working-tree-encoding\n');
+
+    const packs = join(repository, 'objects/pack');
+    const checkSize = async (): Promise<string | undefined> =>
+      (await folderSize(packs)) > limits.checkoutBytes
+        ? `downloaded more than ${mebibytes(limits.checkoutBytes)}`
+        : undefined;
+    const flags = ['--quiet', '--depth=1', '--no-tags', '--no-recurse-submodules'];
+    await commits.fill(packs, cacheKey, signal, () =>
+      git(['fetch', ...flags, '--', url, remote.id], { checkSize }),
     );
-  const downloadCause = async (): Promise<string | undefined> =>
-    (await folderSize(join(repository, 'objects/pack'))) > limits.checkoutBytes
-      ? `downloaded more than ${mebibytes(limits.checkoutBytes)}`
-      : undefined;
 
-  await mkdir(root);
-  await git(['init', '--quiet', '--template=']);
-  // The repository's own attributes could make a file larger on disk than the listing says.
-  await mkdir(join(repository, 'info'));
-  await writeFile(join(repository, 'info/attributes'), '* -text -ident -filter -working-tree-encoding\n');
-  await git(
-    ['fetch', '--quiet', '--depth=1', '--no-tags', '--no-recurse-submodules', '--', url, ref],
-    downloadCause,
-  );
+    const commit = `${remote.commit}^{commit}`;
+    const entries = parseTreeEntries(await git(['ls-tree', '-r', '-t', '-l', '-z', commit]));
+    checkTreeSize(entries, limits);
+    await git(['read-tree', '--reset', '-u', commit]);
+    const label = `path ${JSON.stringify(path)} of ${url} at ${ref}`;
+    const target = await confineLinks(root, path, entries, signal);
+    if (target === undefined) throw new InputError(`${label} does not exist`);
+    return { root, target, label };
+  }
 
-  const listing = parseListing(await git(['ls-tree', '-r', '-t', '-l', '-z', COMMIT]));
-  checkSize(listing, limits);
-  await git(['read-tree', '--reset', '-u', COMMIT]);
-  const label = `path ${JSON.stringify(path)} of ${url} at ${ref}`;
-  const target = await confine(root, path, listing, workspace.signal);
-  if (target === undefined) throw new InputError(`${label} does not exist`);
-  return { root, target, label };
+  const revision = remote.name ? `${remote.name}@${remote.commit}` : remote.commit;
+  return { revision, key: `${cacheKey} ${path}`, checkOut };
 }
 
-async function folderSize(folder: string): Promise<number> {
-  const files = await Promise.all((await readdir(folder)).map((name) => stat(join(folder, name))));
-  return files.reduce((total, { size }) => total + size, 0);
+async function askRemote(git: Git, { url, ref }: GitAddress): Promise<RemoteRef> {
+  // Without these flags the server also sends a ref for every pull request that it ever had.
+  const scope = ref === 'HEAD' || ref.includes('/') ? [] : ['--heads', '--tags'];
+  const args = ['ls-remote', '--symref', ...scope, '--', url, ref, `${ref}^{}`];
+  const found = pickRef(await git(args, { label: 'git fetch' }), ref);
+  if (!found) throw new InputError(`git fetch failed: couldn't find remote ref ${ref}`);
+  return found;
 }

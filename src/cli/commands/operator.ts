@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { Address } from '../../bundle/endpoints.js';
+import type { ListenAddress } from '../../bundle/endpoints.js';
 import { count, duration, examples, type ClusterFlags } from '../flags.js';
 
 interface OperatorFlags extends ClusterFlags {
-  listen?: Address;
+  listen?: ListenAddress;
   selector?: string;
   concurrency?: number;
   timeout?: number;
@@ -12,7 +12,7 @@ interface OperatorFlags extends ClusterFlags {
   logLevel: string;
 }
 
-function address(text: string): Address {
+function address(text: string): ListenAddress {
   const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
   if (Number(port) <= 65535) return { host: bracketed ?? (plain || undefined), port: Number(port) };
   throw new InvalidArgumentError('Give HOST:PORT, or :PORT for every interface.');

@@ -15,7 +15,7 @@ const MAX_EXPRESSION = 256;
  * Expands each `[a-z0-9]{8}` of an OpenShift expression, or returns undefined if one is malformed.
  * The same seed, name and expression always give the same text. A change here changes running passwords.
  */
-export function generate(expression: string, name: string, seed: Buffer): string | undefined {
+export function expandExpression(expression: string, name: string, seed: Buffer): string | undefined {
   if (expression === '' || expression.length > MAX_EXPRESSION) return undefined;
   const pieces = expression.split(/(\[[^\]]*\]\{\w*\})/).map((piece, index) => {
     if (index % 2 === 0) return piece;

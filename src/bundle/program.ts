@@ -2,29 +2,35 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { access, constants, readFile } from 'node:fs/promises';
 import { delimiter, resolve } from 'node:path';
-import { InputError } from '../../index.js';
-import { mebibytes, type Workspace } from './workspace.js';
+import { InputError } from '../index.js';
+import { mebibytes, OversizedError } from './limits.js';
+import { withoutHome, type Workspace } from './workspace.js';
 
 const WATCH_MS = 100;
 const STDERR_BYTES = 64 * 1024;
 const MESSAGE_LENGTH = 1000;
 
 export interface Invocation {
-  /** The program and its arguments. The first two words name it in messages. */
+  /** The program and its arguments. */
   command: [string, ...string[]];
+  /** Names it in messages. By default, the first two words of the command. */
+  label?: string;
   /** Nothing is inherited from the operator, not even PATH. */
   env?: Record<string, string | undefined>;
   /** Takes out of stderr what must not be shown. */
   redact?: (stderr: string) => string;
-  /** Polled while it runs. A returned cause stops it. */
-  watch?: () => Promise<string | undefined>;
+  /** Polled while it runs. Once it has written too much to disk, this says so, which stops it. */
+  checkSize?: () => Promise<string | undefined>;
 }
 
 /** Runs a program with no shell, within the limits, and returns what it printed. */
-export async function run(invocation: Invocation, { home, signal, limits }: Workspace): Promise<string> {
-  const { command, env, redact = String, watch } = invocation;
+export async function runProgram(
+  invocation: Invocation,
+  { home, signal, limits }: Workspace,
+): Promise<string> {
+  const { command, label = command.slice(0, 2).join(' '), env, redact = String, checkSize } = invocation;
   const [program, ...args] = command;
-  const file = await find(program);
+  const file = await findOnPath(program);
   signal.throwIfAborted();
   const child = spawn(file, args, {
     cwd: home,
@@ -34,19 +40,22 @@ export async function run(invocation: Invocation, { home, signal, limits }: Work
     detached: true,
   });
 
-  let cause: string | undefined;
+  let failure: InputError | undefined;
   let closed = false;
-  const stop = (why: string | undefined): void => {
-    if (why === undefined || cause !== undefined || closed) return;
-    cause = why;
+  const stop = (cause: string | undefined, Failure = InputError): void => {
+    if (cause === undefined || failure || closed) return;
+    failure = new Failure(`${label} ${cause}`);
     killGroup(child.pid);
   };
+  const stopOversized = (cause: string | undefined): void => stop(cause, OversizedError);
   const onAbort = (): void => stop('was cancelled');
   signal.addEventListener('abort', onAbort);
   const deadline = setTimeout(stop, limits.seconds * 1000, `did not finish in ${limits.seconds}s`);
   const watchdog = setInterval(() => {
-    // A file or process that is being looked at may be gone by then.
-    for (const check of [memoryCause(child.pid, limits.memoryBytes), watch?.()]) check?.then(stop, () => {});
+    // These reject if the process, or a file that it was writing, is gone by the time it is read.
+    for (const check of [checkMemory(child.pid, limits.memoryBytes), checkSize?.()]) {
+      check?.then(stopOversized, () => undefined);
+    }
   }, WATCH_MS);
 
   const stdout: Buffer[] = [];
@@ -54,7 +63,7 @@ export async function run(invocation: Invocation, { home, signal, limits }: Work
   let stderr = '';
   child.stdout.on('data', (chunk: Buffer) => {
     printed += chunk.length;
-    if (printed > limits.outputBytes) stop(`printed more than ${mebibytes(limits.outputBytes)}`);
+    if (printed > limits.outputBytes) stopOversized(`printed more than ${mebibytes(limits.outputBytes)}`);
     else stdout.push(chunk);
   });
   child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
@@ -72,29 +81,28 @@ export async function run(invocation: Invocation, { home, signal, limits }: Work
     signal.removeEventListener('abort', onAbort);
   }
   signal.throwIfAborted();
-  // It may have passed a limit and finished between two looks.
-  cause ??= await watch?.();
-  if (cause === undefined && child.exitCode === 0) return Buffer.concat(stdout).toString();
-  const said = redact(stderr).replaceAll(`${home}/source/`, '').replaceAll(home, '');
-  const detail = said
+  if (failure) throw failure;
+  // It may have passed the limit and finished between two polls.
+  const oversized = await checkSize?.();
+  if (oversized) throw new OversizedError(`${label} ${oversized}`);
+  if (child.exitCode === 0) return Buffer.concat(stdout).toString();
+  const detail = withoutHome(redact(stderr), home)
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim()
     .slice(0, MESSAGE_LENGTH);
   const ending = detail || `exit ${child.exitCode ?? child.signalCode ?? ''}`;
-  throw new InputError(`${command.slice(0, 2).join(' ')} ${cause ?? `failed: ${ending}`}`);
+  throw new InputError(`${label} failed: ${ending}`);
 }
 
 /** `spawn` would search the child's PATH, which has nothing on it. */
-async function find(program: string): Promise<string> {
+async function findOnPath(program: string): Promise<string> {
   for (const folder of (process.env.PATH ?? '').split(delimiter).filter(Boolean)) {
     const file = resolve(folder, program);
-    if (
-      await access(file, constants.X_OK).then(
-        () => true,
-        () => false,
-      )
-    )
-      return file;
+    const isExecutable = await access(file, constants.X_OK).then(
+      () => true,
+      () => false,
+    );
+    if (isExecutable) return file;
   }
   throw new InputError(`${program} is not installed: it was not found on the operator's PATH`);
 }
@@ -107,7 +115,7 @@ function killGroup(pid: number | undefined): void {
   }
 }
 
-async function memoryCause(pid: number | undefined, limit: number): Promise<string | undefined> {
+async function checkMemory(pid: number | undefined, limit: number): Promise<string | undefined> {
   const kibibytes = /^VmRSS:\s*(\d+)/m.exec(await readFile(`/proc/${String(pid)}/status`, 'utf8'))?.[1];
   return Number(kibibytes) * 1024 > limit ? `used more than ${mebibytes(limit)} of memory` : undefined;
 }

@@ -2,57 +2,39 @@
 // So each kustomization is checked first, then written back as JSON, which two parsers cannot read differently.
 import { readdir, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { loadAll, YAMLException } from 'js-yaml';
-import { InputError } from '../../index.js';
-import { isInside, type Tree, type Workspace } from '../sources/workspace.js';
-import { Budget } from './budget.js';
-import {
-  isBuiltinPlugin,
-  isRemote,
-  KUSTOMIZE_SCHEMA,
-  listsUnder,
-  namesRemoteFile,
-} from './kustomize-fields.js';
+import { InputError } from '../../../index.js';
+import { isInside, type Checkout, type Workspace } from '../../workspace.js';
+import { BoundedParser } from '../../parse/parser.js';
+import type { YamlDialect } from '../../parse/yaml-dialects.js';
+import { isBuiltinPlugin, isRemoteBase, listsUnder, namesRemoteFile } from './fields.js';
 
 export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
-export async function confineKustomization(tree: Tree, { signal, limits }: Workspace): Promise<void> {
-  const budget = new Budget(limits);
+export async function confineKustomization(checkout: Checkout, workspace: Workspace): Promise<void> {
+  const parser = new BoundedParser(workspace);
   const seen = new Set<string>();
   let plugins = 0;
   const refusal = (file: string, cause: string): InputError =>
-    new InputError(`${relative(tree.root, file)}: ${cause}`);
+    new InputError(`${relative(checkout.root, file)}: ${cause}`);
 
   async function read(file: string): Promise<string> {
-    budget.spend((await stat(file)).size);
+    parser.budget.spend((await stat(file)).size);
     return readFile(file, 'utf8');
   }
 
-  function parse(text: string, file: string): unknown[] {
-    budget.checkDensity(text, relative(tree.root, file));
-    let documents: unknown[];
-    try {
-      documents = loadAll(text, null, { schema: KUSTOMIZE_SCHEMA, json: true }).filter(
-        (value) => value !== null,
-      );
-    } catch (error) {
-      throw refusal(
-        file,
-        `not valid YAML at line ${error instanceof YAMLException ? error.mark.line + 1 : 1}`,
-      );
-    }
-    budget.spendOn(documents);
+  async function parse(text: string, file: string, dialect: YamlDialect): Promise<unknown[]> {
+    const documents = await parser.documents(text, relative(checkout.root, file), dialect);
     if (namesRemoteFile(documents)) throw refusal(file, 'a remote file is refused');
     return documents;
   }
 
   async function locate(folder: string, entry: unknown, file: string): Promise<string> {
-    signal.throwIfAborted();
+    workspace.signal.throwIfAborted();
     if (typeof entry !== 'string' || entry.includes('\n')) throw refusal(file, 'an entry is not a path');
-    if (isRemote(entry)) throw refusal(file, 'a remote base or resource is refused');
+    if (isRemoteBase(entry)) throw refusal(file, 'a remote base or resource is refused');
     const path = resolve(folder, entry);
-    const real = isInside(tree.root, path) ? await realpath(path).catch(() => '') : '';
-    if (isInside(tree.root, real)) return real;
+    const real = isInside(checkout.root, path) ? await realpath(path).catch(() => '') : '';
+    if (isInside(checkout.root, real)) return real;
     throw refusal(file, `${JSON.stringify(entry)} does not exist or is outside the checkout`);
   }
 
@@ -61,12 +43,13 @@ export async function confineKustomization(tree: Tree, { signal, limits }: Works
     let text = String(entry);
     if (!/\n|^\s*\{/.test(text)) {
       const path = await locate(folder, entry, file);
-      // What a folder builds is not known until kustomize has run.
+      // kustomize would build the folder into configurations, which could not be checked beforehand.
       if ((await stat(path)).isDirectory())
         throw refusal(path, 'a folder of plugin configurations is refused');
       text = await read(path);
     }
-    const configs = parse(text, file);
+    // kustomize reads a plugin's configuration as YAML 1.2, and a kustomization as YAML 1.1.
+    const configs = await parse(text, file, 'yaml-1.2');
     if (!configs.every(isBuiltinPlugin)) throw refusal(file, 'a plugin that is not built in is refused');
     const name = `checked-plugin-${++plugins}.yaml`;
     await replace(join(folder, name), configs);
@@ -79,7 +62,7 @@ export async function confineKustomization(tree: Tree, { signal, limits }: Works
     const names = (await readdir(folder)).filter((name) => KUSTOMIZATION_FILES.includes(name));
     if (names.length === 0) throw refusal(join(folder, 'kustomization.yaml'), 'no such file');
     for (const file of names.map((name) => join(folder, name))) {
-      const [kustomization = {}] = parse(await read(file), file);
+      const [kustomization = {}] = await parse(await read(file), file, 'yaml-1.1');
       for (const list of listsUnder(kustomization, 'generators', 'transformers', 'validators')) {
         for (const [index, entry] of [...list].entries()) list[index] = await copyPlugin(folder, entry, file);
       }
@@ -91,13 +74,15 @@ export async function confineKustomization(tree: Tree, { signal, limits }: Works
     }
   }
 
-  if (!(await stat(tree.target)).isDirectory()) {
-    throw new InputError(`kustomize needs a folder with a kustomization.yaml, and ${tree.label} is not one`);
+  if (!(await stat(checkout.target)).isDirectory()) {
+    throw new InputError(
+      `kustomize needs a folder with a kustomization.yaml, and ${checkout.label} is not one`,
+    );
   }
-  await visit(tree.target);
+  await visit(checkout.target);
 }
 
-/** Never writes through a symlink, which may lead to a file that has been checked already. */
+/** Removes the file first: if it is a symlink, writing through it could change a file already checked. */
 async function replace(file: string, documents: unknown[]): Promise<void> {
   await rm(file, { force: true });
   await writeFile(file, documents.map((document) => JSON.stringify(document)).join('\n---\n'));

@@ -1,17 +1,3 @@
-import { CORE_SCHEMA, Type } from 'js-yaml';
-
-/** kustomize knows merge keys and the booleans of YAML 1.1. */
-export const KUSTOMIZE_SCHEMA = CORE_SCHEMA.extend({
-  implicit: [
-    new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' }),
-    new Type('tag:yaml.org,2002:bool', {
-      kind: 'scalar',
-      resolve: (text: string) => /^(y|yes|true|on|n|no|false|off)$/i.test(text),
-      construct: (text: string) => /^(y|t|on)/i.test(text),
-    }),
-  ],
-});
-
 /** The fields, of a kustomization or of a built-in plugin, whose strings kustomize loads as a file or URL. */
 const FILE_FIELDS = new Set([
   ...['path', 'paths', 'files', 'env', 'envs', 'targetfilepath'],
@@ -33,7 +19,7 @@ export function listsUnder(kustomization: unknown, ...keys: string[]): unknown[]
   );
 }
 
-export function isRemote(entry: string): boolean {
+export function isRemoteBase(entry: string): boolean {
   return /^(https?:|git::|github\.com[/:]|[\w+.-]+:\/\/|[\w.-]+@[\w.-]+:)/i.test(entry);
 }
 

@@ -1,15 +1,15 @@
-import { InputError, type Manifest } from '../../index.js';
-import type { Budget } from './budget.js';
-import { generate } from './expression.js';
+import { InputError, type Manifest } from '../../../index.js';
+import type { RenderBudget } from '../../parse/budget.js';
+import { expandExpression } from './expression.js';
 
-export type Fields = Record<string, unknown>;
+export type Mapping = Record<string, unknown>;
 
-export function isMapping(value: unknown): value is Fields {
+export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** The `objects` or `parameters` of a Template. */
-export function listOf(template: Manifest, field: string): Fields[] {
+export function templateList(template: Manifest, field: string): Mapping[] {
   const list = template[field] ?? [];
   if (Array.isArray(list) && list.every(isMapping)) return list;
   throw new InputError(`Template ${template.metadata.name}: ${field} must be a list of mappings`);
@@ -20,11 +20,11 @@ export async function resolveParameters(
   template: Manifest,
   given: Map<string, string>,
   seed: () => Promise<Buffer>,
-  budget: Budget,
+  budget: RenderBudget,
 ): Promise<Map<string, string>> {
   const values = new Map<string, string>();
   const problems: string[] = [];
-  for (const parameter of listOf(template, 'parameters')) {
+  for (const parameter of templateList(template, 'parameters')) {
     const { name, generate: generator, from, required } = parameter;
     if (typeof name !== 'string' || !/^\w+$/.test(name)) {
       problems.push('a parameter needs a name of letters, digits and "_"');
@@ -33,7 +33,7 @@ export async function resolveParameters(
     let value = given.get(name) ?? parameter.value ?? '';
     if (value === '' && generator && !given.has(name)) {
       const known = generator === 'expression' && typeof from === 'string';
-      const generated = known ? generate(from, name, await seed()) : undefined;
+      const generated = known ? expandExpression(from, name, await seed()) : undefined;
       if (generated === undefined) {
         problems.push(`parameter ${name} needs generate: expression, and a from such as "[a-z0-9]{16}"`);
         continue;

@@ -1,19 +1,20 @@
 import { readlink, realpath, rm, symlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { InputError } from '../../index.js';
-import { isInside, mebibytes, type Limits } from './workspace.js';
+import { mebibytes, OversizedError, type RenderLimits } from '../limits.js';
+import { isInside } from '../workspace.js';
 
 const SYMLINK = '120000';
 const SUBMODULE = '160000';
 
-export interface Listed {
+export interface TreeEntry {
   mode: string;
   size: number;
   path: string;
 }
 
 /** Reads `git ls-tree -l -z`. */
-export function parseListing(text: string): Listed[] {
+export function parseTreeEntries(text: string): TreeEntry[] {
   return Array.from(text.matchAll(/(\d+) \w+ \w+ +(\S+)\t([^\0]*)\0/g), ([, mode = '', size, path = '']) => ({
     mode,
     size: Number(size) || 0,
@@ -21,37 +22,37 @@ export function parseListing(text: string): Listed[] {
   }));
 }
 
-export function checkSize(listing: Listed[], { checkoutBytes, checkoutFiles }: Limits): void {
-  if (listing.length > checkoutFiles) {
-    throw new InputError(`the checkout has more than ${checkoutFiles} files and folders`);
+export function checkTreeSize(entries: TreeEntry[], { checkoutBytes, checkoutFiles }: RenderLimits): void {
+  if (entries.length > checkoutFiles) {
+    throw new OversizedError(`the checkout has more than ${checkoutFiles} files and folders`);
   }
-  if (listing.reduce((total, { size }) => total + size, 0) > checkoutBytes) {
-    throw new InputError(`the checkout is larger than ${mebibytes(checkoutBytes)}`);
+  if (entries.reduce((total, { size }) => total + size, 0) > checkoutBytes) {
+    throw new OversizedError(`the checkout is larger than ${mebibytes(checkoutBytes)}`);
   }
 }
 
 /**
- * Refuses the submodules and escaping symlinks on or under `path`, and returns its real path if it exists.
- * Those elsewhere become links to nothing: they harm nobody, and a renderer that reaches one fails
- * where it would otherwise leave objects out and have them pruned.
+ * Refuses a submodule, or a symlink that leaves the checkout, on or under `path`. Returns the real path of
+ * `path`, if it exists. Elsewhere in the checkout they are replaced by broken links, so that a renderer that
+ * reaches one fails. If it saw an empty folder, it would leave objects out and they would be pruned.
  */
-export async function confine(
+export async function confineLinks(
   root: string,
   path: string,
-  listing: Listed[],
+  entries: TreeEntry[],
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const wanted = join(root, path);
   const unusable: string[] = [];
-  for (const { mode, path: name } of listing) {
+  for (const { mode, path: name } of entries) {
     if (mode !== SUBMODULE && mode !== SYMLINK) continue;
     signal.throwIfAborted();
-    // Such a name could not be given back to the file system, to check or to replace it.
+    // Decoding has lost this name's bytes, so the file could be neither checked nor replaced.
     if (name.includes('\uFFFD')) throw new InputError(`the name ${JSON.stringify(name)} is not UTF-8`);
     const file = join(root, name);
     if (mode === SYMLINK && (await staysInside(root, file))) continue;
     if (isInside(wanted, file) || isInside(file, wanted)) {
-      // One message for both, or it would tell which of the operator's files exist.
+      // "Outside" and "nowhere" share a message, or a tenant could learn which of the operator's files exist.
       throw new InputError(
         mode === SYMLINK
           ? `symlink ${JSON.stringify(name)} is refused: it leads outside the checkout, or nowhere`
@@ -63,7 +64,7 @@ export async function confine(
   for (const file of unusable) {
     signal.throwIfAborted();
     await rm(file, { recursive: true });
-    // git checks out no file of this name.
+    // git never checks out a file named .git, so this link is sure to be broken.
     await symlink('.git', file);
   }
   return realpath(wanted).catch(() => undefined);

@@ -1,0 +1,19 @@
+import type { Manifest } from '../../index.js';
+import type { Checkout, Workspace } from '../workspace.js';
+
+/** What a renderer makes of a source. */
+export interface RendererOutput {
+  objects: Manifest[];
+  /** Names everything that the objects were made from. Only for a renderer whose output may be random. */
+  inputs?: string;
+  /** Values from Secrets, which no message may quote. */
+  sensitive?: string[];
+}
+
+export interface SourceRenderer {
+  /** Changes whenever the options, or what they refer to in the cluster, change. */
+  key: string;
+  /** It reads the cluster as it renders, so the same key and source may give other objects. */
+  readsCluster?: boolean;
+  render(checkout: Checkout, workspace: Workspace): Promise<RendererOutput>;
+}
