@@ -1,13 +1,22 @@
 export type { Cluster } from './cluster/cluster.js';
 export { connect } from './cluster/connect.js';
 export type { Inventory } from './cluster/inventory.js';
-export type { EntryStatus, Listing, State, Summary } from './inventory/listing/listing.js';
+export type {
+  EntryStatus,
+  Listing,
+  ListOptions,
+  Membership,
+  Overview,
+  OverviewOptions,
+  OwnerProblem,
+  State,
+  Summary,
+} from './inventory/listing/listing.js';
 export type {
   AdoptOptions,
   ApplyOptions,
   DeleteOptions,
   InventoryEvent,
-  ListOptions,
   ReadOptions,
   RecordOptions,
   RunOptions,
@@ -23,7 +32,7 @@ export {
   type Skipped,
 } from './inventory/result.js';
 export type { KubeConfigLike } from './kube/credentials.js';
-export type { InventoryId } from './ledger/format.js';
+export type { InventoryId, PastRun } from './ledger/format.js';
 export { InputError } from './manifest/errors.js';
 export type { Manifest, ObjectInput } from './manifest/object.js';
 export { originOf, setOrigin } from './manifest/origin.js';

@@ -76,7 +76,7 @@ test.for(['delete', 'an apply without it, then delete'])(
 
 test('a Namespace made by --create-namespace is no member, and is never deleted', async ({ site }) => {
   const { name, home, web } = homeless(site);
-  await expect(web.apply([configMap('x')])).rejects.toThrow('--create-namespace');
+  await expect(web.apply([configMap('x')])).rejects.toThrow('createNamespace: true');
   await web.apply([configMap('x')], { createNamespace: true });
   await web.delete();
   await web.delete();

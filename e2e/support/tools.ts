@@ -66,3 +66,10 @@ export function helmProgram(major: 3 | 4): string {
   const alternative = `put Helm ${major} on PATH as helm${major}`;
   return onPath ?? join(install(`helm-${major}`, [`kubernetes-helm=${major}`], alternative), 'helm');
 }
+
+/** A shell that the completion scripts are tested in. */
+export function shellProgram(name: 'zsh' | 'fish'): string {
+  return versionOf(name, '--version')
+    ? name
+    : join(install('shells', ['zsh', 'fish'], 'put zsh and fish on PATH'), name);
+}

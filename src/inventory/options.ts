@@ -82,8 +82,3 @@ export interface ApplyOptions extends DeleteOptions {
   /** Take existing objects, also from another inventory. */
   takeOver?: boolean;
 }
-
-export interface ListOptions extends ReadOptions {
-  /** Read no member. Each state is then `unknown` or `pending`. */
-  ledgerOnly?: boolean;
-}

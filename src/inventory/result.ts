@@ -1,5 +1,6 @@
 import type { InventoryId } from '../ledger/format.js';
 import { apiVersionOf, describe, type Identity } from '../manifest/identity.js';
+import { listSome } from '../messages/list.js';
 
 /** One object. A cluster-scoped one has no `namespace`, and one that was never created has no `uid`. */
 export interface ObjectId {
@@ -10,7 +11,10 @@ export interface ObjectId {
   uid?: string;
 }
 
-/** `released` is left alone and out of the ledger. `held` is left alone and still in it. */
+/**
+ * `released` is left alone and out of the ledger. `held` is left alone and still in it.
+ * `waiting` comes only from an operator's step, which never blocks. Later releases may add words.
+ */
 export type Action =
   | 'created'
   | 'updated'
@@ -30,6 +34,7 @@ export type Reason =
   | 'recreated'
   | 'drifted'
   | 'once'
+  | 'create-only'
   | 'completed'
   | 'taken-over'
   // deleted, released, held
@@ -123,12 +128,22 @@ export function summarize({ error, changes }: Pick<Result, 'error' | 'changes'>)
   const causes = failures.filter(({ reason }) => !/^(blocked|timeout|aborted|lock-lost)$/.test(reason ?? ''));
   const named = (causes.length > 0 || error ? causes : failures).slice(0, NAMED);
   const rest = failures.length - named.length;
-  return [
-    ...(error ? [error] : []),
-    ...named.map((change) => `${describe(change)}: ${change.message ?? 'failed'}`),
-    ...(rest > 0 ? [`${rest} ${named.length > 0 ? 'more ' : ''}not done`] : []),
-  ].join('; ');
+  const sentences = [...(error ? [error] : []), ...named.map(sentenceOf)];
+  return [...sentences, ...(rest > 0 ? [`${rest} ${named.length > 0 ? 'more ' : ''}not done`] : [])].join(
+    '; ',
+  );
 }
+
+/** What a run stands at. What is `blocked` only waits for the others. */
+export function summarizeWaiting({ changes }: Pick<Result, 'changes'>): string {
+  const causes = changes.filter(({ action, reason }) => action === 'waiting' && reason !== 'blocked');
+  return causes.length > 0
+    ? `waiting for ${listSome(causes.map(sentenceOf), NAMED, '; ')}`
+    : 'hooks have yet to run';
+}
+
+const sentenceOf = (change: Change): string =>
+  `${change.hook ? `the ${change.hook} hook ` : ''}${describe(change)}: ${change.message ?? change.action}`;
 
 export function objectId(ref: Identity & { version: string }, uid?: string): ObjectId {
   const { kind, namespace, name } = ref;

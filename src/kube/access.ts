@@ -12,3 +12,29 @@ export async function mayDelete(client: Client, { group, plural, namespace, name
   const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
   return (await review<{ allowed: boolean }>(client, path, { resourceAttributes })).allowed;
 }
+
+export interface UserInfo {
+  username?: string;
+  groups?: string[];
+}
+
+/** Whom the API server takes the caller for. */
+export async function whoAmI(client: Client): Promise<UserInfo> {
+  return (await review<{ userInfo: UserInfo }>(client, '/apis/authentication.k8s.io/v1/selfsubjectreviews'))
+    .userInfo;
+}
+
+export interface PolicyRule {
+  verbs?: string[];
+  apiGroups?: string[];
+  resources?: string[];
+  resourceNames?: string[];
+}
+
+/** What RBAC lets the caller do in a namespace. A rule comes once for each binding that grants it. */
+export async function ownRules(client: Client, namespace: string): Promise<PolicyRule[]> {
+  const path = '/apis/authorization.k8s.io/v1/selfsubjectrulesreviews';
+  return (
+    (await review<{ resourceRules?: PolicyRule[] | null }>(client, path, { namespace })).resourceRules ?? []
+  );
+}

@@ -51,6 +51,11 @@ export class Client {
     return new Client(new Transport(config), new PQueue({ concurrency: PROCESS_CONCURRENCY }), scope);
   }
 
+  /** The API server's origin. */
+  get server(): string {
+    return this.transport.origin;
+  }
+
   with(scope: Partial<Scope>): Client {
     return new Client(this.transport, this.queue, { ...this.scope, ...scope });
   }

@@ -74,10 +74,15 @@ export class Catalog {
   spelled(spelling: string): Resource | undefined {
     const [word = '', ...rest] = spelling.toLowerCase().split('.');
     const qualifier = rest.join('.');
-    return [...this.kinds.values()].flat().find(({ aliases, group, version }) => {
+    return this.all().find(({ aliases, group, version }) => {
       const qualifiers = ['', group, version, `${version}.${group}`];
       return word !== '' && aliases.includes(word) && qualifiers.includes(qualifier);
     });
+  }
+
+  /** Each kind in each of its versions. */
+  all(): Resource[] {
+    return [...this.kinds.values()].flat();
   }
 
   /** Each kind that is stored, in its preferred version. */

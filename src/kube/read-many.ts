@@ -1,6 +1,6 @@
 import { keyOf } from '../manifest/identity.js';
 import type { Client } from './client.js';
-import type { Catalog, Discovery } from './discovery.js';
+import type { Catalog, Discovery, Resource } from './discovery.js';
 import { ApiError, hasCode } from './errors.js';
 import type { Depth } from './reader.js';
 import { CRDS, refTo, type Ref, type Stored } from './resource.js';
@@ -45,28 +45,29 @@ export async function readMany<T>(
   };
 
   const read = async (wanted: Ref[], catalog: Catalog): Promise<void> => {
-    const singles: Ref[][] = [];
-    await client.each(batches(wanted), async (batch) => {
-      const [first] = batch;
-      const resource =
-        catalog.find(first.group, first.kind, first.version) ?? catalog.find(first.group, first.kind);
-      try {
-        if (!resource) {
-          await proveKindGone(client, catalog, first);
-          for (const ref of batch) note(ref, undefined);
-        } else if (resource.namespaced !== (first.namespace !== '')) {
-          throw new UnservedError(
-            `${first.kind} is ${resource.namespaced ? 'namespaced' : 'cluster-scoped'} now`,
-          );
-        } else {
-          const served = batch.map((ref) => refTo(resource, ref.namespace, ref.name));
-          singles.push(served.length > FEW ? await readListed(client, served, depth, note) : served);
-        }
-      } catch (error) {
-        fail(batch, error);
-      }
-    });
-    await client.each(singles.flat(), (ref) =>
+    const unlisted: Ref[][] = [];
+    const attempt = (batch: Batch, list: () => Promise<Ref[]>): Promise<void> =>
+      list().then(
+        (left) => void unlisted.push(left),
+        (error: unknown) => fail(batch, error),
+      );
+    await client.each(groupBy(wanted, kindOf), (batch) =>
+      attempt(batch, async () => {
+        const resource = await servedAs(client, catalog, batch[0]);
+        if (!resource) for (const ref of batch) note(ref, undefined);
+        const served = resource ? batch.map((ref) => refTo(resource, ref.namespace, ref.name)) : [];
+        const spread = served.length > FEW && new Set(served.map(({ namespace }) => namespace)).size > 2;
+        return spread ? readListed(client, served, '', depth, note) : served;
+      }),
+    );
+    await client.each(
+      groupBy(unlisted.splice(0).flat(), (ref) => `${kindOf(ref)}/${ref.namespace}`),
+      (batch) =>
+        attempt(batch, async () =>
+          batch.length > FEW ? readListed(client, batch, batch[0].namespace, depth, note) : batch,
+        ),
+    );
+    await client.each(unlisted.flat(), (ref) =>
       client.reader.get(ref, depth).then(
         (object) => note(ref, object),
         (error: unknown) => fail([ref], error),
@@ -89,34 +90,48 @@ export async function readMany<T>(
   return reads;
 }
 
-function batches(refs: Ref[]): Iterable<[Ref, ...Ref[]]> {
-  const byCollection = new Map<string, [Ref, ...Ref[]]>();
-  for (const ref of refs) {
-    const key = `${ref.group}/${ref.version}/${ref.kind}/${ref.namespace}`;
-    const batch = byCollection.get(key);
-    if (batch) batch.push(ref);
-    else byCollection.set(key, [ref]);
+type Batch = [Ref, ...Ref[]];
+
+const kindOf = ({ group, version, kind, namespace }: Ref): string =>
+  `${group}/${version}/${kind}/${String(namespace !== '')}`;
+
+export function groupBy<T>(items: Iterable<T>, nameOf: (item: T) => string): [T, ...T[]][] {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const name = nameOf(item);
+    if (!groups.get(name)?.push(item)) groups.set(name, [item]);
   }
-  return byCollection.values();
+  return [...groups.values()];
+}
+
+/** Where an object's kind is served now. Undefined if the kind is proven gone. */
+async function servedAs(client: Client, catalog: Catalog, ref: Ref): Promise<Resource | undefined> {
+  const resource = catalog.find(ref.group, ref.kind, ref.version) ?? catalog.find(ref.group, ref.kind);
+  if (!resource) await proveKindGone(client, catalog, ref);
+  else if (resource.namespaced !== (ref.namespace !== ''))
+    throw new UnservedError(`${ref.kind} is ${resource.namespaced ? 'namespaced' : 'cluster-scoped'} now`);
+  return resource;
 }
 
 /** Lists for as long as that is cheaper than GETs, and returns what is left for them. */
 async function readListed(
   client: Client,
   batch: Ref[],
+  namespace: string,
   depth: Depth,
   note: (ref: Ref, object: Stored | undefined) => void,
 ): Promise<Ref[]> {
   const [endpoint] = batch;
   if (!endpoint) return [];
-  const unseen = new Map(batch.map((ref) => [ref.name, ref]));
+  const unseen = new Map(batch.map((ref) => [`${ref.namespace}/${ref.name}`, ref]));
   const limit = Math.min(Math.max(3 * batch.length, 100), 1000);
   try {
-    for await (const page of client.reader.pages({ endpoint, namespace: endpoint.namespace, depth, limit })) {
+    for await (const page of client.reader.pages({ endpoint, namespace, depth, limit })) {
       for (const object of page.items) {
-        const ref = unseen.get(object.metadata.name);
+        const name = `${object.metadata.namespace ?? ''}/${object.metadata.name}`;
+        const ref = unseen.get(name);
         if (ref) note(ref, object);
-        unseen.delete(object.metadata.name);
+        unseen.delete(name);
       }
       if (page.remaining > unseen.size * ITEMS_PER_GET) return [...unseen.values()];
     }

@@ -39,7 +39,7 @@ function attemptsFor(error: unknown, reached: boolean): number {
 }
 
 /** How often an object may change under a write before the caller gives up on it. */
-const MAX_CONFLICTS = 20;
+export const MAX_CONFLICTS = 20;
 
 /** Repeats a read and its write for as long as the object of that name changes in between. */
 export async function retryOnConflict<T>(

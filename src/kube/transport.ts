@@ -37,7 +37,7 @@ const withoutImpersonation = (headers: OutgoingHttpHeaders): OutgoingHttpHeaders
 export class Transport {
   /** Whether the cluster has ever answered. Until then a failure is more likely a wrong address than a fault. */
   reached: boolean = false;
-  private readonly origin: string;
+  readonly origin: string;
   private readonly address: Pick<RequestOptions, 'hostname' | 'port'> & {
     prefix: string;
     client: typeof http | typeof https;

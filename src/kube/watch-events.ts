@@ -17,6 +17,7 @@ export async function* watchEvents(
   { endpoint, namespace, depth, labelSelector, fieldSelector }: Query,
   resourceVersion: string,
   seconds: number,
+  onOpen?: () => void,
 ): AsyncGenerator<WatchEvent> {
   const path = collectionPath(endpoint, namespace);
   const selectors = { labelSelector, fieldSelector };
@@ -30,6 +31,7 @@ export async function* watchEvents(
   const accept = depth === 'metadata' ? METADATA_ONLY : undefined;
   // A connection that stays silent past the server's own timeout is dead.
   const response = await client.stream({ method: 'GET', path, query, accept }, (seconds + 5) * 1000);
+  onOpen?.();
   let partial = '';
   for await (const chunk of response.setEncoding('utf8')) {
     const lines = (partial + String(chunk)).split('\n');

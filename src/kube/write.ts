@@ -75,7 +75,7 @@ export function mergePatch(
   patch: object,
   {
     subresource,
-    dryRun,
+    dryRun = false,
     depth = 'metadata',
   }: { subresource?: 'status'; dryRun?: boolean; depth?: Depth } = {},
 ): Promise<Stored> {

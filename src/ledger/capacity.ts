@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { InputError } from '../manifest/errors.js';
 import type { Entries, Entry } from './entry.js';
 import { encode, type LedgerData } from './format.js';
@@ -9,19 +9,26 @@ const NOTE_BYTES = 48 * 1024;
 const NOTE_LENGTH = 400;
 
 /** Refuses entries that could not be committed once each has its UID and fingerprint, which do not compress. */
-export function assertFits(entries: Entries, stored: Entries = new Map()): void {
+export function assertFits(
+  entries: Entries,
+  stored: Entries = new Map(),
+  storesDigest: (key: string) => boolean = () => false,
+): void {
+  const roughly = roughSize(entries);
   // The measure varies by a few bytes, and a ledger at the limit must still be updated, pruned and deleted.
-  if ([...entries.keys()].every((key) => stored.has(key))) return;
-  let roughly = 0;
-  for (const { group, kind, plural, namespace, name, dependents = [] } of entries.values()) {
-    roughly += 200 + Buffer.byteLength(group + kind + plural + namespace + name) + 1000 * dependents.length;
-  }
+  if (roughly <= roughSize(stored) && [...entries.keys()].every((key) => stored.has(key))) return;
   // Even random names lose a quarter of their size to gzip.
   if (roughly <= ENTRY_BYTES) return;
 
   const committed = new Map<string, Entry>();
   for (const [key, { error, held, ...entry }] of entries) {
-    committed.set(key, { ...entry, uid: entry.uid ?? randomUUID(), fingerprint: randomUUID().slice(-12) });
+    const digest = storesDigest(key) ? randomBytes(16).toString('hex') : undefined;
+    committed.set(key, {
+      ...entry,
+      digest,
+      uid: entry.uid ?? randomUUID(),
+      fingerprint: randomUUID().slice(-12),
+    });
   }
   const bytes = sizeOf(encode({ entries: committed }));
   if (bytes > ENTRY_BYTES) {
@@ -30,6 +37,24 @@ export function assertFits(entries: Entries, stored: Entries = new Map()): void 
         `and it holds ${ENTRY_BYTES / 1024} KiB. Split them between inventories.`,
     );
   }
+}
+
+function roughSize(entries: Entries): number {
+  let bytes = 0;
+  for (const {
+    group,
+    kind,
+    plural,
+    namespace,
+    name,
+    wave,
+    dependents = [],
+    dependsOn = [],
+  } of entries.values()) {
+    const text = [group, kind, plural, namespace, name, wave, ...dependsOn].join('","');
+    bytes += 280 + Buffer.byteLength(text) + 1000 * dependents.length;
+  }
+  return bytes;
 }
 
 /** Shortens the notes, so that no number of failures can make a commit too large. */

@@ -16,13 +16,15 @@ export interface Entry extends Ref {
   error?: string;
   /** Why it is no longer wanted and yet not deleted. */
   held?: string;
+  /** For a held Namespace or CRD: a stranger's object inside it. While that exists, no other is looked for. */
+  heldBy?: Ref;
   /** Kept objects that have left the ledger, and that deleting this one, their owner, would take. */
   dependents?: Ref[];
   /** Absent for wave 0. */
   wave?: number;
   /** The identities of the members that it depends on. */
   dependsOn?: string[];
-  /** Its manifest has changed, and the change is not applied yet. */
+  /** Its manifest has changed or left the input, and that is not carried out yet. */
   outdated?: true;
   /** A hash of the manifest as last applied, for a Job or an object behind a gate. Never for a Secret or ConfigMap. */
   digest?: string;
@@ -40,7 +42,7 @@ const FIELDS: Record<keyof Entry, true> = {
   ...{ group: true, version: true, kind: true, plural: true, namespace: true, name: true, uid: true },
   ...{ fingerprint: true, phase: true, once: true, error: true, held: true, dependents: true },
   ...{ wave: true, dependsOn: true, outdated: true, digest: true, watchFrom: true, completed: true },
-  ...{ hook: true, runFor: true },
+  ...{ hook: true, runFor: true, heldBy: true },
 };
 
 /** The fields that a later release wrote. */
@@ -85,7 +87,8 @@ export function entryFault(entry: unknown): string | undefined {
   if (!Array.isArray(dependsOn) || dependsOn.some((key) => typeof key !== 'string'))
     return 'has no valid dependsOn';
   const isRef = (ref: unknown): boolean =>
-    isJsonObject(ref) && !entryFault({ ...ref, uid: '-', dependents: [] });
+    isJsonObject(ref) && !entryFault({ ...ref, uid: '-', dependents: [], heldBy: undefined });
+  if (entry.heldBy !== undefined && !isRef(entry.heldBy)) return 'has no valid heldBy';
   return Array.isArray(dependents) && dependents.every(isRef) ? undefined : 'has no valid dependents';
 }
 
@@ -95,6 +98,7 @@ export function sameEntries(a: Entries, b: Entries): boolean {
     y !== undefined &&
     COMPARED.every((field) => x[field] === y[field]) &&
     (x.held === undefined) === (y.held === undefined) &&
+    (x.heldBy === undefined || isDeepStrictEqual(x.heldBy, y.heldBy)) &&
     isDeepStrictEqual(x.dependsOn, y.dependsOn) &&
     isDeepStrictEqual(x.dependents, y.dependents);
   return a.size === b.size && [...a].every(([key, entry]) => same(entry, b.get(key)));

@@ -24,6 +24,7 @@ const SHORTEST_WRITE = 1 / 4;
 export class Lock {
   private readonly client: Client;
   private readonly record: LockRecord;
+  private intent: Ledger = { entries: new Map() };
   private base: Metadata | undefined;
   /** Before this moment no other run can take over: it must first see a whole lifetime pass without a renewal. */
   private safeUntil: number = 0;
@@ -33,7 +34,6 @@ export class Lock {
   constructor(
     client: Client,
     private readonly id: InventoryId,
-    private readonly intent: Ledger,
     ttlMs: number,
     private readonly onLost: (error: LockLostError) => void,
   ) {
@@ -43,7 +43,8 @@ export class Lock {
   }
 
   /** Writes the intent and the lock as one. False if the ledger is no longer `seen`, so the plan is out of date. */
-  async acquire(seen: Snapshot | undefined): Promise<boolean> {
+  async acquire(seen: Snapshot | undefined, intent: Ledger): Promise<boolean> {
+    this.intent = intent;
     this.base = seen?.metadata;
     if (!(await this.swap(() => this.beat()))) return false;
     // A failed renewal matters only to the next write, whose fence tries again.
@@ -59,10 +60,10 @@ export class Lock {
     return left();
   };
 
-  /** Stores the outcome and unlocks, in one write. */
-  async commit(entries: Ledger['entries'], lastRun: LastRun): Promise<void> {
+  /** Stores the outcome and unlocks, in one write. Gives the id that it is stored under. */
+  async commit(outcome: Ledger, lastRun: LastRun): Promise<string> {
     const { id } = this.record;
-    const ledger = { entries, owner: this.intent.owner, lastRun: { ...lastRun, id } };
+    const ledger = { ...outcome, lock: undefined, lastRun: { ...lastRun, id } };
     let attempts = 0;
     const counting = this.client.with({
       fence: () => {
@@ -81,6 +82,7 @@ export class Lock {
       },
       (now) => now !== undefined && (now.lastRun?.id === id || overwritten(now)),
     );
+    return id;
   }
 
   /** Removes the ledger, and the lock with it. False if someone's finalizer holds it, so that it needs a commit. */

@@ -1,8 +1,9 @@
 import type { Client } from '../kube/client.js';
 import { listAll } from '../kube/reader.js';
-import { CONFIG_MAPS, refTo, type Metadata, type Ref, type Stored } from '../kube/resource.js';
+import { CONFIG_MAPS, refTo, SECRETS, type Metadata, type Ref, type Stored } from '../kube/resource.js';
 import { createOrReplace } from '../kube/write.js';
 import { InputError } from '../manifest/errors.js';
+import { keyOf, type Identity } from '../manifest/identity.js';
 import { valueAt } from '../manifest/object.js';
 import {
   DamagedLedgerError,
@@ -31,6 +32,13 @@ export interface Listed {
 
 export const ledgerRef = ({ namespace, name }: InventoryId): Ref =>
   refTo(CONFIG_MAPS, namespace, LEDGER_PREFIX + name);
+
+/** The Secret that holds the manifests of the delete hooks. */
+export const deleteHooksRef = ({ namespace, name }: InventoryId): Ref =>
+  refTo(SECRETS, namespace, LEDGER_PREFIX + name);
+
+export const isLedgerObject = (id: InventoryId, object: Identity): boolean =>
+  [ledgerRef(id), deleteHooksRef(id)].some((ref) => keyOf(ref) === keyOf(object));
 
 /** Refuses a damaged ledger, unless the caller can do with what is left of it. */
 export async function readLedger(

@@ -3,6 +3,7 @@ import { ownerMark } from '../../src/inventory/member/mark.js';
 import { liveOf } from '../../src/inventory/observe/live.js';
 import { nothingObserved } from '../../src/inventory/observe/observed.js';
 import { planPrunes } from '../../src/inventory/plan/prune.js';
+import { digest } from '../../src/manifest/digest.js';
 import { apiVersionOf, keyOf } from '../../src/manifest/identity.js';
 
 export const id = { namespace: 'home', name: 'web' };
@@ -38,7 +39,7 @@ export function wantedOf(object, metadata = {}) {
     kind: object.kind,
     metadata: { name: object.name, ...metadata },
   };
-  return { ref: object, manifest, origin: 'app.yaml:1' };
+  return { ref: object, manifest, digest: digest(manifest), origin: 'app.yaml:1' };
 }
 
 /** Each of `objects` is [ref, metadata], or [ref, 'absent' | Error]. */

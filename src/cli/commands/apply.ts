@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import {
   absorbManager,
   addInputFlags,
@@ -10,12 +10,20 @@ import {
   type RunFlags,
 } from '../flags.js';
 
+function limit(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number, 0 or more.');
+}
+
 /** diff takes these too, so that changing one word previews any apply. */
 export function addApplyFlags(command: Command): Command {
   addInputFlags(command.argument('<name>', 'the inventory'), { required: true })
     .option('--no-prune', 'keep the members that are not in the input')
     .option('--full', 'apply unchanged objects too')
-    .option('--wait', 'wait until every object is ready')
+    .option('--prune-first', 'prune before anything is applied, to free a port, name or quota')
+    .option('--max-prune <count>', 'refuse a run that would delete more members than this', limit)
+    .option('--wait', 'wait until every object is ready, and prune only then')
+    .option('--no-hooks', 'run no hook')
     .option('--adopt', 'take existing objects that no inventory owns')
     .addOption(takeOver())
     .addOption(absorbManager())

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { addRunFlags, deleteContents, examples, type RunFlags } from '../flags.js';
 
 export function registerDelete(program: Command): void {
-  addRunFlags(program.command('delete').addOption(deleteContents()))
+  addRunFlags(program.command('delete').option('--no-hooks', 'run no hook').addOption(deleteContents()))
     .description('Delete every member, wait until each is gone, then remove the ledger')
     .argument('<name>', 'the inventory')
     .addHelpText(

@@ -1,5 +1,6 @@
 import type { InventoryEvent } from '../../inventory/options.js';
 import type { Change } from '../../inventory/result.js';
+import { isPluginRunning } from '../../kube/auth/exec-plugin.js';
 import { describe } from '../../manifest/identity.js';
 import { oneLine, report, type Channel } from './terminal.js';
 
@@ -64,6 +65,8 @@ export class Progress {
   }
 
   private tick(): void {
+    // The spinner would erase a credential plugin's prompt.
+    if (this.live && isPluginRunning()) return;
     const count = this.total > 0 ? `${this.total - this.remaining.size}/${this.total}` : '';
     const columns = this.channel.columns();
     if (columns === undefined) {

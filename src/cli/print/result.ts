@@ -24,6 +24,13 @@ export const ACTION_TONES: Record<Action | 'skipped', Tone | undefined> = {
 const COLUMNS: Column<Row>[] = [
   ...OBJECT_COLUMNS,
   { title: 'ACTION', text: ({ action }) => action, tone: ({ action }) => ACTION_TONES[action] },
+  { title: 'HOOK', text: (row) => ('hook' in row ? row.hook : undefined), optional: true },
+  { title: 'WAVE', text: (row) => ('wave' in row ? String(row.wave) : undefined), optional: true },
+  {
+    title: 'AFTER',
+    text: (row) => ('dependsOn' in row ? row.dependsOn?.join(', ') : undefined),
+    optional: true,
+  },
   ...WIDE_COLUMNS,
   { title: 'REASON', text: ({ reason }) => reason, optional: true },
   { title: 'MESSAGE', text: ({ message }) => message, optional: true },

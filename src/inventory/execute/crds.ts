@@ -5,7 +5,8 @@ import { poll, sleep } from '../../kube/retry.js';
 import { describe } from '../../manifest/identity.js';
 import type { Explanation } from '../run/failure.js';
 import { conditionOf } from '../health/rules.js';
-import { definedBy, type Wanted } from '../plan/resolve.js';
+import { definedBy } from '../plan/resolve.js';
+import type { Wanted } from '../plan/wanted.js';
 import { objectId } from '../result.js';
 import type { Run } from '../run/run.js';
 
@@ -50,7 +51,7 @@ export class NewSchemas {
   }
 
   /** Nothing tells when a changed schema has taken effect, so its instances may try again for a moment. */
-  async patiently<T>({ plural, group }: Ref, write: () => Promise<T>): Promise<T> {
+  async retryWhileSettling<T>({ plural, group }: Ref, write: () => Promise<T>): Promise<T> {
     const until = (this.writtenAt.get(`${plural}.${group}`) ?? -Infinity) + SETTLE_MS;
     for (let ms = 50; ; ms *= 2) {
       try {

@@ -1,41 +1,46 @@
-import { isRefusal, isStale } from '../../kube/errors.js';
+import { isRefusal } from '../../kube/errors.js';
 import { NAMESPACES, refTo, type Ref, type Stored } from '../../kube/resource.js';
+import { retryOnConflict } from '../../kube/retry.js';
 import { serverSideApply } from '../../kube/write.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
 import type { JsonObject } from '../../manifest/object.js';
-import { bodyOf, CONFLICTS, recreates } from './apply-one.js';
-import { mayRecreate } from './recreate.js';
-import { endsTheRun, failureOf, StopError } from '../run/failure.js';
+import { withRemedy } from '../../messages/remedy.js';
+import { contains, isLedgerNamespace } from '../member/containers.js';
 import { fieldChanges } from '../member/field-changes.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import type { ApplyOptions } from '../options.js';
-import { contains, isLedgerNamespace } from '../plan/order.js';
 import type { ApplyOperation } from '../plan/apply.js';
-import type { PruneOperation, Pruning } from '../plan/prune.js';
-import { withheld } from '../observe/for-prune.js';
-import type { Wanted, WantedSet } from '../plan/resolve.js';
+import type { Wanted } from '../plan/wanted.js';
 import type { Change } from '../result.js';
+import { endsTheRun, failureOf, StopError } from '../run/failure.js';
 import type { Run } from '../run/run.js';
+import { bodyOf, recreates } from './apply-one.js';
+import { previewApply } from './preview-apply.js';
+import { checkRecreate, judgeDelete } from './recreate.js';
+import type { Schedule } from './schedule.js';
 
-/** `verdicts` tries the objects that would be written. `fields` tries them all, and says how each would change. */
-export type Rehearsal = 'verdicts' | 'fields';
+/** `actions` tries the objects that would be written. `fields` tries them all, and says how each would change. */
+export type DryRunDetail = 'actions' | 'fields';
 
-/** The changes of an apply, as the server's dry run judges them. */
-export async function rehearse(
+const ONLY_FULL = {
+  message: 'an apply does not see this drift',
+  remedy: { goal: 'To repair it', option: 'full', value: true },
+};
+
+/** By identity: the change of each member, as the server's dry run judges it. */
+export async function serverDryRun(
   run: Run,
-  wanted: WantedSet,
-  pruning: Pruning,
+  schedule: Schedule,
   applies: readonly ApplyOperation[],
-  drops: readonly PruneOperation[],
-  options: ApplyOptions,
-  rehearsal: Rehearsal,
-): Promise<Change[]> {
-  const isEarly = earliness(run, applies, options);
-  const changes = new Map(applies.map((operation) => [operation, operation.change]));
+  detail: DryRunDetail,
+): Promise<Map<string, Change>> {
+  const { wanted, terms } = schedule;
+  const isEarly = earliness(run, applies, terms);
+  const changes = new Map<string, Change>();
 
   const judge = async ({ ref, change, task }: ApplyOperation, one: Wanted): Promise<Change> => {
     const compared = (live: Stored | undefined, applied: JsonObject, planned: Change = change): Change => {
-      if (rehearsal === 'verdicts') return planned;
+      if (detail === 'actions') return planned;
       const fields = fieldChanges(ref, live, applied);
       const { action, reason, ...object } = planned;
       if (fields.length === 0) return action === 'updated' ? { action: 'unchanged', ...object } : planned;
@@ -44,16 +49,17 @@ export async function rehearse(
         ...planned,
         action: 'updated',
         reason: 'drifted',
-        message: 'only --full repairs this',
+        message: withRemedy(ONLY_FULL, run.wording),
         fields,
       };
     };
-    if (task?.do === 'create' && task.after) return compared(undefined, one.manifest);
+    if (task?.do === 'create' && (task.after ?? task.replaces)) return compared(undefined, one.manifest);
     try {
-      return compared(...(await dryRun(run, one, task?.do === 'create')));
+      return compared(...(await dryRun(run, one, task?.do === 'create', terms)));
     } catch (error) {
       if (task?.do === 'update' && recreates(one, error)) {
-        await mayRecreate(run, pruning, one);
+        await checkRecreate(run, one);
+        await judgeDelete(run, schedule, one, task.live.uid);
         return compared(undefined, one.manifest, { ...change, action: 'created', reason: 'recreated' });
       }
       if (!isEarly(ref, error)) throw error;
@@ -65,39 +71,34 @@ export async function rehearse(
   await run.api.client.each(applies, async (operation) => {
     const { ref, change, task } = operation;
     const one = wanted.get(keyOf(ref));
-    const idle = task ? task.do === 'annotate' : rehearsal === 'verdicts' || change.reason !== undefined;
+    const idle = task ? task.do === 'annotate' : detail === 'actions' || change.reason !== undefined;
     if (!one || idle) return;
     try {
-      changes.set(operation, await judge(operation, one));
+      changes.set(keyOf(ref), await judge(operation, one));
     } catch (error) {
       if (error instanceof StopError || endsTheRun(error)) throw error;
-      changes.set(operation, { ...change, action: 'failed', ...failureOf(error) });
+      changes.set(keyOf(ref), { ...change, action: 'failed', ...failureOf(error) });
     }
   });
-  const applied = [...changes.values()].every(({ action }) => action !== 'failed');
-  return [
-    ...changes.values(),
-    ...drops.map((operation) => (applied ? operation : withheld(pruning, operation)).change),
-  ];
+  return changes;
 }
 
 /** The live object and the applied one, at one resourceVersion, so that nobody else's edit shows as ours. */
 async function dryRun(
-  { id, api }: Run,
+  run: Run,
   wanted: Wanted,
   creates: boolean,
+  { absorbManagers }: ApplyOptions,
 ): Promise<[Stored | undefined, Stored]> {
+  const { id, api } = run;
   const { ref, manifest } = wanted;
-  for (let conflicts = 0; ; conflicts++) {
-    const live = creates ? undefined : await api.client.reader.get(ref, 'whole');
+  return retryOnConflict(ref.name, async (conflicts) => {
+    const live = creates && conflicts === 0 ? undefined : await api.client.reader.get(ref, 'whole');
     const fields = live ? withLiveValues(manifest, live) : manifest;
     const body = bodyOf(id, wanted, fields, { resourceVersion: live?.metadata.resourceVersion });
-    try {
-      return [live, await serverSideApply(api.client, ref, body, { dryRun: true, depth: 'whole' })];
-    } catch (error) {
-      if (!live || !isStale(error, ref.name) || conflicts >= CONFLICTS) throw error;
-    }
-  }
+    if (live) return [live, await previewApply(run, ref, live, body, { manifest, absorbManagers })];
+    return [live, await serverSideApply(api.client, ref, body, { dryRun: true, depth: 'whole' })];
+  });
 }
 
 /** Whether a dry run failed only because a Namespace, CRD or role of the same input is not there yet. */

@@ -1,9 +1,9 @@
 import { poll } from '../../kube/retry.js';
 import { readMany } from '../../kube/read-many.js';
-import { keyOf } from '../../manifest/identity.js';
+import { describe, keyOf } from '../../manifest/identity.js';
 import { liveOf } from '../observe/live.js';
 import type { Present } from '../observe/observed.js';
-import { waitingMessage } from '../plan/waiting.js';
+import { stillTerminating } from '../plan/waiting.js';
 import { objectId } from '../result.js';
 import type { Run } from '../run/run.js';
 
@@ -36,7 +36,7 @@ export async function awaitGone<T extends Present>(
     });
     // Most finalizers are done in a moment, and not worth a line.
     for (const { ref, live } of performance.now() - started > 300 ? left : []) {
-      const message = waitingMessage(ref, live);
+      const message = `${describe(ref)} is ${stillTerminating(ref, live).message}`;
       if (said.get(keyOf(ref)) !== message)
         run.emit({ type: 'waiting', message, object: objectId(ref, live.uid) });
       said.set(keyOf(ref), message);

@@ -1,69 +1,108 @@
-import { hasCode, isStale } from '../../kube/errors.js';
-import { create, remove } from '../../kube/write.js';
+import { retryOnConflict } from '../../kube/retry.js';
+import { createIfAbsent, remove } from '../../kube/write.js';
+import type { Entries } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
-import { ExplainedError } from '../run/failure.js';
+import type { GuardInput } from '../guards/guard.js';
+import { isContainer } from '../member/containers.js';
 import { keepMarkers } from '../member/keep-markers.js';
-import { observe } from '../observe/observe.js';
 import { observeCascade } from '../observe/cascade.js';
-import { liveIn } from '../observe/observed.js';
-import { planPrunes, type PruneOperation, type Pruning } from '../plan/prune.js';
+import type { Live } from '../observe/live.js';
+import { observe } from '../observe/observe.js';
+import type { ApplyTerms } from '../plan/apply.js';
+import { planPrunes } from '../plan/prune.js';
 import { stillTerminating } from '../plan/waiting.js';
-import type { Wanted } from '../plan/resolve.js';
+import type { Wanted } from '../plan/wanted.js';
+import { ExplainedError } from '../run/failure.js';
 import type { Run } from '../run/run.js';
 import { awaitGone } from './gone.js';
 
-/** Deletes a member that cannot be updated, so that it can be created again. */
-export async function deleteForRecreate(run: Run, pruning: Pruning, wanted: Wanted): Promise<void> {
-  for (let conflicts = 0; ; conflicts++) {
-    const { ref, task } = await mayRecreate(run, pruning, wanted);
-    if (!task) return;
-    try {
-      if (await remove(run.api.client, ref, task.live)) return;
-    } catch (error) {
-      if (isStale(error, ref.name) && conflicts < 5) continue;
-      throw error;
-    }
-    const [left] = await awaitGone(run, [{ ref, live: task.live }]);
-    if (!left) return;
-    const { reason, message } = stillTerminating(ref, left.live);
-    throw new ExplainedError(reason, message);
-  }
+/** What the plan was made from. A write needs it to decide again after a conflict, and to ask the guards. */
+export interface WriteContext {
+  entries: Entries;
+  guardInput: GuardInput;
+  terms: ApplyTerms;
 }
 
-/** Rejects unless the new object would be accepted, and the delete guards let the old one go. Writes nothing. */
-export async function mayRecreate(run: Run, pruning: Pruning, wanted: Wanted): Promise<PruneOperation> {
-  const { ref, manifest } = wanted;
-  const marker = keepMarkers(manifest.metadata).prune;
-  if (marker) throw refusal(`it is marked ${marker}`);
-  // The server validates an object before it finds that the name is taken.
-  await create(run.api.client, ref, manifest, { dryRun: true, strict: true }).catch((error: unknown) => {
-    if (!hasCode(error, 409)) throw error;
+/** Deletes an object so that it can be created again. `uid` is the one that was judged ours. */
+export async function deleteForRecreate(
+  run: Run,
+  context: WriteContext,
+  wanted: Wanted,
+  uid: string,
+): Promise<void> {
+  await checkRecreate(run, wanted);
+  await deleteWanted(run, context, wanted, uid);
+}
+
+/** Deletes an object that is still in the input, if the guards let it go. */
+export async function deleteWanted(
+  run: Run,
+  context: WriteContext,
+  wanted: Wanted,
+  uid: string,
+): Promise<void> {
+  const { ref } = wanted;
+  const lingering = await retryOnConflict(ref.name, async () => {
+    const live = await judgeDelete(run, context, wanted, uid);
+    return live && !(await remove(run.api.client, ref, live, wanted.recreate)) ? [{ ref, live }] : [];
   });
-
-  const { observed, entries, dropped } = pruning;
-  const entry = { ...ref, uid: liveIn(observed, ref)?.uid, dependents: entries.get(keyOf(ref))?.dependents };
-  // With pruning off, the members that are no longer wanted must survive too, and have not been read.
-  const known = new Set([...pruning.wanted.map((one) => keyOf(one.ref)), ...dropped.map(keyOf)]);
-  const unpruned = [...entries.values()].filter((member) => !known.has(keyOf(member)));
-  await observe(
-    run,
-    { entries: new Map([...entries, [keyOf(ref), entry]]), wanted: unpruned, dropped: [ref] },
-    observed,
-  );
-  const asIfDropped: Pruning = {
-    ...pruning,
-    wanted: [
-      ...pruning.wanted.filter((other) => other.ref !== ref),
-      ...unpruned.map((member) => ({ ref: member })),
-    ],
-    wantedUids: new Set(),
-    dropped: [entry, ...dropped],
-  };
-  await observeCascade(run.api, asIfDropped, [ref]);
-  const [operation] = planPrunes(asIfDropped);
-  if (operation?.change.action === 'deleted') return operation;
-  throw refusal(operation?.change.message ?? '');
+  const [left] = await awaitGone(run, lingering);
+  if (!left) return;
+  const { reason, message } = stillTerminating(ref, left.live);
+  throw new ExplainedError(reason, message);
 }
 
-const refusal = (why: string): ExplainedError =>
-  new ExplainedError('immutable', `it has an immutable change, and cannot be recreated: ${why}`);
+/** Rejects unless the new object would be accepted. Writes nothing. */
+export async function checkRecreate(run: Run, { ref, manifest, hook }: Wanted): Promise<void> {
+  const marker = keepMarkers(manifest.metadata).prune;
+  if (marker) throw refusal(hook !== undefined, `it is marked ${marker}`);
+  // The server validates an object before it finds that the name is taken.
+  await createIfAbsent(run.api.client, ref, manifest, { dryRun: true, strict: true });
+}
+
+/** Gives the live object if the guards let it go, and undefined if it is gone. Otherwise it rejects. */
+export async function judgeDelete(
+  run: Run,
+  { entries, guardInput }: WriteContext,
+  wanted: Wanted,
+  uid: string,
+): Promise<Live | undefined> {
+  const { ref } = wanted;
+  const key = keyOf(ref);
+  const entry = { ...ref, uid, dependents: entries.get(key)?.dependents };
+  // With pruning off, the members that are no longer wanted must survive too, and have not been read.
+  const known = new Set([
+    key,
+    ...guardInput.wanted.map((one) => keyOf(one.ref)),
+    ...guardInput.dropped.map(keyOf),
+  ]);
+  const unpruned = [...entries.values()].filter((member) => !known.has(keyOf(member)));
+  const subjects = { entries: new Map([...entries, [key, entry]]), wanted: unpruned, dropped: [ref] };
+  const staying = [
+    ...guardInput.wanted.filter((other) => keyOf(other.ref) !== key),
+    ...unpruned.map((member) => ({ ref: member })),
+  ];
+  const asIfDropped = {
+    ...guardInput,
+    observed: await observe(run, subjects, guardInput.observed),
+    wanted: staying,
+    wantedUids: new Set<string>(),
+    dropped: [entry, ...guardInput.dropped.filter((other) => keyOf(other) !== key)],
+  };
+  const observed = await observeCascade(run.api, { ...asIfDropped, entries }, [ref]);
+  // What it owns is left running, so that is no reason to keep it.
+  const orphans = wanted.recreate === 'Orphan' && !isContainer(ref);
+  const [operation] = planPrunes({
+    ...asIfDropped,
+    observed,
+    ...(orphans && { wanted: [], dropped: [{ ...entry, dependents: [] }] }),
+  });
+  if (operation?.change.action === 'deleted') return operation.task?.live;
+  throw refusal(wanted.hook !== undefined, operation?.change.message ?? '');
+}
+
+const refusal = (isHook: boolean, why: string): ExplainedError =>
+  new ExplainedError(
+    'immutable',
+    `${isHook ? 'the hook cannot be deleted to run again' : 'it has an immutable change, and cannot be recreated'}: ${why}`,
+  );

@@ -1,12 +1,12 @@
 import type { Ref } from '../../kube/resource.js';
-import { ledgerRef } from '../../ledger/store.js';
+import { isLedgerObject } from '../../ledger/store.js';
 import { keyOf } from '../../manifest/identity.js';
-import type { Explanation } from '../run/failure.js';
+import { listSome } from '../../messages/list.js';
 import type { Live } from '../observe/live.js';
 import type { Contained, Observed } from '../observe/observed.js';
-import { contains, isContainer } from '../plan/order.js';
-import type { Pruning } from '../plan/prune.js';
-import { nameSome, type Candidate } from './guard.js';
+import { contains, isContainer } from '../member/containers.js';
+import { describeSome } from '../plan/waiting.js';
+import type { GuardInput, Objection, PruneCandidate } from './guard.js';
 import type { Survivor } from './owner.js';
 
 export interface Fates {
@@ -18,17 +18,17 @@ export interface Fates {
   dependents: ReadonlyMap<string, Ref[]>;
 }
 
-const OVERRIDE = '. To delete them too, pass --dangerous-delete-contents';
+const OVERRIDE = { goal: 'To delete them too', option: 'dangerousDeleteContents', value: true };
 
 /** A Namespace takes everything in it, and a CRD every instance. */
 export function contents(
-  { ref }: Candidate,
-  pruning: Pruning,
+  { ref }: PruneCandidate,
+  input: GuardInput,
   { kept, going, dependents }: Fates,
-): Explanation | undefined {
+): Objection | undefined {
   if (!isContainer(ref)) return undefined;
-  const { observed, mode, stuck, deleteContents } = pruning;
-  const { objects, blindSpots } = observed.contents.get(keyOf(ref)) ?? {
+  const { observed, mode, stuck, deleteContents } = input;
+  const { objects, blindSpots, outage } = observed.contents.get(keyOf(ref)) ?? {
     objects: [],
     blindSpots: ['it was not read'],
   };
@@ -43,28 +43,26 @@ export function contents(
   if (needed.length > 0) {
     return {
       reason: 'in-use',
-      message: `it holds ${nameSome(needed.map((one) => one.ref))}, which must stay`,
+      message: `it holds ${describeSome(needed.map((one) => one.ref))}, which must stay`,
     };
   }
   const owned = objects.flatMap(({ live }) => dependents.get(live.uid) ?? []);
   if (owned.length > 0)
-    return { reason: 'in-use', message: `it holds an owner of ${nameSome(owned)}, which must stay` };
+    return { reason: 'in-use', message: `it holds an owner of ${describeSome(owned)}, which must stay` };
   // Deleting it would get around whatever refused the member's own DELETE.
   const waitsFor = [...stuck.values()].filter((member) => contains(ref, member));
-  if (waitsFor.length > 0) return { reason: 'blocked', message: `it waits for ${nameSome(waitsFor)}` };
+  if (waitsFor.length > 0) return { reason: 'blocked', message: `it waits for ${describeSome(waitsFor)}` };
   if (deleteContents) return undefined;
 
-  const hint = observed.embedded ? '' : OVERRIDE;
-  const foreign = objects.filter((occupant) => isForeign(occupant, observed, going)).map((one) => one.ref);
+  const foreign = objects.filter((object) => isForeign(object, observed, going)).map((one) => one.ref);
   if (foreign.length > 0) {
-    return {
-      reason: 'in-use',
-      message: `it holds objects that are not ours: ${nameSome(foreign)}${hint}`,
-    };
+    const message = `it holds objects that are not ours: ${describeSome(foreign)}`;
+    return { reason: 'in-use', message, remedy: OVERRIDE, heldBy: foreign[0] };
   }
   if (blindSpots.length === 0) return undefined;
-  const why = blindSpots.slice(0, 3).join(', ');
-  return { reason: 'in-use', message: `it may hold objects that are not ours: ${why}${hint}` };
+  const message = `it may hold objects that are not ours: ${listSome(blindSpots, 3)}`;
+  // A delete releases what is in use, and must not forget a member over an outage that will pass.
+  return { reason: outage && mode === 'delete' ? 'unavailable' : 'in-use', message, remedy: OVERRIDE };
 }
 
 function isForeign(
@@ -72,7 +70,7 @@ function isForeign(
   observed: Observed,
   going: ReadonlySet<string>,
 ): boolean {
-  if (going.has(live.uid) || live.terminating || keyOf(ref) === keyOf(ledgerRef(observed.id))) return false;
+  if (going.has(live.uid) || live.terminating || isLedgerObject(observed.id, ref)) return false;
   return live.markedBy !== undefined || !(incidental || follows(live.owners, observed, going));
 }
 

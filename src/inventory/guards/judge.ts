@@ -1,11 +1,9 @@
 import { nameOf } from '../../ledger/format.js';
-import { isJsonObject } from '../../manifest/object.js';
-import type { Explanation } from '../run/failure.js';
 import { liveIn, readOf } from '../observe/observed.js';
-import type { Pruning } from '../plan/prune.js';
+import { declaredOwners } from '../plan/owner-references.js';
 import { applied } from './applied.js';
 import { contents } from './contents.js';
-import type { Candidate } from './guard.js';
+import type { GuardInput, Objection, PruneCandidate } from './guard.js';
 import { keep } from './keep.js';
 import { moved } from './moved.js';
 import { dependentsByOwner, owner, type Survivor } from './owner.js';
@@ -15,42 +13,46 @@ import { replaced } from './replaced.js';
 const GUARDS = [replaced, moved, applied, keep, systemNamespace, homeNamespace];
 
 /** A member that stays protects its owners and containers, and those protect theirs. */
-export function judge(candidates: Candidate[], pruning: Pruning): Map<Candidate, Explanation> {
-  const verdicts = new Map<Candidate, Explanation>();
-  const kept = outsiders(pruning);
+export function judge(candidates: PruneCandidate[], input: GuardInput): Map<PruneCandidate, Objection> {
+  const objections = new Map<PruneCandidate, Objection>();
+  const kept = survivorsOf(input);
   // To a container these are foreign objects, which the caller may override.
   const theirs: Survivor[] = [];
-  const spare = (candidate: Candidate, verdict: Explanation | undefined): void => {
-    if (!verdict) return;
-    verdicts.set(candidate, verdict);
-    if (verdict.reason === 'replaced') return;
-    (verdict.reason === 'moved' ? theirs : kept).push({ ref: candidate.ref, owners: candidate.live.owners });
+  const spare = (candidate: PruneCandidate, objection: Objection | undefined): void => {
+    if (!objection) return;
+    objections.set(candidate, objection);
+    // One that cannot be seen into is only put off: its failure holds up the rest, and releases nothing.
+    if (objection.reason === 'replaced' || objection.reason === 'unavailable') return;
+    (objection.reason === 'moved' ? theirs : kept).push({
+      ref: candidate.ref,
+      owners: candidate.live.owners,
+    });
   };
   for (const candidate of candidates) {
     spare(
       candidate,
-      GUARDS.reduce<Explanation | undefined>((found, guard) => found ?? guard(candidate, pruning), undefined),
+      GUARDS.reduce<Objection | undefined>((found, guard) => found ?? guard(candidate, input), undefined),
     );
   }
-  for (let spared = -1; spared < verdicts.size;) {
-    spared = verdicts.size;
-    const open = candidates.filter((candidate) => !verdicts.has(candidate));
+  for (let spared = -1; spared < objections.size;) {
+    spared = objections.size;
+    const open = candidates.filter((candidate) => !objections.has(candidate));
     const going = new Set(open.map(({ live }) => live.uid));
-    const dependents = dependentsByOwner(pruning.observed, [...kept, ...theirs]);
+    const dependents = dependentsByOwner(input.observed, [...kept, ...theirs]);
     for (const candidate of open.filter(({ live }) => !live.terminating)) {
       spare(
         candidate,
-        owner(candidate, dependents) ?? contents(candidate, pruning, { kept, going, dependents }),
+        owner(candidate, dependents) ?? contents(candidate, input, { kept, going, dependents }),
       );
     }
   }
-  return verdicts;
+  return objections;
 }
 
 /** The survivors that are not dropped now: wanted objects, and kept ones that left the ledger earlier. */
-function outsiders({ observed, wanted, dropped, mode }: Pruning): Survivor[] {
+function survivorsOf({ observed, wanted, dropped, mode }: GuardInput): Survivor[] {
   const staying = wanted.map(({ ref, manifest }) => {
-    const declared = [manifest?.metadata.ownerReferences].flat().filter(isJsonObject);
+    const declared = declaredOwners(manifest);
     return {
       ref,
       owners: [

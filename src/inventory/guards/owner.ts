@@ -1,8 +1,8 @@
 import type { Ref } from '../../kube/resource.js';
-import type { Explanation } from '../run/failure.js';
 import { liveIn, type Observed } from '../observe/observed.js';
-import { containersOf } from '../plan/order.js';
-import { nameSome, type Candidate } from './guard.js';
+import { containersOf } from '../member/containers.js';
+import { describeSome } from '../plan/waiting.js';
+import type { Objection, PruneCandidate } from './guard.js';
 
 /** An object that must outlive the run. */
 export interface Survivor {
@@ -29,10 +29,16 @@ export function dependentsByOwner(observed: Observed, survivors: readonly Surviv
   return dependents;
 }
 
-export function owner({ live }: Candidate, dependents: ReadonlyMap<string, Ref[]>): Explanation | undefined {
+export function owner(
+  { live }: PruneCandidate,
+  dependents: ReadonlyMap<string, Ref[]>,
+): Objection | undefined {
   const [taken, atRisk] = [dependents.get(live.uid), dependents.get(ANYONE)];
-  if (taken) return { reason: 'in-use', message: `it owns ${nameSome(taken)}, which must stay` };
+  if (taken) return { reason: 'in-use', message: `it owns ${describeSome(taken)}, which must stay` };
   return (
-    atRisk && { reason: 'blocked', message: `it may own ${nameSome(atRisk)}, whose owners cannot be read` }
+    atRisk && {
+      reason: 'blocked',
+      message: `it may own ${describeSome(atRisk)}, whose owners cannot be read`,
+    }
   );
 }

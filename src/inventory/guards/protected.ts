@@ -1,5 +1,5 @@
 import { isNamespace } from '../../manifest/identity.js';
-import { isLedgerNamespace } from '../plan/order.js';
+import { isLedgerNamespace } from '../member/containers.js';
 import type { Guard } from './guard.js';
 
 export const systemNamespace: Guard = ({ ref }) =>
@@ -9,6 +9,6 @@ export const systemNamespace: Guard = ({ ref }) =>
 
 /** Only `delete` may take the ledger's own Namespace. An operator's holds its other ledgers too. */
 export const homeNamespace: Guard = ({ ref }, { observed, mode }) =>
-  isLedgerNamespace(observed.id, ref) && (mode === 'prune' || observed.embedded)
+  isLedgerNamespace(observed.id, ref) && (mode === 'prune' || observed.owner !== undefined)
     ? { reason: 'in-use', message: 'it holds the ledger' }
     : undefined;

@@ -1,4 +1,4 @@
-import { refTo, type Ref } from '../../kube/resource.js';
+import { refTo, type Endpoint, type Ref } from '../../kube/resource.js';
 import type { Api } from '../../kube/read-many.js';
 import { checkedNamespace, type InventoryId } from '../../ledger/format.js';
 import { InputError } from '../../manifest/errors.js';
@@ -37,6 +37,18 @@ export async function resolveSpelling(
 export function spell({ group, kind, namespace, name }: Identity, fallback: string): string {
   const where = namespace && namespace !== fallback ? `${namespace}/` : '';
   return shellWord(`${kind.toLowerCase()}${group && `.${group}`}/${where}${name}`);
+}
+
+/** The lower-case words that name a kind on a command line. `aliases` are those that discovery lists. */
+export function kindSpellings(
+  { group, version, kind, plural }: Endpoint,
+  aliases: readonly string[] = [],
+): string[] {
+  return [kind.toLowerCase(), plural, ...aliases].flatMap((word) => [
+    word,
+    `${word}.${group}`,
+    `${word}.${version}.${group}`,
+  ]);
 }
 
 export function releaseCommand(id: InventoryId, member: Identity): string {

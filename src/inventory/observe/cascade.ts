@@ -1,45 +1,77 @@
-import type { Ref } from '../../kube/resource.js';
 import { readMany, type Api } from '../../kube/read-many.js';
+import type { Ref } from '../../kube/resource.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
-import { apiServices, containersOf, contains, isContainer } from '../plan/order.js';
-import type { Pruning } from '../plan/prune.js';
-import { contentsOf } from './contents.js';
-import { traceOwners } from './owners.js';
+import { apiServices, containersOf, isContainer } from '../member/containers.js';
+import { containedOf, readContents } from './contents.js';
 import { liveOf } from './live.js';
-import { liveIn, presentIn, readOf } from './observed.js';
+import { liveIn, presentIn, readOf, type Contents, type Observed } from './observed.js';
+import { traceOwners } from './owners.js';
 
-/** Reads what else deleting these members would take: the contents of containers, and who owns what. */
-export async function observeCascade(api: Api, pruning: Pruning, members: readonly Ref[]): Promise<void> {
-  const { observed, wanted, dropped } = pruning;
+export interface Membership {
+  observed: Observed;
+  entries: Entries;
+  wanted: readonly { ref: Ref }[];
+  dropped: readonly Entry[];
+}
+
+/**
+ * Reads what else deleting these members would take: the contents of Namespaces and CRDs, and who owns what.
+ * With `trustHeld`, a container is not searched again while the object that held it last time is still there.
+ */
+export async function observeCascade(
+  api: Api,
+  { observed, entries, wanted, dropped }: Membership,
+  members: readonly Ref[],
+  trustHeld: boolean = false,
+): Promise<Observed> {
   const going = members.filter((member) => liveIn(observed, member)?.terminating === false);
-  if (going.length === 0) return;
+  if (going.length === 0) return observed;
 
-  const containers = going.filter(
-    (member) => isContainer(member) && !wanted.some(({ ref }) => contains(member, ref)),
+  const needed = new Set(
+    going.some(isContainer) ? wanted.flatMap(({ ref }) => containersOf(ref).map(keyOf)) : [],
   );
-  if (containers.length > 0) {
-    const catalog = await api.discovery.refresh(api.client);
-    const leaving = apiServices(dropped);
-    for (const container of containers) {
-      observed.contents.set(keyOf(container), await contentsOf(api, catalog, container, leaving));
-    }
+  const containers = going.filter((member) => isContainer(member) && !needed.has(keyOf(member)));
+  const stillHeld = await readHolders(
+    api,
+    trustHeld ? containers.flatMap((ref) => entries.get(keyOf(ref)) ?? []) : [],
+  );
+  const contents = new Map([...observed.contents, ...stillHeld]);
+  const unknown = containers.filter((ref) => !stillHeld.has(keyOf(ref)));
+  for (const [key, now] of await readContents(api, unknown, apiServices(dropped))) {
+    // An earlier stage may have deleted the conversion webhook that a stranger's objects are read through.
+    const seen = now.outage ? (contents.get(key)?.objects ?? []) : [];
+    contents.set(key, { ...now, objects: [...seen, ...now.objects] });
   }
 
   const remembered = dropped.flatMap(({ dependents = [] }) => dependents);
   // Only a cluster-scoped object can own a Namespace or a CRD, and through it all that is inside.
-  const clusterScoped = going.some(({ namespace }) => namespace === '');
-  const around = clusterScoped
-    ? [...wanted.map(({ ref }) => ref), ...pruning.entries.values(), ...remembered].flatMap(containersOf)
+  const around = going.some(({ namespace }) => namespace === '')
+    ? [...wanted.map(({ ref }) => ref), ...entries.values(), ...remembered].flatMap(containersOf)
     : [];
   const unread = [...remembered, ...around].filter((ref) => !observed.reads.has(keyOf(ref)));
-  for (const [key, read] of await readMany(api, unread, 'metadata', liveOf)) observed.reads.set(key, read);
+  const reads = new Map([...observed.reads, ...(await readMany(api, unread, 'metadata', liveOf))]);
+  const next = { ...observed, reads, contents };
 
+  const known = new Map(observed.ownersByUid);
   for (const { uid, ...ref } of dropped) {
-    if (uid && readOf(observed, ref).state !== 'unknown' && liveIn(observed, ref)?.uid !== uid)
-      observed.ownersByUid.set(uid, 'gone');
+    if (uid && readOf(next, ref).state !== 'unknown' && liveIn(next, ref)?.uid !== uid)
+      known.set(uid, 'gone');
   }
-  await traceOwners(api, observed, [
-    ...presentIn(observed),
-    ...[...observed.contents.values()].flatMap(({ objects }) => objects),
-  ]);
+  const present = [...presentIn(next), ...[...contents.values()].flatMap(({ objects }) => objects)];
+  return { ...next, ownersByUid: await traceOwners(api, known, present) };
+}
+
+/** By container: the one object that held it, where that is still there. */
+async function readHolders(api: Api, entries: readonly Entry[]): Promise<Map<string, Contents>> {
+  const holders = entries.flatMap(({ heldBy }) => heldBy ?? []);
+  const reads = await readMany(api, holders, 'metadata', (object, ref) => containedOf(ref, object));
+  return new Map(
+    entries.flatMap((entry) => {
+      const read = entry.heldBy && reads.get(keyOf(entry.heldBy));
+      return read?.state === 'live' && !read.object.live.terminating
+        ? [[keyOf(entry), { objects: [read.object], blindSpots: [], partial: true }]]
+        : [];
+    }),
+  );
 }

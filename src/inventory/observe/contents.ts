@@ -1,65 +1,129 @@
 import type { Catalog } from '../../kube/discovery.js';
 import { hasCode, isRefusal } from '../../kube/errors.js';
-import { listAll } from '../../kube/reader.js';
-import { refTo, type Endpoint, type Ref } from '../../kube/resource.js';
-import { sleep } from '../../kube/retry.js';
 import type { Api } from '../../kube/read-many.js';
-import { apiVersionOf, isNamespace } from '../../manifest/identity.js';
+import { listAll } from '../../kube/reader.js';
+import { refTo, type Endpoint, type Ref, type Stored } from '../../kube/resource.js';
+import { sleep } from '../../kube/retry.js';
+import { apiVersionOf, isNamespace, keyOf } from '../../manifest/identity.js';
 import { conditionOf } from '../health/rules.js';
 import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../member/provenance.js';
 import { liveOf } from './live.js';
-import type { Contents } from './observed.js';
+import type { Contained, Contents } from './observed.js';
 
 const LAG_ATTEMPTS = 6;
+/** Listing a kind in one Namespace costs about as much as this many items of a cluster-wide list. */
+const ITEMS_PER_LIST = 50;
 
 /**
- * What deleting a Namespace or CRD would take with it. `catalog` must be fresh. `leaving` names the
- * APIServices that are deleted first, so that an outage of theirs hides nothing.
+ * By identity: what deleting each Namespace or CRD would take with it. `leaving` names the APIServices
+ * that are deleted first, so that an outage of theirs hides nothing.
  */
-export async function contentsOf(
-  { client, discovery }: Api,
-  catalog: Catalog,
-  container: Ref,
+export async function readContents(
+  api: Api,
+  containers: readonly Ref[],
   leaving: ReadonlySet<string>,
-): Promise<Contents> {
-  const contents: Contents = { objects: [], blindSpots: [] };
-  const read = async (endpoint: Endpoint, namespace: string, attempt: number = 1): Promise<void> => {
-    try {
-      for (const object of await listAll(client.reader, { endpoint, namespace, depth: 'metadata' })) {
-        const ref = refTo(endpoint, object.metadata.namespace ?? '', object.metadata.name);
-        const incidental =
-          isNamespaceDefault(ref) || isTransient(ref) || isControllerEndpoints(ref, object.metadata);
-        contents.objects.push({ ref, live: liveOf(object, ref), incidental });
-      }
-    } catch (error) {
-      if (!isRefusal(error)) throw error;
-      // Discovery lags behind a CRD that was just deleted. Only when it agrees is the kind gone.
-      if (hasCode(error, 404) && namespace !== '' && attempt <= LAG_ATTEMPTS) {
-        await sleep(100 * attempt, client.scope.signal);
-        const fresh = await discovery.refresh(client);
-        if (!fresh.find(endpoint.group, endpoint.kind) && !fresh.outage(endpoint.group)) return;
-        return read(endpoint, namespace, attempt + 1);
-      }
-      contents.blindSpots.push(`${endpoint.plural} cannot be listed (${error.status.reason ?? error.code})`);
-    }
-  };
+): Promise<Map<string, Contents>> {
+  if (containers.length === 0) return new Map();
+  const catalog = await api.discovery.refresh(api.client);
+  const found = containers.map((ref): [Ref, Contents] => [ref, { objects: [], blindSpots: [] }]);
+  const namespaces = new Map(
+    found.flatMap(([ref, contents]) => (isNamespace(ref) ? [[ref.name, contents]] : [])),
+  );
+  if (namespaces.size > 0) await readNamespaces(api, catalog, namespaces, leaving);
+  await api.client.each(
+    found.filter(([ref]) => !isNamespace(ref)),
+    async ([crd, contents]) => {
+      const kind = catalog.stored().find(({ plural, group }) => `${plural}.${group}` === crd.name);
+      if (kind) await listInto(api, contents, kind, '');
+      else if (conditionOf(await api.client.reader.get(crd, 'whole'), 'Established')?.status === 'True')
+        contents.blindSpots.push('it serves no version');
+    },
+  );
+  for (const [, { blindSpots }] of found) blindSpots.sort();
+  return new Map(found.map(([ref, contents]) => [keyOf(ref), contents]));
+}
 
-  if (isNamespace(container)) {
-    const stays = ({ group, version }: Pick<Endpoint, 'group' | 'version'>): boolean =>
-      !leaving.has(`${version}.${group}`);
-    for (const api of catalog.stale.filter(stays))
-      contents.blindSpots.push(`the API ${apiVersionOf(api)} is unavailable`);
-    const kinds = catalog.stored().filter((kind) => kind.namespaced && !isEvent(kind) && stays(kind));
-    await client.each(kinds, (kind) => read(kind, container.name));
-  } else {
-    const kind = catalog.stored().find(({ plural, group }) => `${plural}.${group}` === container.name);
-    if (kind) await read(kind, '');
-    else if (conditionOf(await client.reader.get(container, 'whole'), 'Established')?.status === 'True') {
-      contents.blindSpots.push('it serves no version');
+async function readNamespaces(
+  api: Api,
+  catalog: Catalog,
+  namespaces: ReadonlyMap<string, Contents>,
+  leaving: ReadonlySet<string>,
+): Promise<void> {
+  const stays = ({ group, version }: Pick<Endpoint, 'group' | 'version'>): boolean =>
+    !leaving.has(`${version}.${group}`);
+  const kinds = catalog.stored().filter((kind) => kind.namespaced && !isEvent(kind) && stays(kind));
+  const unread = new Set<Endpoint>(kinds);
+  await api.client.each(namespaces.size > 2 ? kinds : [], async (kind) => {
+    const objects = await listEverywhere(api, kind, namespaces.size * ITEMS_PER_LIST);
+    if (objects) unread.delete(kind);
+    for (const object of objects ?? [])
+      namespaces.get(object.metadata.namespace ?? '')?.objects.push(containedOf(kind, object));
+  });
+  const down = catalog.stale.filter(stays).map((stale) => `the API ${apiVersionOf(stale)} is unavailable`);
+  const lists = [...namespaces].flatMap(([name, contents]) => {
+    Object.assign(contents, {
+      blindSpots: [...down],
+      outage: down.length > 0,
+      clusterWide: unread.size < kinds.length / 4,
+    });
+    return [...unread].map((kind) => () => listInto(api, contents, kind, name));
+  });
+  await api.client.each(lists, (list) => list());
+}
+
+/** Undefined if that is not allowed, or would cost more than a list in each Namespace. */
+async function listEverywhere(
+  { client }: Api,
+  endpoint: Endpoint,
+  most: number,
+): Promise<Stored[] | undefined> {
+  const objects: Stored[] = [];
+  try {
+    for await (const { items, remaining } of client.reader.pages({
+      endpoint,
+      namespace: '',
+      depth: 'metadata',
+    })) {
+      if (remaining > most) return undefined;
+      objects.push(...items);
     }
+    return objects;
+  } catch (error) {
+    if (isRefusal(error)) return undefined;
+    throw error;
   }
-  contents.blindSpots.sort();
-  return contents;
+}
+
+async function listInto(
+  api: Api,
+  contents: Contents,
+  endpoint: Endpoint,
+  namespace: string,
+  attempt: number = 1,
+): Promise<void> {
+  const { client, discovery } = api;
+  try {
+    for (const object of await listAll(client.reader, { endpoint, namespace, depth: 'metadata' }))
+      contents.objects.push(containedOf(endpoint, object));
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    // Discovery lags behind a CRD that was just deleted. Only when it agrees is the kind gone.
+    if (hasCode(error, 404) && namespace !== '' && attempt <= LAG_ATTEMPTS) {
+      await sleep(100 * attempt, client.scope.signal);
+      const fresh = await discovery.refresh(client);
+      if (!fresh.find(endpoint.group, endpoint.kind) && !fresh.outage(endpoint.group)) return;
+      return listInto(api, contents, endpoint, namespace, attempt + 1);
+    }
+    contents.blindSpots.push(`${endpoint.plural} cannot be listed (${error.status.reason ?? error.code})`);
+    contents.outage ||= ![403, 405].includes(error.code);
+  }
+}
+
+export function containedOf(endpoint: Endpoint, object: Stored): Contained {
+  const ref = refTo(endpoint, object.metadata.namespace ?? '', object.metadata.name);
+  const incidental =
+    isNamespaceDefault(ref) || isTransient(ref) || isControllerEndpoints(ref, object.metadata);
+  return { ref, live: liveOf(object, ref), incidental };
 }
 
 /** There may be thousands, and nobody keeps one. */

@@ -1,6 +1,7 @@
 import type { OwnerReference, Ref, Stored } from '../../kube/resource.js';
-import { DIGEST_MARK } from '../../manifest/annotations.js';
-import { fingerprintOf } from '../member/fingerprint.js';
+import { DIGEST_MARK, ONCE } from '../../manifest/annotations.js';
+import { valueAt } from '../../manifest/object.js';
+import { fingerprintOf, isOurApply } from '../member/fingerprint.js';
 import { keepMarkers, type KeepMarkers } from '../member/keep-markers.js';
 import { markedBy } from '../member/mark.js';
 
@@ -16,6 +17,8 @@ export interface Live {
   digest: string | undefined;
   fingerprint: string | undefined;
   keep: KeepMarkers;
+  /** Someone annotated the live object `once`. An annotation that we applied follows the manifest instead. */
+  once: boolean;
   /** Its field managers, without those of subresources. */
   managers: readonly string[];
 }
@@ -33,6 +36,14 @@ export function liveOf({ metadata }: Stored, ref: Ref): Live {
     digest: metadata.annotations?.[DIGEST_MARK],
     fingerprint: fingerprintOf(metadata),
     keep: keepMarkers(metadata),
+    once:
+      metadata.annotations?.[ONCE] === 'true' &&
+      !valueAt(
+        metadata.managedFields?.find(isOurApply)?.fieldsV1,
+        'f:metadata',
+        'f:annotations',
+        `f:${ONCE}`,
+      ),
     managers:
       metadata.managedFields?.flatMap(({ manager = '', subresource }) => (subresource ? [] : manager)) ??
       NONE,

@@ -9,7 +9,7 @@ import { liveOf } from './live.js';
 import { listedElsewhere, validMarks } from './other-inventories.js';
 import { nothingObserved, presentIn, type Present, type Observed } from './observed.js';
 
-export interface Interest {
+export interface Subjects {
   entries: Entries;
   /** Objects that are to be members. */
   wanted?: readonly Ref[];
@@ -17,36 +17,38 @@ export interface Interest {
   dropped?: readonly Ref[];
 }
 
-/** Reads the objects' metadata and who holds each. Given a view, it brings that part of it up to date. */
+/** Reads the objects' metadata, and which inventory holds each. The rest is carried over from `earlier`. */
 export async function observe(
   run: Run,
-  { entries, wanted = [], dropped = [] }: Interest,
-  observed: Observed = nothingObserved(run.id, run.owner !== undefined),
+  { entries, wanted = [], dropped = [] }: Subjects,
+  earlier: Observed = nothingObserved(run.id, run.owner),
 ): Promise<Observed> {
-  for (const [key, read] of await readMany(run.api, [...wanted, ...dropped], 'metadata', liveOf)) {
-    observed.reads.set(key, read);
-    observed.otherInventories.delete(key);
-  }
+  const fresh = await readMany(run.api, [...wanted, ...dropped], 'metadata', liveOf);
+  if (fresh.size === 0) return earlier;
+  const otherInventories = new Map([...earlier.otherInventories].filter(([key]) => !fresh.has(key)));
+  const unclaimable = new Set(earlier.unclaimable);
+  const reads = earlier.reads.size === 0 ? fresh : new Map([...earlier.reads, ...fresh]);
+  const observed = { ...earlier, reads, otherInventories, unclaimable };
   const self = nameOf(run.id);
   const lacksOurMark = ({ live }: Present): boolean => live.markedBy !== self;
   const isListed = ({ ref, live }: Present): boolean => entries.get(keyOf(ref))?.uid === live.uid;
   const [staying, going] = [presentIn(observed, wanted), presentIn(observed, dropped)];
 
   const marked = await validMarks(run.ledgers, [...staying, ...going].filter(lacksOurMark));
-  // Reading every ledger is dear, so it is done only before a claim or a delete that no mark decides.
+  // Reading every ledger is costly, so it is done only before a claim or a delete that no mark decides.
   const undecided = [...staying.filter((object) => !isListed(object)), ...going.filter(isListed)].filter(
     (object) => lacksOurMark(object) && !marked.has(keyOf(object.ref)),
   );
   const listed = await listedElsewhere(run.ledgers, undecided, run.id.namespace, self);
-  for (const [key, inventory] of [...marked, ...listed]) observed.otherInventories.set(key, inventory);
+  for (const [key, inventory] of [...marked, ...listed]) otherInventories.set(key, inventory);
 
-  // In the end an operator may delete a tenant's members with its own rights.
+  // Once a tenant's account is gone the operator deletes its members, so a tenant may claim only what it could delete.
   if (run.api.client.scope.as !== undefined) {
     const claims = staying.filter(
       (one) => !isListed(one) && (lacksOurMark(one) || !entries.has(keyOf(one.ref))),
     );
     await run.api.client.each(claims, async ({ ref }) => {
-      if (!(await mayDelete(run.api.client, ref))) observed.unclaimable.add(keyOf(ref));
+      if (!(await mayDelete(run.api.client, ref))) unclaimable.add(keyOf(ref));
     });
   }
   return observed;

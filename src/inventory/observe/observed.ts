@@ -1,8 +1,9 @@
 import type { OwnerReference, Ref } from '../../kube/resource.js';
 import type { ReadResult } from '../../kube/read-many.js';
 import type { Entry } from '../../ledger/entry.js';
-import { nameOf, type InventoryId } from '../../ledger/format.js';
+import { nameOf, type InventoryId, type LedgerOwner } from '../../ledger/format.js';
 import { keyOf, type Identity } from '../../manifest/identity.js';
+import type { Health } from '../health/rules.js';
 import type { Live } from './live.js';
 
 /** A live object, and where it is served. */
@@ -21,32 +22,46 @@ export interface Contents {
   objects: Contained[];
   /** Why there may be more. */
   blindSpots: string[];
+  /** A blind spot is an API that is down, which will pass, and not a missing right. */
+  outage?: boolean;
+  /** Only the object that held it last time was read. */
+  partial?: boolean;
+  /** It was read by cluster-wide lists, so looking into many Namespaces takes no longer than into one. */
+  clusterWide?: boolean;
 }
 
 /** What a run has seen of the cluster: plain data, from which the plan is a pure function. */
 export interface Observed {
   id: InventoryId;
-  /** The run is an operator's, so a message must not offer the command's flags. */
-  embedded: boolean;
-  /** By identity, as are the next three. */
-  reads: Map<string, ReadResult<Live>>;
+  /** The object that an operator keeps the ledger for. */
+  owner?: LedgerOwner;
+  /** By identity, as are the next five. */
+  reads: ReadonlyMap<string, ReadResult<Live>>;
   /** The other inventory that holds an object. */
-  otherInventories: Map<string, string>;
+  otherInventories: ReadonlyMap<string, string>;
   /** The objects that an operator's tenant may not delete, and so may not claim. */
-  unclaimable: Set<string>;
-  contents: Map<string, Contents>;
-  /** By UID: an object's own owners, or why they are not known. */
-  ownersByUid: Map<string, readonly OwnerReference[] | 'gone' | 'unreadable'>;
+  unclaimable: ReadonlySet<string>;
+  contents: ReadonlyMap<string, Contents>;
+  /** How a hook's Job or Pod stands, or how a Job ended that is gone. `ready` means that it succeeded. */
+  completions: ReadonlyMap<string, Health>;
+  /** The members without which the caller could not finish the run, such as its own RoleBinding. */
+  ownRights: ReadonlySet<string>;
+  ownersByUid: OwnersByUid;
 }
 
-export function nothingObserved(id: InventoryId, embedded: boolean = false): Observed {
+/** An object's own ownerReferences, or why they are not known. */
+export type OwnersByUid = ReadonlyMap<string, readonly OwnerReference[] | 'gone' | 'unreadable'>;
+
+export function nothingObserved(id: InventoryId, owner?: LedgerOwner): Observed {
   return {
     id,
-    embedded,
+    owner,
     reads: new Map(),
     otherInventories: new Map(),
     unclaimable: new Set(),
     contents: new Map(),
+    completions: new Map(),
+    ownRights: new Set(),
     ownersByUid: new Map(),
   };
 }

@@ -3,17 +3,22 @@ import { refTo, type Ref } from '../../kube/resource.js';
 import { readMany, type Api } from '../../kube/read-many.js';
 import { isObjectName, splitApiVersion, keyOf } from '../../manifest/identity.js';
 import { liveOf } from './live.js';
-import type { Present, Observed } from './observed.js';
+import type { OwnersByUid, Present } from './observed.js';
 
 /** Follows ownerReferences upward, since the garbage collector follows them down through any object. */
-export async function traceOwners(api: Api, observed: Observed, objects: readonly Present[]): Promise<void> {
-  for (const { live } of objects) observed.ownersByUid.set(live.uid, live.owners);
+export async function traceOwners(
+  api: Api,
+  earlier: OwnersByUid,
+  objects: readonly Present[],
+): Promise<OwnersByUid> {
+  const known = new Map(earlier);
+  for (const { live } of objects) known.set(live.uid, live.owners);
   const links = objects.flatMap(({ ref, live }) =>
     live.owners
-      .filter(({ uid }) => !observed.ownersByUid.has(uid))
+      .filter(({ uid }) => !known.has(uid))
       .map((owner) => ({ ...owner, ...splitApiVersion(owner.apiVersion), namespace: ref.namespace })),
   );
-  if (links.length === 0) return;
+  if (links.length === 0) return known;
 
   const catalog = await api.discovery.catalog(api.client, (cached) =>
     links.every(({ group, kind }) => cached.find(group, kind)),
@@ -22,7 +27,7 @@ export async function traceOwners(api: Api, observed: Observed, objects: readonl
   for (const { uid, group, kind, namespace, name } of links) {
     const resource = catalog.find(group, kind);
     // The collector stops at an owner whose kind it does not know, so that one is as good as there.
-    observed.ownersByUid.set(uid, !resource && catalog.outage(group) ? 'unreadable' : []);
+    known.set(uid, !resource && catalog.outage(group) ? 'unreadable' : []);
     if (resource && isObjectName(name))
       owners.set(uid, refTo(resource, resource.namespaced ? namespace : '', name));
   }
@@ -31,9 +36,9 @@ export async function traceOwners(api: Api, observed: Observed, objects: readonl
   for (const [uid, ref] of owners) {
     const read = reads.get(keyOf(ref));
     if (read?.state === 'live' && read.object.uid === uid) found.push({ ref, live: read.object });
-    else if (read?.state !== 'unknown') observed.ownersByUid.set(uid, 'gone');
+    else if (read?.state !== 'unknown') known.set(uid, 'gone');
     // A 403 would never end, and would stop every prune of a caller with narrow rights.
-    else if (!hasCode(read.error, 403)) observed.ownersByUid.set(uid, 'unreadable');
+    else if (!hasCode(read.error, 403)) known.set(uid, 'unreadable');
   }
-  await traceOwners(api, observed, found);
+  return traceOwners(api, known, found);
 }

@@ -1,28 +1,44 @@
 import type { Entries, Entry } from '../../ledger/entry.js';
-import { KEEP, ONCE, REVIVED_MARK } from '../../manifest/annotations.js';
-import { digest } from '../../manifest/digest.js';
+import { CREATE_ONLY, KEEP, ONCE, REVIVED_MARK } from '../../manifest/annotations.js';
 import { describe, keyOf } from '../../manifest/identity.js';
-import { failureOf } from '../run/failure.js';
+import { contains, isContainer } from '../member/containers.js';
+import { isRunnable } from '../member/hooks.js';
 import type { Live } from '../observe/live.js';
 import { liveIn, readOf, type Observed } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
-import { contains, isContainer } from './order.js';
-import type { Wanted, WantedSet } from './resolve.js';
+import { failureOf } from '../run/failure.js';
 import { claim, unlessRefused, type Refusal } from './claim.js';
-import { entryFor, failed, settled, type Operation } from './operation.js';
+import { entryFor, failed, settled, waiting, type Operation } from './operation.js';
+import { declaredOwners } from './owner-references.js';
+import type { Wanted, WantedSet } from './wanted.js';
 
 export type ApplyTask = { wanted: Wanted } & (
-  | { do: 'create'; /** A terminating object that must go first. */ after?: Wanted }
-  /** `annotate` is written first, and on its own for a `once` object. */
+  | {
+      do: 'create';
+      /** A terminating object that must go first. */
+      after?: Wanted;
+      /** The Job or Pod of this name is an earlier run of a hook, and is deleted first. */
+      replaces?: boolean;
+    }
+  /** `annotate` is written first, and on its own for an object that is never updated. */
   | { do: 'update' | 'annotate'; live: Live; annotate?: Record<string, string> }
+  /** A hook that has failed, and whose policy is to be deleted then. */
+  | { do: 'discard' }
 );
 export type ApplyOperation = Operation<ApplyTask>;
+
+export interface ApplyTerms extends ApplyOptions {
+  /** The objects were rendered from the same inputs as those of the last rollout. */
+  sameInputs?: boolean;
+  /** An earlier pass of this run has waited, so a Job that has vanished since is not started again. */
+  resumed?: boolean;
+}
 
 export function planApplies(
   observed: Observed,
   wanted: WantedSet,
   entries: Entries,
-  options: ApplyOptions,
+  terms: ApplyTerms,
 ): ApplyOperation[] {
   const all = [...wanted.values()];
   const dying = all.filter(({ ref }) => isContainer(ref) && liveIn(observed, ref)?.terminating);
@@ -36,70 +52,160 @@ export function planApplies(
         observed,
         one,
         entry,
-        options,
+        terms,
         dying.find(({ ref }) => contains(ref, one.ref)),
       );
     }),
   );
 }
 
+/** The entry of a wanted object, with its place in the order. */
+export const entryOfWanted = (
+  { ref, order, event }: Wanted,
+  earlier: Entry | undefined,
+  fields: Partial<Entry>,
+): Entry =>
+  entryFor(ref, earlier, { wave: order?.wave, dependsOn: order?.dependsOn, hook: event, ...fields });
+
 /** `dying` is a terminating Namespace or CRD that is about to take the object with it. */
 export function planApply(
   observed: Observed,
   wanted: Wanted,
   entry: Entry | undefined,
-  options: ApplyOptions,
+  terms: ApplyTerms,
   dying?: Wanted,
 ): ApplyOperation | Refusal {
   const { ref, manifest, origin } = wanted;
-  const once = manifest.metadata.annotations?.[ONCE] === 'true' || undefined;
+  if (wanted.unserved)
+    return waiting(ref, entry, { reason: 'unavailable', message: wanted.unserved }, { ref, until: 'served' });
   const read = readOf(observed, ref);
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
+  const live = read.state === 'live' ? read.object : undefined;
+  const changed = hasChanged(wanted, entry, live, terms);
+  const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, fields);
+  const outdated = changed || undefined;
 
+  const once = manifest.metadata.annotations?.[ONCE] === 'true' || live?.once || undefined;
   const leave = (uid: string): ApplyOperation =>
-    settled(ref, 'unchanged', entryFor(ref, entry, { uid, once }), { reason: 'once' });
-  const create = (after?: Wanted, uid?: string): ApplyOperation => ({
+    settled(ref, 'unchanged', next({ uid, once }), { reason: once ? 'once' : 'create-only' });
+  const create = (how: { after?: Wanted; replaces?: boolean }, uid?: string): ApplyOperation => ({
     ...settled(ref, 'created', undefined, entry?.uid ? { reason: 'missing' } : {}),
-    entry: entryFor(ref, entry, { phase: 'pending', uid }),
-    task: { do: 'create', wanted, after },
+    entry: next({ phase: 'pending', uid, outdated, digest: entry?.digest }),
+    task: { do: 'create', wanted, ...how },
+    ungated: !changed,
   });
-  const ownership = once && entry?.phase === undefined ? entry?.uid : undefined;
-  if (read.state === 'absent') return ownership ? leave(ownership) : create(dying);
+  const onceUid = once && entry?.phase === undefined ? entry?.uid : undefined;
+  const ended =
+    entry && !changed && (!live || live.terminating) ? planEndedJob(observed, next(entry), terms) : undefined;
+  if (!live) return onceUid ? leave(onceUid) : (ended ?? create({ after: dying }));
 
-  const live = read.object;
-  const claimed = claim(observed, ref, live, entry, options);
+  const claimed = claim(observed, ref, live, entry, terms);
   if ('refusal' in claimed) {
     // Whoever rotates a generated password replaces its object. That is no reason to stop the rest.
-    if (ownership && !observed.otherInventories.has(keyOf(ref))) return leave(ownership);
-    return { refusal: `${origin}: ${describe(ref)} ${claimed.refusal}` };
+    if (onceUid && !observed.otherInventories.has(keyOf(ref))) return leave(onceUid);
+    return { ...claimed, refusal: `${origin}: ${describe(ref)} ${claimed.refusal}` };
   }
+  const controller = claimed.is === 'adopted' && !terms.takeOver && otherController(observed, wanted, live);
+  if (controller)
+    return {
+      refusal: `${origin}: ${describe(ref)} is controlled by ${controller}, so it is not adopted. Give it another name, or remove that ownerReference`,
+    };
   if (live.terminating || dying) {
     // Until it is gone it is still a member, and its UID may be the only proof of that.
-    return ownership
-      ? leave(ownership)
-      : create(dying ?? wanted, claimed.is === 'ours' ? live.uid : undefined);
+    const uid = claimed.is === 'ours' ? live.uid : undefined;
+    return onceUid ? leave(onceUid) : (ended ?? create({ after: dying ?? wanted }, uid));
+  }
+  if (claimed.is === 'ours' && entry?.runFor && !wanted.hook && isRunnable(ref)) {
+    // A hook of the same name has just run.
+    const replace = create({ replaces: true }, live.uid);
+    return {
+      ...replace,
+      entry: replace.entry && { ...replace.entry, hook: entry.hook, runFor: entry.runFor },
+    };
   }
 
+  const frozen = once ?? manifest.metadata.annotations?.[CREATE_ONLY] === 'true';
   const annotate = {
     // A DELETE of a killed run may still be on its way. Any write makes its precondition fail.
     ...(entry?.phase === 'deleting' && { [REVIVED_MARK]: live.resourceVersion }),
-    ...(once && manifest.metadata.annotations?.[KEEP] === 'true' && !live.keep.delete && { [KEEP]: 'true' }),
+    ...(frozen &&
+      manifest.metadata.annotations?.[KEEP] === 'true' &&
+      !live.keep.delete && { [KEEP]: 'true' }),
   };
   const annotates = Object.keys(annotate).length > 0;
-  const task: ApplyTask = { do: once ? 'annotate' : 'update', wanted, live, ...(annotates && { annotate }) };
+  const task: ApplyTask = {
+    do: frozen ? 'annotate' : 'update',
+    wanted,
+    live,
+    ...(annotates && { annotate }),
+  };
+  const { uid } = live;
   if (claimed.is !== 'ours') {
     // Until it has our mark it is not ours, so the intent has no UID that a later delete would trust.
-    const why = { uid: live.uid, ...(claimed.is === 'taken-over' && { reason: claimed.is }) };
-    return { ...settled(ref, 'adopted', entryFor(ref, entry, { phase: 'pending' }), why), task };
+    const why = { uid, ...(claimed.is === 'taken-over' && { reason: claimed.is }) };
+    return { ...settled(ref, 'adopted', next({ phase: 'pending', outdated: true }), why), task };
   }
-  if (once && !annotates) return leave(live.uid);
+  if (frozen && !annotates) return leave(uid);
 
-  const { uid } = live;
-  const intent = entryFor(ref, entry, { uid, fingerprint: entry?.fingerprint });
-  const same = live.digest === digest(manifest);
-  const intact = live.fingerprint !== undefined && live.fingerprint === entry?.fingerprint;
-  if (same && intact && !annotates && !options.full) return settled(ref, 'unchanged', intent);
-  const drifted = entry?.fingerprint !== undefined && !intact;
+  const { fingerprint, digest } = entry ?? {};
+  const job = entry?.uid === uid && { watchFrom: entry.watchFrom, completed: entry.completed };
+  const same = live.digest === wanted.digest;
+  const intact = live.fingerprint !== undefined && live.fingerprint === fingerprint;
+  const forced =
+    annotates || terms.full || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
+  if ((same || (terms.sameInputs && !changed)) && intact && !forced)
+    return settled(
+      ref,
+      'unchanged',
+      next({ uid, fingerprint, ...job, digest: wanted.storesDigest ? live.digest : undefined }),
+    );
+  const drifted = fingerprint !== undefined && !intact;
   const phase = entry?.phase === 'deleting' ? entry.phase : undefined;
-  return { ...settled(ref, 'updated', { ...intent, phase }, drifted ? { reason: 'drifted' } : {}), task };
+  const intent = next({ uid, fingerprint, ...job, digest, phase, outdated });
+  return {
+    ...settled(ref, 'updated', intent, drifted ? { reason: 'drifted' } : {}),
+    task,
+    ungated: !changed,
+  };
+}
+
+/** Whether the manifest differs from the one that was last applied. If not, a write only repairs drift. */
+function hasChanged(
+  wanted: Wanted,
+  entry: Entry | undefined,
+  live: Live | undefined,
+  { sameInputs }: ApplyTerms,
+): boolean {
+  if (!entry || (entry.runFor !== undefined && !wanted.hook)) return true;
+  const applied = entry.digest ?? live?.digest;
+  if (applied !== undefined) return applied !== wanted.digest && (!sameInputs || entry.outdated === true);
+  // An adopted or recorded object has no fingerprint until its first apply.
+  return entry.outdated ?? (live !== undefined && entry.fingerprint === undefined);
+}
+
+/** For a Job that is gone or going, most often by its TTL. */
+function planEndedJob(observed: Observed, entry: Entry, { resumed }: ApplyTerms): ApplyOperation | undefined {
+  const end = observed.completions.get(keyOf(entry));
+  if (entry.completed ?? end?.is === 'ready') {
+    const completed = {
+      ...entry,
+      completed: true,
+      watchFrom: undefined,
+      error: undefined,
+      held: undefined,
+    } as const;
+    return settled(entry, 'unchanged', completed, { reason: 'completed' });
+  }
+  if (!resumed || entry.watchFrom === undefined) return undefined;
+  const message = end?.is === 'failed' ? end.why : 'it was deleted before it was seen to complete';
+  return failed(entry, entry, { reason: 'not-ready', message });
+}
+
+/** An owner that was restored from a backup has a new UID, so the ledger's owner is told by its kind and name. */
+function otherController({ owner }: Observed, { manifest }: Wanted, live: Live): string | undefined {
+  const controller = live.owners.find((reference) => reference.controller);
+  if (!controller || (controller.kind === owner?.kind && controller.name === owner.name)) return undefined;
+  return declaredOwners(manifest).some(({ uid }) => uid === controller.uid)
+    ? undefined
+    : describe(controller);
 }

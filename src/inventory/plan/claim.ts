@@ -1,14 +1,15 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
-import { InputError } from '../../manifest/errors.js';
+import { RefusalError } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
+import type { Remedy } from '../../messages/remedy.js';
 import type { Live } from '../observe/live.js';
 import { ownershipOf, type Observed } from '../observe/observed.js';
-import type { Operation } from './operation.js';
 
 /** Why an object cannot become a member. */
 export interface Refusal {
   refusal: string;
+  remedy?: Remedy;
 }
 
 export type Claim = { is: 'ours' | 'adopted' | 'taken-over' } | Refusal;
@@ -23,12 +24,16 @@ export function claim(
 ): Claim {
   const ownership = ownershipOf(observed, ref, live, entry);
   if (ownership.is === 'rival' && !takeOver) {
-    const or = observed.embedded ? '' : ', or apply or adopt with --take-over';
-    return { refusal: `belongs to the inventory ${ownership.inventory}. Release it there${or}` };
+    return {
+      refusal: `belongs to the inventory ${ownership.inventory}. Release it there`,
+      remedy: { goal: 'Or to take it from there with apply or adopt', option: 'takeOver', value: true },
+    };
   }
   if (ownership.is === 'stranger' && !adopt && !takeOver) {
-    const how = observed.embedded ? 'set adopt: true' : 'pass --adopt';
-    return { refusal: `exists and is not a member of this inventory. To take it, ${how}` };
+    return {
+      refusal: 'exists and is not a member of this inventory',
+      remedy: { goal: 'To take it', option: 'adopt', value: true },
+    };
   }
   if (observed.unclaimable.has(keyOf(ref)))
     return { refusal: 'exists, and this account may not delete it, so it may not adopt it' };
@@ -36,12 +41,13 @@ export function claim(
 }
 
 /** One refusal refuses the whole input, and the error names them all. */
-export function unlessRefused<T extends Operation>(decisions: readonly (T | Refusal)[]): T[] {
-  const problems = decisions.flatMap((decision) => ('refusal' in decision ? [decision.refusal] : []));
-  if (problems.length > 0) throw new InputError(problems);
-  return decisions as T[];
+export function unlessRefused<T extends object>(decisions: readonly (T | Refusal)[]): T[] {
+  const refusals = decisions.filter((decision): decision is Refusal => 'refusal' in decision);
+  if (refusals.length === 0) return decisions as T[];
+  throw new RefusalError(refusals.map(({ refusal, remedy }) => ({ message: refusal, remedy })));
 }
 
-export function droppedFrom(entries: Entries, wanted: ReadonlyMap<string, unknown>): Entry[] {
+/** The entries of the objects that have left the input. */
+export function droppedFrom(entries: Entries, wanted: { has(key: string): boolean }): Entry[] {
   return [...entries].filter(([key]) => !wanted.has(key)).map(([, entry]) => entry);
 }

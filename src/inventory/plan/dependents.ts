@@ -20,9 +20,9 @@ export function remembering(observed: Observed, leaving: readonly Ref[]): (entry
 export function rememberDependents<T extends Operation>(
   observed: Observed,
   operations: readonly T[],
-  drops: readonly Operation[],
+  prunes: readonly Operation[],
 ): readonly T[] {
-  const leaving = drops.filter(({ change }) => change.action === 'released' && change.reason !== 'replaced');
+  const leaving = prunes.filter(({ change }) => change.action === 'released' && change.reason !== 'replaced');
   if (leaving.length === 0) return operations;
   const remember = remembering(
     observed,

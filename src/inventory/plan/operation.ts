@@ -1,27 +1,45 @@
 import { refTo, type Ref } from '../../kube/resource.js';
-import type { Entry } from '../../ledger/entry.js';
-import type { Explanation } from '../run/failure.js';
+import { unknownFields, type Entry } from '../../ledger/entry.js';
+import type { Remedy } from '../../messages/remedy.js';
 import { objectId, type Action, type Change } from '../result.js';
+import type { Explanation } from '../run/failure.js';
+
+/** What a run watches between two passes. */
+export interface Awaited {
+  ref: Ref;
+  until: 'ready' | 'complete' | 'served';
+  /** The version that is waited for. Any other ends the wait. */
+  uid?: string;
+  digest?: string;
+}
 
 /** What becomes of one object: the change to report, and its entry. It has none if it is not in the ledger. */
 export interface Settled {
   ref: Ref;
   change: Change;
   entry: Entry | undefined;
+  /** It is added to the change's message, in the caller's words. */
+  remedy?: Remedy;
+  /** With the action `waiting`: what to watch. Absent if it only waits for other objects. */
+  awaited?: Awaited;
+  /** With the action `waiting`: what becomes of it if the run gives up. By default it fails. */
+  otherwise?: Settled;
 }
 
 /** With a task, `change` is what the task should bring about, and `entry` the intent that is stored first. */
 export interface Operation<Task = unknown> extends Settled {
   task?: Task;
+  /** No gate holds it up: it repairs drift, or cleans up after a hook. */
+  ungated?: boolean;
 }
 
 export function settled(
   ref: Ref,
   action: Action,
   entry: Entry | undefined,
-  { uid = entry?.uid, ...why }: Partial<Explanation> & { uid?: string } = {},
+  { uid = entry?.uid, remedy, ...why }: Partial<Explanation> & { uid?: string } = {},
 ): Settled {
-  return { ref, entry, change: { action, ...objectId(ref, uid), ...why } };
+  return { ref, entry, change: { action, ...objectId(ref, uid), ...why }, ...(remedy && { remedy }) };
 }
 
 /** The entry stays, and says why. */
@@ -33,7 +51,22 @@ export function held(entry: Entry, why: Explanation): Settled {
   return settled(entry, 'held', { ...entry, error: undefined, held: why.message }, why);
 }
 
+/** The entry does not say why, so that waiting for the same thing again needs no write. */
+export function waiting(ref: Ref, entry: Entry | undefined, why: Explanation, awaited?: Awaited): Settled {
+  return { ...settled(ref, 'waiting', entry && { ...entry, error: undefined }, why), awaited };
+}
+
+/** What a waiting object comes to when the run ends without it. */
+export function givenUp({ ref, entry, change, remedy, otherwise }: Settled): Settled {
+  const { reason = 'blocked', message = '' } = change;
+  return otherwise ?? failed(ref, entry, { reason, message, remedy });
+}
+
+export const isUnfinished = ({ action }: Change): boolean => action === 'failed' || action === 'waiting';
+
 /** The entry of a wanted object. Of its earlier entry, only what outlasts an apply is carried over. */
 export function entryFor(ref: Ref, earlier: Entry | undefined, fields: Partial<Entry>): Entry {
-  return { ...refTo(ref, ref.namespace, ref.name), dependents: earlier?.dependents, ...fields };
+  const { dependents, wave, dependsOn, hook } = earlier ?? {};
+  const unknown = earlier && unknownFields(earlier);
+  return { ...unknown, ...refTo(ref, ref.namespace, ref.name), dependents, wave, dependsOn, hook, ...fields };
 }

@@ -1,6 +1,19 @@
-import { CRDS, NAMESPACES, refTo, type Ref } from '../../kube/resource.js';
+import type { Ref } from '../../kube/resource.js';
+import type { Entry } from '../../ledger/entry.js';
 import type { InventoryId } from '../../ledger/format.js';
-import { isCrd, isNamespace, type Identity } from '../../manifest/identity.js';
+import { keyOf, type Identity } from '../../manifest/identity.js';
+import { apiServices, containersOf, isLedgerNamespace } from '../member/containers.js';
+import { sortTopologically } from './topological.js';
+
+export type Order = Pick<Entry, 'wave' | 'dependsOn'>;
+
+export interface Ordered {
+  ref: Ref;
+  order?: Order;
+}
+
+/** Objects of one wave that are written at the same time. */
+export type Batch<T> = T[] & { wave: number };
 
 const RBAC = 'rbac.authorization.k8s.io';
 
@@ -30,58 +43,75 @@ const TIERS = [
 const TIER = new Map(TIERS.flatMap((kinds, tier) => kinds.map((kind) => [kind, tier] as const)));
 const [DEFINITIONS, WORKLOADS, CUSTOM] = [1, 5, 6];
 
-const tierOf = ({ group, kind }: Identity): number =>
+export const tierOf = ({ group, kind }: Identity): number =>
   TIER.get(`${group}/${kind}`) ?? TIER.get(group) ?? CUSTOM;
 
-export const isContainer = (object: Identity): boolean => isNamespace(object) || isCrd(object);
-
-/** Whether deleting a Namespace or CRD would take the object. */
-export function contains(container: Identity, object: Ref): boolean {
-  if (isNamespace(container)) return container.name === object.namespace;
-  return isCrd(container) && container.name === `${object.plural}.${object.group}`;
-}
-
-/** An object's Namespace, and its CRD if its group could be a CRD's. */
-export function containersOf({ namespace, plural, group }: Ref): Ref[] {
-  return [
-    ...(namespace ? [refTo(NAMESPACES, '', namespace)] : []),
-    ...(group.includes('.') ? [refTo(CRDS, '', `${plural}.${group}`)] : []),
-  ];
-}
-
-/** The Namespace that holds the ledger. */
-export const isLedgerNamespace = (id: InventoryId, object: Identity): boolean =>
-  isNamespace(object) && object.name === id.namespace;
-
-/** The `VERSION.GROUP` of each APIService among the objects. */
-export function apiServices(objects: readonly Identity[]): Set<string> {
-  const services = objects.filter(
-    ({ group, kind }) => group === 'apiregistration.k8s.io' && kind === 'APIService',
-  );
-  return new Set(services.map(({ name }) => name));
-}
-
-export function applyStages<T extends { ref: Ref }>(operations: readonly T[]): T[][] {
-  return stages(operations, (ref) => {
-    const tier = tierOf(ref);
-    return tier === CUSTOM ? WORKLOADS : Math.max(tier, DEFINITIONS);
-  });
-}
-
-export function deleteStages<T extends { ref: Ref }>(id: InventoryId, operations: readonly T[]): T[][] {
-  const aggregated = apiServices(operations.map(({ ref }) => ref));
-  return stages(operations, (ref) => {
-    if (isLedgerNamespace(id, ref)) return 1;
-    // Without its APIService an object cannot be reached.
-    return aggregated.has(`${ref.version}.${ref.group}`) ? -TIERS.length : -tierOf(ref);
-  });
-}
-
-function stages<T extends { ref: Ref }>(operations: readonly T[], rank: (ref: Ref) => number): T[][] {
-  const ranked = new Map<number, T[]>();
-  for (const operation of operations) {
-    const at = rank(operation.ref);
-    if (!ranked.get(at)?.push(operation)) ranked.set(at, [operation]);
+/** By identity. A Namespace or CRD goes as early as the first object that needs it. */
+export function wavesOf(items: readonly Ordered[]): Map<string, number> {
+  const waves = new Map(items.map(({ ref, order }) => [keyOf(ref), order?.wave ?? 0]));
+  if (items.every(({ order }) => !order?.wave)) return waves;
+  for (const { ref, order } of items) {
+    for (const key of containersOf(ref).map(keyOf)) {
+      const wave = waves.get(key);
+      if (wave !== undefined) waves.set(key, Math.min(wave, order?.wave ?? 0));
+    }
   }
-  return [...ranked].sort(([a], [b]) => a - b).map(([, stage]) => stage);
+  return waves;
+}
+
+/** The `last` objects end their wave, so that waiting for them holds up nothing else in it. */
+export function applyStages<T extends Ordered>(
+  items: readonly T[],
+  last: (item: T) => boolean = () => false,
+): Batch<T>[] {
+  return batches(items, wavesOf(items), (item) => {
+    const tier = tierOf(item.ref);
+    return (tier === CUSTOM ? WORKLOADS : Math.max(tier, DEFINITIONS)) + (last(item) ? TIERS.length : 0);
+  });
+}
+
+/** The order of an apply, backwards. Custom resources go before workloads, which may be their controllers. */
+export function deleteStages<T extends Ordered>(id: InventoryId, items: readonly T[]): Batch<T>[] {
+  const aggregated = apiServices(items.map(({ ref }) => ref));
+  const waves = wavesOf(items);
+  for (const { ref } of items) if (isLedgerNamespace(id, ref)) waves.set(keyOf(ref), -Infinity);
+  // Without its APIService an object cannot be reached.
+  const tier = ({ ref }: T): number =>
+    aggregated.has(`${ref.version}.${ref.group}`) ? TIERS.length : tierOf(ref);
+  return batches(items, waves, tier).reverse();
+}
+
+type Position = [wave: number, tier: number, depth: number];
+
+const compare = (a: Position, b: Position): number => a[0] - b[0] || a[1] - b[1] || a[2] - b[2];
+
+/** Sorts by wave, then by tier. An object that would not come after one that it depends on moves just behind it. */
+function batches<T extends Ordered>(
+  items: readonly T[],
+  waves: ReadonlyMap<string, number>,
+  tier: (item: T) => number,
+): Batch<T>[] {
+  const positions = new Map<string, Position>();
+  const graph = new Map<string, readonly string[]>();
+  for (const item of items) {
+    const key = keyOf(item.ref);
+    positions.set(key, [waves.get(key) ?? 0, tier(item), 0]);
+    if (item.order?.dependsOn) graph.set(key, item.order.dependsOn);
+  }
+  for (const key of sortTopologically(graph).keys) {
+    for (const dependency of graph.get(key) ?? []) {
+      const [own, other] = [positions.get(key), positions.get(dependency)];
+      if (own && own[0] === other?.[0] && compare(own, other) <= 0)
+        positions.set(key, [other[0], other[1], other[2] + 1]);
+    }
+  }
+  const grouped = new Map<string, { position: Position; batch: T[] }>();
+  for (const item of items) {
+    const position = positions.get(keyOf(item.ref)) ?? [0, 0, 0];
+    const name = position.join();
+    if (!grouped.get(name)?.batch.push(item)) grouped.set(name, { position, batch: [item] });
+  }
+  return [...grouped.values()]
+    .sort((a, b) => compare(a.position, b.position))
+    .map(({ position: [wave], batch }) => Object.assign(batch, { wave }));
 }

@@ -1,30 +1,14 @@
-import type { Ref } from '../../kube/resource.js';
-import type { Entries, Entry } from '../../ledger/entry.js';
-import { nameOf } from '../../ledger/format.js';
+import type { Entry } from '../../ledger/entry.js';
+import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
-import type { Manifest } from '../../manifest/object.js';
-import { failureOf, type Explanation } from '../run/failure.js';
-import type { Candidate } from '../guards/guard.js';
+import type { GuardInput, Objection, PruneCandidate } from '../guards/guard.js';
 import { judge } from '../guards/judge.js';
-import type { Live } from '../observe/live.js';
-import { readOf, type Observed } from '../observe/observed.js';
-import { isContainer, isLedgerNamespace } from './order.js';
+import { isContainer, isLedgerNamespace } from '../member/containers.js';
 import { releaseCommand } from '../member/spelling.js';
-import { failed, held, settled, type Settled, type Operation } from './operation.js';
-
-/** All that decides what becomes of the entries that are no longer wanted. */
-export interface Pruning {
-  observed: Observed;
-  entries: Entries;
-  wanted: readonly { ref: Ref; manifest?: Manifest }[];
-  wantedUids: ReadonlySet<string>;
-  dropped: readonly Entry[];
-  /** By identity: the members that could not be deleted. */
-  stuck: Map<string, Ref>;
-  /** `delete` must finish, so it releases what `prune` would hold. */
-  mode: 'prune' | 'delete';
-  deleteContents: boolean;
-}
+import type { Live } from '../observe/live.js';
+import { readOf } from '../observe/observed.js';
+import { failureOf, type Explanation } from '../run/failure.js';
+import { failed, held, settled, type Operation, type Settled } from './operation.js';
 
 export interface PruneTask {
   /** `release` writes nothing. It is a task so that it is decided again when its stage comes. */
@@ -33,52 +17,80 @@ export interface PruneTask {
 }
 export type PruneOperation = Operation<PruneTask>;
 
-export function planPrunes(pruning: Pruning): PruneOperation[] {
-  const { observed, dropped } = pruning;
-  const candidates = new Map<Entry, Candidate>();
-  const stuck = new Map(pruning.stuck);
+export const APPLY_FAILED: Explanation = {
+  reason: 'apply-failed',
+  message: 'nothing is pruned until every wanted object is in place',
+};
+const OWN_RIGHTS: Explanation = {
+  reason: 'blocked',
+  message: 'deleting it would take away the rights that this run needs to finish. Run it as another user',
+};
+
+/** One operation for each dropped entry, in their order. */
+export function planPrunes(input: GuardInput): PruneOperation[] {
+  const { observed, dropped } = input;
+  const candidates = new Map<Entry, PruneCandidate>();
+  const stuck = new Map(input.stuck);
   for (const entry of dropped) {
     const read = readOf(observed, entry);
     if (read.state === 'live') candidates.set(entry, { entry, ref: read.ref, live: read.object });
-    if (read.state === 'unknown') stuck.set(keyOf(entry), entry);
+    if (read.state === 'unknown' || observed.ownRights.has(keyOf(entry))) stuck.set(keyOf(entry), entry);
   }
-  const verdicts = judge([...candidates.values()], { ...pruning, stuck });
+  const objections = judge([...candidates.values()], { ...input, stuck });
 
   return dropped.map((entry) => {
     const candidate = candidates.get(entry);
-    if (candidate) return stepFor(candidate, verdicts.get(candidate), pruning);
+    if (candidate) return operationFor(candidate, objections.get(candidate), input);
     const read = readOf(observed, entry);
     return read.state === 'unknown'
-      ? undeleted(observed, entry, failureOf(read.error))
+      ? undeleted(observed.id, entry, failureOf(read.error))
       : settled(entry, 'deleted', undefined, { uid: entry.uid, reason: 'already-gone' });
   });
 }
 
-function stepFor(
-  { entry, ref, live }: Candidate,
-  verdict: Explanation | undefined,
-  { observed, mode }: Pruning,
+function operationFor(
+  { entry, ref, live }: PruneCandidate,
+  objection: Objection | undefined,
+  { observed: { id, owner, ownRights, contents }, mode }: GuardInput,
 ): PruneOperation {
   const { uid } = live;
-  const intent: Entry = { ...entry, uid, phase: 'deleting', held: undefined, error: undefined };
-  if (!verdict) return { ...settled(ref, 'deleted', intent), task: { do: 'delete', live } };
-  if (verdict.reason === 'blocked') return failed(ref, entry, verdict);
-  if (verdict.reason === 'in-use' && mode === 'prune') return held(entry, verdict);
+  const intent: Entry = {
+    ...entry,
+    uid,
+    phase: 'deleting',
+    held: undefined,
+    heldBy: undefined,
+    error: undefined,
+  };
+  if (!objection) {
+    if (ownRights.has(keyOf(entry))) return undeleted(id, entry, OWN_RIGHTS);
+    return { ...settled(ref, 'deleted', intent), task: { do: 'delete', live } };
+  }
+  const { heldBy, ...why } = objection;
+  if (why.reason === 'blocked' || why.reason === 'unavailable') return failed(ref, entry, why);
+  if (why.reason === 'in-use' && mode === 'prune') {
+    // The last whole look named more of what is inside.
+    const message = (contents.get(keyOf(ref))?.partial && entry.held) || why.message;
+    return held({ ...entry, heldBy }, { ...why, message });
+  }
 
   // A later delete that finds no ledger goes by the mark of the ledger's Namespace, so that one loses it too.
-  const unmarks =
-    live.markedBy === nameOf(observed.id) &&
-    (verdict.reason === 'keep' || isLedgerNamespace(observed.id, ref));
+  const losesMark = live.markedBy === nameOf(id) && (why.reason === 'keep' || isLedgerNamespace(id, ref));
+  // The garbage collector would delete it with the ledger's owner.
+  const losesOwner =
+    why.reason !== 'replaced' && live.owners.some((reference) => reference.uid === owner?.uid);
   // The finalizers of earlier stages may yet empty a container.
-  const mayEmpty = verdict.reason === 'in-use' && isContainer(ref);
-  if (!unmarks && !mayEmpty) return settled(ref, 'released', undefined, { uid: entry.uid, ...verdict });
-  const task: PruneTask = { do: unmarks ? 'unmark' : 'release', live };
-  return { ...settled(ref, 'released', mayEmpty ? intent : entry, { uid, ...verdict }), task };
+  const mayEmpty = why.reason === 'in-use' && isContainer(ref);
+  if (!losesMark && !losesOwner && !mayEmpty)
+    return settled(ref, 'released', undefined, { uid: entry.uid, ...why });
+  const task: PruneTask = { do: losesMark || losesOwner ? 'unmark' : 'release', live };
+  return { ...settled(ref, 'released', mayEmpty ? intent : entry, { uid, ...why }), task };
 }
 
 /** A failure to delete, with the way out. */
-export function undeleted(observed: Observed, entry: Entry, { reason, message }: Explanation): Settled {
-  const hint = `To leave it and go on: ${releaseCommand(observed.id, entry)}`;
-  const { change, ...rest } = failed(entry, entry, { reason, message });
-  return { ...rest, change: { ...change, message: `${message.replace(/\.$/, '')}. ${hint}` } };
+export function undeleted(id: InventoryId, entry: Entry, why: Explanation): Settled {
+  return failed(entry, entry, {
+    ...why,
+    remedy: { goal: 'To leave it and go on', command: releaseCommand(id, entry) },
+  });
 }

@@ -1,28 +1,23 @@
 import type { Catalog } from '../../kube/discovery.js';
-import { refTo, type Endpoint, type Ref } from '../../kube/resource.js';
+import { refTo, type Endpoint } from '../../kube/resource.js';
 import type { Entries } from '../../ledger/entry.js';
 import { LEDGER_LABEL } from '../../ledger/format.js';
 import { ledgerRef } from '../../ledger/store.js';
-import { InputError } from '../../manifest/errors.js';
+import { DEPENDS_ON } from '../../manifest/annotations.js';
+import { RefusalError } from '../../manifest/errors.js';
 import { describe, isCrd, keyOf, splitApiVersion } from '../../manifest/identity.js';
 import { normalize, type Normalized } from '../../manifest/normalize.js';
 import { valueAt, type Manifest, type ObjectInput } from '../../manifest/object.js';
 import type { Run } from '../run/run.js';
-
-/** An object of the input, placed on this cluster. */
-export interface Wanted extends Normalized {
-  ref: Ref;
-}
-
-/** By identity, in the order of the input. */
-export type WantedSet = ReadonlyMap<string, Wanted>;
+import type { Placed } from './wanted.js';
 
 type Served = Endpoint & { namespaced: boolean };
 
 export function validate(objects: readonly ObjectInput[], allowEmpty: boolean = false): Normalized[] {
   const normalized = normalize(objects);
   if (normalized.length > 0 || allowEmpty) return normalized;
-  throw new InputError('the input has no objects. If every member should be pruned, pass --allow-empty');
+  const remedy = { goal: 'To prune every member', option: 'allowEmpty', value: true };
+  throw new RefusalError([{ message: 'the input has no objects', remedy }]);
 }
 
 /** Finds where each object is served, or will be once the CRDs among them are applied. */
@@ -30,7 +25,7 @@ export async function resolve(
   run: Run,
   objects: readonly Normalized[],
   entries: Entries,
-): Promise<WantedSet> {
+): Promise<{ placed: Placed[]; catalog: Catalog }> {
   const defined = new Map(
     objects.flatMap(({ manifest }) => definedBy(manifest)).map((kind) => [typeOf(kind), kind]),
   );
@@ -41,32 +36,47 @@ export async function resolve(
   const catalog = await run.api.discovery.catalog(run.api.client, (cached) =>
     objects.every(({ manifest }) => find(cached, manifest)),
   );
-
-  const wanted = new Map<string, Wanted>();
-  const problems: string[] = [];
-  const ownLedger = keyOf(ledgerRef(run.id));
-  for (const object of objects) {
-    const { manifest, origin } = object;
-    const { name, labels, namespace = run.defaultNamespace } = manifest.metadata;
-    const served = find(catalog, manifest) ?? duringOutage(catalog, manifest, namespace, entries);
-    if (!served) {
-      problems.push(
-        `${origin}: ${describe({ kind: manifest.kind, name })}: ${whyUnknown(catalog, manifest)}`,
-      );
-      continue;
-    }
-    const ref = refTo(served, served.namespaced ? namespace : '', name);
-    const key = keyOf(ref);
-    const twin = wanted.get(key);
-    if (twin) problems.push(`${origin}: ${describe(ref)} is given twice: it is also at ${twin.origin}`);
-    else if (key === ownLedger || (ref.kind === 'ConfigMap' && labels?.[LEDGER_LABEL] !== undefined)) {
-      problems.push(`${origin}: ${describe(ref)} is a ledger, which cannot be a member`);
-    }
+  const placed = objects.map((object): Placed => {
+    const { manifest } = object;
+    const { name, namespace = run.defaultNamespace } = manifest.metadata;
+    const served = find(catalog, manifest);
+    const endpoint = served ?? guessEndpoint(manifest, namespace, entries);
+    const ref = refTo(endpoint, endpoint.namespaced ? namespace : '', name);
     const metadata = { ...manifest.metadata, namespace: ref.namespace || undefined };
-    wanted.set(key, { ...object, ref, manifest: { ...manifest, metadata } });
-  }
-  if (problems.length > 0) throw new InputError(problems);
-  return wanted;
+    // An API that is down is no fault of the input. The object will fail when it is read.
+    const unserved = served || catalog.outage(ref.group) ? undefined : whyUnserved(catalog, manifest);
+    return { ...object, ref, given: manifest, manifest: { ...manifest, metadata }, unserved };
+  });
+  return { placed, catalog };
+}
+
+/** What is wrong with objects that are written together. `mayWait` says if one's kind may be served later. */
+export function placementProblems(
+  { id }: Pick<Run, 'id'>,
+  objects: readonly Placed[],
+  mayWait?: (object: Placed) => boolean,
+): string[] {
+  const origins = new Map<string, string>();
+  const ownLedger = keyOf(ledgerRef(id));
+  return objects.flatMap((object) => {
+    const { ref, manifest, origin, unserved } = object;
+    const key = keyOf(ref);
+    const twin = origins.get(key);
+    origins.set(key, origin);
+    if (unserved !== undefined && !mayWait?.(object)) {
+      const later =
+        mayWait && ref.group.includes('.')
+          ? `. If a controller defines the kind, name what it needs for that in ${DEPENDS_ON}`
+          : '';
+      return `${origin}: ${describe({ kind: ref.kind, name: ref.name })}: ${unserved}${later}`;
+    }
+    if (twin) return `${origin}: ${describe(ref)} is given twice: it is also at ${twin}`;
+    const labelled =
+      /^(ConfigMap|Secret)$/.test(ref.kind) && manifest.metadata.labels?.[LEDGER_LABEL] !== undefined;
+    return key === ownLedger || labelled
+      ? `${origin}: ${describe(ref)} is a ledger, which cannot be a member`
+      : [];
+  });
 }
 
 /** The kinds that a CRD will serve. Other objects define none. */
@@ -89,15 +99,9 @@ export function definedBy(manifest: Manifest): Served[] {
 
 const typeOf = ({ group, version, kind }: Omit<Endpoint, 'plural'>): string => `${group}/${version}/${kind}`;
 
-/** An API that is down is no fault of the input. The object will fail, and must still match its entry. */
-function duringOutage(
-  catalog: Catalog,
-  manifest: Manifest,
-  namespace: string,
-  entries: Entries,
-): Served | undefined {
+/** For a kind that discovery does not list. The object must still match its entry. */
+function guessEndpoint(manifest: Manifest, namespace: string, entries: Entries): Served {
   const { group, version } = splitApiVersion(manifest.apiVersion);
-  if (!catalog.outage(group)) return undefined;
   const identity = { group, kind: manifest.kind, name: manifest.metadata.name };
   const entry =
     entries.get(keyOf({ ...identity, namespace })) ?? entries.get(keyOf({ ...identity, namespace: '' }));
@@ -105,7 +109,7 @@ function duringOutage(
   return { ...identity, version, plural, namespaced: entry?.namespace !== '' };
 }
 
-function whyUnknown(catalog: Catalog, { apiVersion, kind }: Manifest): string {
+function whyUnserved(catalog: Catalog, { apiVersion, kind }: Manifest): string {
   const { group } = splitApiVersion(apiVersion);
   const other = catalog.find(group, kind);
   if (other)

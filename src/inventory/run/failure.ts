@@ -3,12 +3,12 @@ import { UnservedError } from '../../kube/read-many.js';
 import { shortNote } from '../../ledger/capacity.js';
 import { RECREATE } from '../../manifest/annotations.js';
 import { messageOf } from '../../manifest/errors.js';
+import type { Problem } from '../../messages/remedy.js';
 import type { Reason } from '../result.js';
 
 /** Why something is done to an object, or left undone. */
-export interface Explanation {
+export interface Explanation extends Problem {
   reason: Reason;
-  message: string;
 }
 
 /** A failure whose reason is known where it is thrown. */

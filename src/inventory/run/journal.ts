@@ -1,21 +1,28 @@
+import type { Ref } from '../../kube/resource.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
-import { describe, keyOf } from '../../manifest/identity.js';
-import { endsTheRun, failureOf, StopError, type Explanation } from './failure.js';
-import { failed, type Settled, type Operation } from '../plan/operation.js';
+import { keyOf } from '../../manifest/identity.js';
+import { failed, givenUp, waiting, type Operation, type Settled } from '../plan/operation.js';
 import type { Change } from '../result.js';
+import { endsTheRun, failureOf, StopError, type Explanation } from './failure.js';
+import type { Report } from './report.js';
 import type { Run } from './run.js';
 
-/** What a run has done so far. It starts as the intent, so it is safe to commit at any moment. */
+/** What one pass has done so far. It starts as the intent, so it is safe to commit at any moment. */
 export class Journal {
   private readonly ledger: Map<string, Entry>;
-  private readonly settled = new Map<string, Change>();
+  private readonly planned: Map<string, Change>;
+  private readonly results = new Map<string, Settled>();
+  /** Nothing is reported before the plan is known to stand: it is made again if the lock is not won. */
+  private unreported: Settled[] | undefined = [];
 
   constructor(
     private readonly run: Run,
+    private readonly report: Report,
     private readonly operations: readonly Operation[],
     intent: Entries,
   ) {
     this.ledger = new Map(intent);
+    this.planned = new Map(operations.map(({ ref, change }) => [keyOf(ref), change]));
     for (const operation of operations) if (!operation.task) this.settle(operation);
   }
 
@@ -24,31 +31,40 @@ export class Journal {
   }
 
   /** In the order of the plan. */
-  get changes(): Change[] {
-    return this.operations.flatMap(({ ref }) => this.settled.get(keyOf(ref)) ?? []);
+  get all(): Settled[] {
+    return this.operations.flatMap(({ ref }) => this.resultOf(ref) ?? []);
   }
 
-  changeOf({ ref }: Operation): Change | undefined {
-    return this.settled.get(keyOf(ref));
+  resultOf(ref: Ref): Settled | undefined {
+    return this.results.get(keyOf(ref));
   }
 
-  settle({ ref, change, entry }: Settled): void {
-    const key = keyOf(ref);
-    if (entry) this.ledger.set(key, entry);
+  changeOf({ ref }: { ref: Ref }): Change | undefined {
+    return this.resultOf(ref)?.change;
+  }
+
+  /** A later word on the same object replaces an earlier one, as when it is written and then not ready. */
+  settle(result: Settled): void {
+    const key = keyOf(result.ref);
+    const { hook, wave, dependsOn } = this.planned.get(key) ?? {};
+    const order = { ...(hook && { hook }), ...(wave && { wave }), ...(dependsOn && { dependsOn }) };
+    const settled = { ...result, change: { ...result.change, ...order } };
+    if (settled.entry) this.ledger.set(key, settled.entry);
     else this.ledger.delete(key);
-    this.settled.set(key, change);
-    this.run.emit({ type: 'change', change });
-    if (change.reason === 'in-use') {
-      const { action, reason, message = '', ...object } = change;
-      this.run.emit({ type: 'warning', object, message: `${describe(ref)} is not deleted: ${message}` });
-    }
+    this.results.set(key, settled);
+    if (!this.unreported?.push(settled)) this.report.note(settled);
   }
 
-  /** Runs one step's task. A failure stays that step's own, unless all the others would share it. */
+  startReporting(): void {
+    for (const settled of this.unreported ?? []) this.report.note(settled);
+    this.unreported = undefined;
+  }
+
+  /** Runs one operation's task. A failure stays that operation's own, unless all the others would share it. */
   async attempt(
-    operation: Operation,
+    { ref, entry }: Operation,
     task: () => Promise<Settled | undefined>,
-    fail: (why: Explanation) => Settled = (why) => failed(operation.ref, operation.entry, why),
+    fail: (why: Explanation) => Settled = (why) => failed(ref, entry, why),
   ): Promise<void> {
     this.run.signal.throwIfAborted();
     try {
@@ -56,7 +72,8 @@ export class Journal {
       if (settled) this.settle(settled);
     } catch (error) {
       if (endsTheRun(error)) this.stop(error);
-      this.settle(fail(failureOf(error)));
+      const why = failureOf(error);
+      this.settle(why.reason === 'terminating' && !this.run.waits ? waiting(ref, entry, why) : fail(why));
     }
   }
 
@@ -65,11 +82,18 @@ export class Journal {
     this.run.stop(cause instanceof StopError ? cause : new StopError(reason, message, { cause }));
   }
 
-  /** Fails the steps that the run did not reach, and says whether there were any. */
+  /**
+   * Fails the operations that the run did not reach, and says whether there were any. A run that waits at
+   * gates ends at its first failure, so then what is waiting is given up too.
+   */
   close(): boolean {
-    const unsettled = this.operations.filter((operation) => !this.changeOf(operation));
-    for (const { ref, entry } of unsettled)
+    const unreached = this.operations.filter(({ ref }) => !this.resultOf(ref));
+    for (const { ref, entry } of unreached)
       this.settle(failed(ref, entry, failureOf(this.run.signal.reason)));
-    return unsettled.length > 0;
+    const { all } = this;
+    if (this.run.waits && (this.run.signal.aborted || all.some(({ change }) => change.action === 'failed'))) {
+      for (const settled of all) if (settled.change.action === 'waiting') this.settle(givenUp(settled));
+    }
+    return unreached.length > 0;
   }
 }

@@ -1,6 +1,6 @@
 import { hasCode } from '../../kube/errors.js';
 import { NAMESPACES, refTo, type Ref } from '../../kube/resource.js';
-import { create } from '../../kube/write.js';
+import { createIfAbsent } from '../../kube/write.js';
 import type { Entries } from '../../ledger/entry.js';
 import { nameOf } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
@@ -18,12 +18,10 @@ export function namespaceCreator(
   if (!createNamespace) return undefined;
   return async () => {
     const ref = ledgerNamespaceOf(run);
-    await create(run.ledgers, ref, {
+    await createIfAbsent(run.ledgers, ref, {
       apiVersion: 'v1',
       kind: 'Namespace',
       metadata: { name: ref.name },
-    }).catch((error: unknown) => {
-      if (!hasCode(error, 409)) throw error;
     });
   };
 }

@@ -30,6 +30,8 @@ export interface Run extends Pick<Policies, 'owner' | 'ownerReferences'> {
   dryRun: boolean;
   revision: string | undefined;
   emit: (event: InventoryEvent) => void;
+  /** Emits a warning, once for each message. */
+  warn: (message: string) => void;
   stop: (error: StopError) => void;
 }
 
@@ -71,7 +73,7 @@ export async function withRun(
     const writeSignal = delayed(signal, WRITE_GRACE_MS);
     const run: Run = {
       ...{ id, owner, ownerReferences, waits, retriesHooks, defaultNamespace, wording },
-      ...{ expiry, lockTtlMs, dryRun, revision, emit, stop, signal },
+      ...{ expiry, lockTtlMs, dryRun, revision, emit, warn, stop, signal },
       api: { discovery, client: client.with({ writeSignal, as: impersonate, warn, mask }) },
       ledgers: client,
       commitSignal: delayed(signal, COMMIT_GRACE_MS),

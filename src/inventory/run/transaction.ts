@@ -1,41 +1,73 @@
-import { isAbsent } from '../../kube/errors.js';
-import { assertFits, shortNote, withShortNotes } from '../../ledger/capacity.js';
-import { sameEntries, type Entries, type Entry } from '../../ledger/entry.js';
-import { Lock, LockLostError } from '../../ledger/lock.js';
+import { assertFits, withShortNotes } from '../../ledger/capacity.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
+import type { Ledger } from '../../ledger/format.js';
 import type { Snapshot } from '../../ledger/store.js';
-import { InputError, messageOf } from '../../manifest/errors.js';
+import { messageOf } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
-import { StopError } from './failure.js';
-import { entriesWithoutLedger } from './ledger-namespace.js';
+import type { Operation, Settled } from '../plan/operation.js';
+import type { Change, Result } from '../result.js';
 import { Journal } from './journal.js';
-import type { Operation } from '../plan/operation.js';
-import { summarize, type Change, type Result } from '../result.js';
+import { entriesWithoutLedger } from './ledger-namespace.js';
+import { LedgerChangedError, LedgerWriter, needsWrite, saysMore, type Records } from './ledger-writer.js';
+import { Report, resultOf, worded } from './report.js';
 import type { Run } from './run.js';
 import { readUnlockedLedger } from './unlocked-ledger.js';
 
-/** A verb's plan, and how to carry it out. Entries that have no step stay as they are. */
+/** A verb's plan for one pass, and how to carry it out. Entries that have no operation stay as they are. */
 export interface Transaction {
   operations: readonly Operation[];
-  /** Changes entries that are no part of the result. */
-  amend?: (entry: Entry) => Entry;
+  /** Changes or removes entries that are no part of the result. */
+  amend?: (entry: Entry) => Entry | undefined;
+  /** The ledger's other keys, as they are stored with the intent. Those left out stay as they are. */
+  records?: Records;
+  /** The same for the commit, where they depend on what was done. */
+  recordsAfter?: (journal: Journal) => Records;
   /** Carries out the tasks. The run's writes are fenced by the lock. */
-  execute: (run: Run, journal: Journal) => Promise<void>;
-  /** The changes of a dry run, where they are more than the plan's. */
-  rehearse?: () => Promise<Change[]>;
+  execute: (run: Run, journal: Journal, lock: () => Promise<void>) => Promise<void>;
+  /** `execute` calls `lock` before its first write, so a pass that only waits takes none. */
+  locksOnDemand?: boolean;
+  /** What the whole run is expected to do, where that is more than this pass. */
+  forecast?: Change[];
+  /** The changes of a dry run, where they are more than the forecast. */
+  dryRun?: () => Promise<Change[]>;
   /** Creates the ledger's namespace, if the caller wants that. */
   createNamespace?: () => Promise<unknown>;
+  /** Whether an entry will hold a digest once its object is written. */
+  storesDigest?: (key: string) => boolean;
+  /** Hooks are left for another pass. */
+  more?: boolean;
   /** Remove the ledger if no entry is left. */
   final?: boolean;
 }
 
 export type Verb = 'apply' | 'delete' | 'record' | 'adopt' | 'release';
+export type Prepare = (entries: Entries, ledger: Snapshot | undefined) => Promise<Transaction>;
 
-/** plan → lock + intent → execute → commit + unlock. `prepare` runs again whenever the ledger changed under it. */
-export async function transact(
+export interface Pass {
+  /** Of the run so far. */
+  result: Result;
+  /** How each operation ended. */
+  settled: Settled[];
+  more: boolean;
+  /** The ledger says something new. */
+  progressed: boolean;
+  /** The id of the last run in the ledger, as the pass left it. */
+  lastRunId: string | undefined;
+}
+
+/** For a verb that needs one pass. */
+export async function transact(run: Run, verb: Verb, prepare: Prepare): Promise<Result> {
+  return (await runPass(run, verb, prepare, new Report(run))).result;
+}
+
+/** Plans from the ledger, and carries that out under its lock. `prepare` runs again if the ledger changed meanwhile. */
+export async function runPass(
   run: Run,
   verb: Verb,
-  prepare: (entries: Entries, ledger: Snapshot | undefined) => Promise<Transaction>,
-): Promise<Result> {
+  prepare: Prepare,
+  report: Report,
+  announce: boolean = true,
+): Promise<Pass> {
   for (;;) {
     // A failure here comes again, where it matters, to whoever needs the catalog.
     const discovered = run.api.discovery.catalog(run.api.client).catch(() => undefined);
@@ -43,97 +75,88 @@ export async function transact(
     await discovered;
     const entries = ledger?.entries ?? (await entriesWithoutLedger(run));
     const transaction = await prepare(entries, ledger);
-    const { operations } = transaction;
     const intent = intentOf(entries, transaction);
-    const writes = needsWrite(ledger, intent, transaction);
-    if (writes) assertFits(intent, entries);
-    const planned = operations.map(({ change }) => change);
-    run.emit({ type: 'plan', changes: planned });
-    if (run.dryRun) return { ...resultOf(run, (await transaction.rehearse?.()) ?? planned), dryRun: true };
-    if (!writes) return resultOf(run, new Journal(run, operations, intent).changes);
-
-    const lock = await acquire(run, ledger, intent, transaction);
-    if (lock) return carryOut(run, verb, lock, intent, transaction);
+    assertFits(intent, entries, transaction.storesDigest);
+    const planned = (): Change[] =>
+      transaction.forecast ?? transaction.operations.map((one) => worded(run, one));
+    if (announce) run.emit({ type: 'plan', changes: planned() });
+    if (run.dryRun) {
+      const result = { ...resultOf(run, (await transaction.dryRun?.()) ?? planned()), dryRun: true } as const;
+      return { result, settled: [], more: false, progressed: false, lastRunId: undefined };
+    }
+    try {
+      return await carryOut(
+        run,
+        verb,
+        ledger,
+        transaction,
+        new Journal(run, report, transaction.operations, intent),
+        report,
+      );
+    } catch (error) {
+      if (!(error instanceof LedgerChangedError)) throw error;
+    }
   }
 }
 
 function intentOf(entries: Entries, { operations, amend }: Transaction): Entries {
-  const intent = new Map(amend ? [...entries].map(([key, entry]) => [key, amend(entry)]) : entries);
-  for (const { ref, entry } of operations) {
-    if (entry) intent.set(keyOf(ref), entry);
-    else intent.delete(keyOf(ref));
-  }
-  return withShortNotes(intent);
-}
-
-function needsWrite(
-  ledger: Snapshot | undefined,
-  intent: Entries,
-  { operations, final }: Transaction,
-): boolean {
-  if (operations.some(({ task }) => task)) return true;
-  const ok = operations.every(({ change }) => change.action !== 'failed');
-  if (!ledger) return ok ? !final : intent.size > 0;
-  if (ledger.lock ?? ledger.damage ?? (final && intent.size === 0)) return true;
-  return ledger.lastRun?.ok !== ok || !sameEntries(ledger.entries, intent);
-}
-
-async function acquire(
-  run: Run,
-  ledger: Snapshot | undefined,
-  entries: Entries,
-  { createNamespace }: Transaction,
-): Promise<Lock | undefined> {
-  const { id, owner, lockTtlMs } = run;
-  const intent = { entries, owner: owner ?? ledger?.owner, lastRun: ledger?.lastRun };
-  const lock = new Lock(run.ledgers.with({ signal: run.commitSignal }), id, intent, lockTtlMs, (error) =>
-    run.stop(new StopError('lock-lost', error.message)),
-  );
-  run.signal.throwIfAborted();
-  try {
-    return (await lock.acquire(ledger)) ? lock : undefined;
-  } catch (error) {
-    if (!isAbsent(error, id.namespace)) throw error;
-    if (!createNamespace)
-      throw new InputError(
-        `the namespace ${id.namespace} does not exist${owner ? '' : '. To create it, pass --create-namespace'}`,
-      );
-    await createNamespace();
-    return (await lock.acquire(ledger)) ? lock : undefined;
-  }
+  const intent = new Map(entries);
+  const put = (key: string, entry: Entry | undefined): unknown =>
+    entry ? intent.set(key, entry) : intent.delete(key);
+  if (amend) for (const [key, entry] of entries) put(key, amend(entry));
+  for (const { ref, entry } of operations) put(keyOf(ref), entry);
+  return intent;
 }
 
 async function carryOut(
   run: Run,
   verb: Verb,
-  lock: Lock,
-  intent: Entries,
+  ledger: Snapshot | undefined,
   transaction: Transaction,
-): Promise<Result> {
-  const journal = new Journal(run, transaction.operations, intent);
-  const api = { ...run.api, client: run.api.client.with({ fence: lock.fence }) };
-  await transaction.execute({ ...run, api }, journal).catch((error: unknown) => journal.stop(error));
-  const cutShort = journal.close();
-  const result = resultOf(run, journal.changes, cutShort ? messageOf(run.signal.reason) : undefined);
-  try {
-    const removed = transaction.final && journal.entries.size === 0 && (await lock.remove());
-    if (!removed) {
-      const message = result.ok ? undefined : shortNote(summarize(result));
-      const lastRun = { verb, ok: result.ok, at: new Date().toISOString(), message };
-      await lock.commit(withShortNotes(journal.entries), lastRun);
-    }
-    return result;
-  } catch (error) {
-    const cause = messageOf(error);
-    return resultOf(
-      run,
-      result.changes,
-      error instanceof LockLostError ? cause : `the ledger was not committed: ${cause}`,
-    );
-  }
-}
+  journal: Journal,
+  report: Report,
+): Promise<Pass> {
+  const { operations, records, recordsAfter, locksOnDemand, final = false, more = false } = transaction;
+  const writer = new LedgerWriter(run, ledger, transaction.createNamespace);
+  const now = (changed: Records | undefined): Ledger => ({
+    ...ledger,
+    ...records,
+    ...changed,
+    owner: run.owner ?? ledger?.owner,
+    entries: withShortNotes(journal.entries),
+  });
+  const lock = async (): Promise<void> => {
+    if (writer.held) return;
+    await writer.lock(now(undefined));
+    if (!final) report.identify();
+    journal.startReporting();
+  };
 
-export function resultOf({ id }: Run, changes: Change[], error?: string): Result {
-  const ok = error === undefined && changes.every(({ action }) => action !== 'failed');
-  return { inventory: id, ok, changes, ...(error !== undefined && { error }) };
+  if (!locksOnDemand && operations.some(({ task }) => task)) await lock();
+  await transaction.execute(writer.fenced, journal, lock).catch((error: unknown) => {
+    if (!writer.held) throw error;
+    journal.stop(error);
+  });
+  const cutShort = journal.close();
+  const settled = journal.all;
+  const outcome = now(recordsAfter?.(journal));
+  const has = (action: string): boolean => settled.some(({ change }) => change.action === action);
+  const status = has('failed') ? 'failed' : has('waiting') || more ? 'waiting' : 'ok';
+  if (needsWrite(ledger, outcome, status, final)) await lock();
+  journal.startReporting();
+
+  const result = report.endPass(settled, cutShort ? messageOf(run.signal.reason) : undefined);
+  const pass = {
+    result,
+    settled,
+    more,
+    progressed: !ledger || saysMore(ledger, outcome),
+    lastRunId: ledger?.lastRun?.id,
+  };
+  if (!writer.held) return pass;
+  try {
+    return { ...pass, lastRunId: await writer.commit(outcome, { verb, status, result, report, final }) };
+  } catch (error) {
+    return { ...pass, result: resultOf(run, result.changes, messageOf(error)) };
+  }
 }

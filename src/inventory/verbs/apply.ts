@@ -1,66 +1,115 @@
-import type { Entries } from '../../ledger/entry.js';
-import type { Normalized } from '../../manifest/normalize.js';
+import type { Snapshot } from '../../ledger/store.js';
+import { InputError } from '../../manifest/errors.js';
+import { keyOf } from '../../manifest/identity.js';
 import type { ObjectInput } from '../../manifest/object.js';
-import { applyAll } from '../execute/applies.js';
-import { applyOne } from '../execute/apply-one.js';
-import { namespaceCreator } from '../run/ledger-namespace.js';
+import { applyTransaction } from '../execute/apply-transaction.js';
+import { planHookStorage } from '../execute/delete-hooks.js';
+import type { DryRunDetail } from '../execute/dry-run.js';
+import { observeCompletions } from '../observe/completions.js';
+import { observeForPrune } from '../observe/for-prune.js';
+import { observe } from '../observe/observe.js';
+import { nothingObserved } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
-import { isLedgerNamespace } from '../plan/order.js';
-import { planApplies } from '../plan/apply.js';
+import { planApplies, type ApplyTerms } from '../plan/apply.js';
 import { droppedFrom } from '../plan/claim.js';
-import { rememberDependents } from '../plan/dependents.js';
-import { held } from '../plan/operation.js';
-import { planPrune, prune, survey } from '../observe/for-prune.js';
-import { rehearse, type Rehearsal } from '../execute/dry-run.js';
-import { resolve, validate } from '../plan/resolve.js';
+import { hookState, skippedHooks } from '../plan/hooks.js';
+import { resolveInput } from '../plan/input.js';
+import { validate } from '../plan/resolve.js';
+import { planRollout } from '../plan/rollout.js';
+import { stabilize, type Stabilized } from '../plan/stabilize.js';
+import { servedRefs } from '../plan/wanted.js';
+import { planWrites } from '../plan/writes.js';
 import type { Result } from '../result.js';
+import { StopError } from '../run/failure.js';
+import { runPasses } from '../run/passes.js';
 import { withRun, type Run } from '../run/run.js';
 import type { Target } from '../run/target.js';
-import { transact, type Transaction } from '../run/transaction.js';
-import { awaitReady } from './wait.js';
+import type { Transaction } from '../run/transaction.js';
 
-const NO_PRUNE = { reason: 'no-prune', message: 'it is no longer wanted, and pruning is off' } as const;
-
-/** validate → resolve → observe → plan → lock + intent → apply → prune → commit + unlock */
 export function apply(
   target: Target,
   objects: readonly ObjectInput[],
   options: ApplyOptions,
-  rehearsal: Rehearsal = 'verdicts',
+  detail: DryRunDetail = 'actions',
 ): Promise<Result> {
   return withRun(target, options, async (run) => {
+    const { maxPrune = 0 } = options;
+    if (!Number.isInteger(maxPrune) || maxPrune < 0)
+      throw new InputError('the limit on pruning must be a whole number, 0 or more');
     const valid = validate(objects, options.allowEmpty);
-    const result = await transact(run, 'apply', (entries) => plan(run, valid, entries, options, rehearsal));
-    return options.wait && result.ok && !run.dryRun ? awaitReady(run, result) : result;
+    let skipped: Result['skipped'] = [];
+    const result = await runPasses(run, 'apply', async (entries, ledger, resumed) => {
+      const input = await resolveInput(run, valid, entries);
+      skipped = skippedHooks(input.hooks, options);
+      const sameInputs = options.inputs !== undefined && options.inputs === ledger?.rollout?.inputs;
+      // What these two force was done in the first pass.
+      const terms = {
+        ...options,
+        sameInputs,
+        resumed,
+        ...(resumed && { full: false, absorbManagers: undefined }),
+      };
+      const stable = stabilize(input, entries, ledger?.rollout, options.inputs);
+      return planPass(run, stable, ledger, terms, detail);
+    });
+    return skipped.length > 0 ? { ...result, skipped } : result;
   });
 }
 
-async function plan(
+async function planPass(
   run: Run,
-  valid: Normalized[],
-  entries: Entries,
-  options: ApplyOptions,
-  rehearsal: Rehearsal,
+  { input, entries, omitted }: Stabilized,
+  ledger: Snapshot | undefined,
+  terms: ApplyTerms,
+  detail: DryRunDetail,
 ): Promise<Transaction> {
-  const wanted = await resolve(run, valid, entries);
-  const prunes = options.prune ?? true;
-  const pruning = await survey(run, entries, wanted, prunes ? 'prune' : 'keep-all', options);
-  const planned = planApplies(pruning.observed, wanted, entries, options);
-  const dropping = prunes
-    ? planPrune(pruning, planned)
-    : droppedFrom(entries, wanted).map((entry) => held(entry, NO_PRUNE));
-  const applies = rememberDependents(pruning.observed, planned, dropping);
-  const drops = rememberDependents(pruning.observed, dropping, dropping);
-  const home = applies.find(({ ref, task }) => task && isLedgerNamespace(run.id, ref));
-  return {
-    operations: [...applies, ...drops],
-    // The one object that precedes its entry. Its mark lets `delete` find it all the same.
-    createNamespace: home ? () => applyOne(run, pruning, home, options) : namespaceCreator(run, options),
-    rehearse: () => rehearse(run, wanted, pruning, applies, drops, options, rehearsal),
-    async execute(locked, journal) {
-      await applyAll(locked, journal, pruning, applies, options);
-      const applied = applies.every((operation) => journal.changeOf(operation)?.action !== 'failed');
-      await prune(locked, journal, pruning, drops, applied);
-    },
-  };
+  // Observe the members, the hooks that have entries, and what has left the input.
+  const stored = ledger?.rollout;
+  const listed = [...input.members.values(), ...input.hooks.filter(({ ref }) => entries.has(keyOf(ref)))];
+  const unwanted = droppedFrom(entries, new Set([...listed.map(({ ref }) => ref), ...omitted].map(keyOf)));
+  const dropped = terms.prune === false ? [] : unwanted;
+  let observed = await observe(
+    run,
+    { entries, wanted: [...servedRefs(listed), ...omitted], dropped },
+    nothingObserved(run.id, run.owner ?? ledger?.owner),
+  );
+  observed = await observeCompletions(
+    run.api,
+    observed,
+    listed.flatMap(({ ref }) => entries.get(keyOf(ref)) ?? []),
+    stored?.open && stored.id,
+  );
+
+  // Plan the members, and from that, whether this is a new rollout.
+  const applies = planApplies(observed, input.members, entries, terms);
+  const { rollout, fresh } = planRollout({ stored, input, applies, entries, observed, terms });
+  if (terms.resumed && (fresh || !ledger || ledger.lastRun?.verb === 'delete'))
+    throw new StopError('superseded', 'another run has replaced what this one applied');
+
+  // Plan the hooks that are due.
+  const unlisted =
+    rollout.open && terms.hooks !== false
+      ? input.hooks.filter(({ ref, hook }) => hook?.events.length && !entries.has(keyOf(ref)))
+      : [];
+  observed = await observe(run, { entries, wanted: servedRefs(unlisted) }, observed);
+  const state = hookState(run, { observed, entries, progress: rollout, terms });
+  const writes = planWrites(state, input, rollout, applies);
+  const storage = await planHookStorage(run, ledger, input.hooks, terms);
+
+  // Observe what pruning would take with it.
+  const spent = new Set(writes.spent.map(keyOf));
+  const wanted = [...listed.filter(({ ref }) => !spent.has(keyOf(ref))), ...omitted.map((ref) => ({ ref }))];
+  const guardInput = await observeForPrune(
+    run,
+    { observed, entries, wanted, dropped: [...writes.spent, ...dropped] },
+    'prune',
+    terms,
+  );
+
+  const unpruned = terms.prune === false ? unwanted : [];
+  return applyTransaction(
+    run,
+    { input, state, rollout, applies, writes, storage, guardInput, unpruned, omitted },
+    detail,
+  );
 }

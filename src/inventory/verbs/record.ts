@@ -1,16 +1,22 @@
 import type { Entry } from '../../ledger/entry.js';
-import { describe } from '../../manifest/identity.js';
+import { InputError } from '../../manifest/errors.js';
+import { describe, keyOf } from '../../manifest/identity.js';
 import type { ObjectInput } from '../../manifest/object.js';
+import { runSchedule } from '../execute/schedule.js';
+import { observeForPrune } from '../observe/for-prune.js';
+import { observe } from '../observe/observe.js';
+import { nothingObserved, readOf, type Observed } from '../observe/observed.js';
+import type { RecordOptions } from '../options.js';
+import { claim, droppedFrom, unlessRefused, type Refusal } from '../plan/claim.js';
+import { rememberDependents } from '../plan/dependents.js';
+import { entryFor, failed, settled, type Settled } from '../plan/operation.js';
+import { planPrunes } from '../plan/prune.js';
+import { placementProblems, resolve, validate } from '../plan/resolve.js';
+import { gateStage, pruneStages, refsOf, type Stage } from '../plan/schedule.js';
+import type { Placed } from '../plan/wanted.js';
+import type { Result } from '../result.js';
 import { failureOf } from '../run/failure.js';
 import { namespaceCreator } from '../run/ledger-namespace.js';
-import { readOf, type Observed } from '../observe/observed.js';
-import type { RecordOptions } from '../options.js';
-import { claim, unlessRefused, type Refusal } from '../plan/claim.js';
-import { rememberDependents } from '../plan/dependents.js';
-import { entryFor, failed, settled, type Operation } from '../plan/operation.js';
-import { planPrune, prune, survey } from '../observe/for-prune.js';
-import { resolve, validate, type Wanted } from '../plan/resolve.js';
-import type { Result } from '../result.js';
 import { withRun } from '../run/run.js';
 import type { Target } from '../run/target.js';
 import { transact } from '../run/transaction.js';
@@ -23,19 +29,40 @@ export function record(
 ): Promise<Result> {
   return withRun(target, options, (run) => {
     const valid = validate(objects, options.allowEmpty);
-    return transact(run, 'record', async (entries) => {
-      const wanted = await resolve(run, valid, entries);
-      const pruning = await survey(run, entries, wanted, options.prune ? 'prune' : 'keep-all', options);
-      const { observed } = pruning;
-      const records = unlessRefused(
-        [...wanted].map(([key, one]) => planRecord(observed, one, entries.get(key))),
+    return transact(run, 'record', async (entries, ledger) => {
+      const { placed } = await resolve(run, valid, entries);
+      const problems = placementProblems(run, placed);
+      if (problems.length > 0) throw new InputError(problems);
+      const wanted = refsOf(placed);
+      const dropped = options.prune ? droppedFrom(entries, new Set(wanted.map(keyOf))) : [];
+      const observed = await observe(
+        run,
+        { entries, wanted, dropped },
+        nothingObserved(run.id, run.owner ?? ledger?.owner),
       );
-      const dropping = planPrune(pruning, records);
-      const drops = rememberDependents(observed, dropping, dropping);
+      const guardInput = await observeForPrune(
+        run,
+        { observed, entries, wanted: placed, dropped },
+        'prune',
+        options,
+      );
+      const dropping = planPrunes(guardInput);
+      const planned = unlessRefused(
+        placed.map((one) => planRecord(observed, one, entries.get(keyOf(one.ref)))),
+      );
+      const records = rememberDependents(guardInput.observed, planned, dropping);
+      const prunes = rememberDependents(guardInput.observed, dropping, dropping);
+      const stages: Stage[] = [
+        { do: 'apply', operations: records },
+        gateStage({ until: 'written', objects: wanted }),
+        ...pruneStages(run.id, prunes, entries),
+      ];
+      const schedule = { stages, wanted: new Map(), entries, guardInput, terms: options };
       return {
-        operations: [...rememberDependents(observed, records, dropping), ...drops],
+        operations: [...records, ...prunes],
         createNamespace: namespaceCreator(run, options),
-        execute: (locked, journal) => prune(locked, journal, pruning, drops, true),
+        locksOnDemand: true,
+        execute: (locked, journal, lock) => runSchedule(locked, journal, lock, schedule),
       };
     });
   });
@@ -43,16 +70,16 @@ export function record(
 
 function planRecord(
   observed: Observed,
-  { ref, origin, uid: given }: Wanted,
+  { ref, origin, uid: given }: Placed,
   entry: Entry | undefined,
-): Operation | Refusal {
+): Settled | Refusal {
   const refuse = (why: string): Refusal => ({ refusal: `${origin}: ${describe(ref)} ${why}` });
   const read = readOf(observed, ref);
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
   const live = read.state === 'live' ? read.object : undefined;
   if (live) {
     const claimed = claim(observed, ref, live, entry, { adopt: true });
-    if ('refusal' in claimed) return refuse(claimed.refusal);
+    if ('refusal' in claimed) return { ...claimed, ...refuse(claimed.refusal) };
   }
   const uid = given ?? live?.uid ?? entry?.uid;
   if (uid === undefined) return refuse('does not exist');

@@ -1,11 +1,10 @@
-import { isStale } from '../../kube/errors.js';
 import { readMany } from '../../kube/read-many.js';
+import { retryOnConflict } from '../../kube/retry.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
-import { nameOf } from '../../ledger/format.js';
+import { nameOf, type LedgerOwner } from '../../ledger/format.js';
 import { InputError } from '../../manifest/errors.js';
 import { describe, keyOf } from '../../manifest/identity.js';
-import { unmark } from '../execute/drops.js';
-import { CONFLICTS } from '../execute/apply-one.js';
+import { unmark } from '../execute/unmark.js';
 import { endsTheRun, failureOf, StopError } from '../run/failure.js';
 import { traceOwners } from '../observe/owners.js';
 import { liveOf } from '../observe/live.js';
@@ -15,7 +14,7 @@ import { remembering } from '../plan/dependents.js';
 import { settled, type Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { withRun, type Run } from '../run/run.js';
-import { parseSpelling, resolveSpelling } from '../member/spelling.js';
+import { kindSpellings, parseSpelling, resolveSpelling } from '../member/spelling.js';
 import type { Target } from '../run/target.js';
 import { transact } from '../run/transaction.js';
 
@@ -26,8 +25,7 @@ export function release(
   options: RunOptions,
 ): Promise<Result> {
   return withRun(target, options, async (run) => {
-    if (members.length === 0)
-      throw new InputError('name the members to release, or release them all with --all');
+    if (members.length === 0) throw new InputError('name the members to release, or release them all');
     const found = { ledger: false };
     const result = await transact(run, 'release', async (entries, ledger) => {
       found.ledger = ledger !== undefined;
@@ -43,7 +41,7 @@ export function release(
         final: members === 'all',
         execute: (locked, journal) =>
           locked.api.client.each(operations, (operation) =>
-            journal.attempt(operation, () => releaseOne(locked, operation.task)),
+            journal.attempt(operation, () => releaseOne(locked, operation.task, run.owner ?? ledger?.owner)),
           ),
       };
     });
@@ -53,32 +51,33 @@ export function release(
 
 async function ownersRemembering({ id, api }: Run, leaving: Entry[]): Promise<(entry: Entry) => Entry> {
   const observed = { ...nothingObserved(id), reads: await readMany(api, leaving, 'metadata', liveOf) };
-  await traceOwners(api, observed, presentIn(observed, leaving));
-  return remembering(observed, leaving);
+  const ownersByUid = await traceOwners(api, observed.ownersByUid, presentIn(observed, leaving));
+  return remembering({ ...observed, ownersByUid }, leaving);
 }
 
 /** This is the way out for a member that cannot be read or changed, so neither may stand in its way. */
-async function releaseOne({ id, api, emit }: Run, entry: Entry): Promise<Settled> {
-  const released = settled(entry, 'released', undefined, { uid: entry.uid, reason: 'requested' });
-  for (let conflicts = 0; ; conflicts++) {
-    try {
+async function releaseOne(
+  { id, api, warn }: Run,
+  entry: Entry,
+  owner: LedgerOwner | undefined,
+): Promise<Settled> {
+  let referenced = false;
+  try {
+    await retryOnConflict(entry.name, async () => {
       const catalog = await api.discovery.catalog(api.client);
-      if (catalog.outage(entry.group)) return released;
+      if (catalog.outage(entry.group)) return;
       const ref = { ...entry, ...catalog.find(entry.group, entry.kind) };
       const stored = await api.client.reader.get(ref, 'metadata');
       const live = stored && liveOf(stored, ref);
-      if (live?.markedBy === nameOf(id)) await unmark(api.client, ref, live);
-      return released;
-    } catch (error) {
-      if (error instanceof StopError || endsTheRun(error)) throw error;
-      if (isStale(error, entry.name) && conflicts < CONFLICTS) continue;
-      emit({
-        type: 'warning',
-        message: `${describe(entry)} may still have its marks: ${failureOf(error).message}`,
-      });
-      return released;
-    }
+      referenced = live?.owners.some(({ uid }) => uid === owner?.uid) ?? false;
+      if (live) await unmark(api.client, { id, owner }, ref, live);
+    });
+  } catch (error) {
+    // With its ownerReference, a released member would be deleted with the owner.
+    if (error instanceof StopError || endsTheRun(error) || (referenced as boolean)) throw error;
+    warn(`${describe(entry)} may still have its marks: ${failureOf(error).message}`);
   }
+  return settled(entry, 'released', undefined, { uid: entry.uid, reason: 'requested' });
 }
 
 async function choose(run: Run, entries: Entries, members: readonly string[]): Promise<Entry[]> {
@@ -90,7 +89,7 @@ async function choose(run: Run, entries: Entries, members: readonly string[]): P
       (entry) => entry.name === name && (namespace ?? entry.namespace) === entry.namespace,
     );
     // The ledger's own words come first: the cluster may no longer serve the kind.
-    let matches = named.filter((entry) => spellings(entry).includes(kind.toLowerCase()));
+    let matches = named.filter((entry) => kindSpellings(entry).includes(kind.toLowerCase()));
     if (matches.length === 0 && named.length > 0) {
       const ref = await resolveSpelling(run.api, text, run.id.namespace);
       matches = named.filter((entry) => keyOf({ ...ref, namespace: entry.namespace }) === keyOf(entry));
@@ -106,12 +105,4 @@ async function choose(run: Run, entries: Entries, members: readonly string[]): P
   }
   if (problems.length > 0) throw new InputError(problems);
   return [...chosen];
-}
-
-function spellings({ group, version, kind, plural }: Entry): string[] {
-  return [kind.toLowerCase(), plural].flatMap((word) => [
-    word,
-    `${word}.${group}`,
-    `${word}.${version}.${group}`,
-  ]);
 }

@@ -1,74 +1,91 @@
-import { refTo, type Ref } from '../../kube/resource.js';
-import { poll } from '../../kube/retry.js';
 import { readMany } from '../../kube/read-many.js';
-import { describe, keyOf, splitApiVersion } from '../../manifest/identity.js';
+import { sleep } from '../../kube/retry.js';
+import type { Entry } from '../../ledger/entry.js';
+import { nameOf } from '../../ledger/format.js';
+import { readLedger, type Snapshot } from '../../ledger/store.js';
+import { keyOf } from '../../manifest/identity.js';
+import { assess, type InPlace } from '../health/assess.js';
+import { explainAwaited, follow } from '../health/follow.js';
+import { isRunnable } from '../member/hooks.js';
+import { readCompletions } from '../observe/completions.js';
+import type { RunOptions } from '../options.js';
+import { failed, givenUp, settled, waiting, type Settled } from '../plan/operation.js';
+import type { Result } from '../result.js';
 import { failureOf } from '../run/failure.js';
-import { healthOf, type Health } from '../health/rules.js';
-import { objectId, type Change, type Result } from '../result.js';
+import { resultOf } from '../run/report.js';
 import { withRun, type Run } from '../run/run.js';
 import type { Target } from '../run/target.js';
-import type { RunOptions } from '../options.js';
-import { readLedger } from '../../ledger/store.js';
-import { resultOf } from '../run/transaction.js';
 
+const POLL_MS = 500;
+
+/** Waits until every member is ready. It only reads, and holds no lock. */
 export function waitForMembers(target: Target, options: RunOptions): Promise<Result> {
   return withRun(target, options, async (run) => {
-    const entries = [...((await readLedger(run.ledgers, run.id))?.entries.values() ?? [])];
-    return awaitReady(
-      run,
-      resultOf(
-        run,
-        entries.map((entry) => ({ action: 'unchanged', ...objectId(entry, entry.uid) })),
-      ),
+    const has = (action: string): boolean => members.some(({ change }) => change.action === action);
+    let members = await look(run);
+    let error: string | undefined;
+    try {
+      while (has('waiting') && !has('failed')) {
+        const unready = members.filter(({ change }) => change.action === 'waiting');
+        // Only the ledger tells when another run has applied a member.
+        await (unready.every(({ awaited }) => awaited) ? follow(run, unready) : sleep(POLL_MS, run.signal));
+        members = await look(run);
+      }
+    } catch (cause) {
+      error = failureOf(cause).message;
+    }
+    const api = { ...run.api, client: run.api.client.with({ signal: run.commitSignal }) };
+    const whys = await explainAwaited(
+      api,
+      members.flatMap(({ awaited }) => awaited ?? []),
     );
+    const changes = members.map((one) => {
+      const change = { ...one.change, message: whys.get(keyOf(one.ref)) ?? one.change.message };
+      return (change.action === 'waiting' ? givenUp({ ...one, change }) : one).change;
+    });
+    return resultOf(run, changes, error);
   });
 }
 
-/** Waits until every applied object is ready. It holds no lock, so a fix can be applied meanwhile. */
-export async function awaitReady(run: Run, { changes }: Result): Promise<Result> {
-  const catalog = await run.api.discovery.catalog(run.api.client);
-  const unready = new Map<Change, { ref: Ref; why?: string }>();
-  for (const change of changes) {
-    const { group, version } = splitApiVersion(change.apiVersion);
-    const resource = catalog.find(group, change.kind, version);
-    const dataOnly =
-      ['', 'rbac.authorization.k8s.io'].includes(group) && !resource?.subresources.includes('status');
-    if (resource && !dataOnly && ['created', 'updated', 'unchanged', 'adopted'].includes(change.action)) {
-      unready.set(change, { ref: refTo(resource, change.namespace ?? '', change.name) });
-    }
-  }
+async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
+  const ledger = await readLedger(ledgers, id);
+  if (!ledger) throw new Error(`there is no inventory ${nameOf(id)}`);
+  // A hook matters only while its rollout is under way, and a member that is being pruned not at all.
+  const isAwaited = ({ hook, runFor, held, phase }: Entry): boolean =>
+    hook === undefined
+      ? held === undefined && phase !== 'deleting'
+      : ledger.rollout?.open !== undefined && runFor === ledger.rollout.id;
+  const entries = [...ledger.entries.values()].filter(isAwaited);
+  const reads = await readMany(api, entries, 'metadata', ({ metadata }) => metadata);
+  const isGone = (entry: Entry): boolean => reads.get(keyOf(entry))?.state === 'absent';
+  const ends = await readCompletions(
+    api,
+    entries.filter((entry) => isRunnable(entry) && !entry.completed && isGone(entry)),
+  );
 
-  const look = async (): Promise<boolean> => {
-    const refs = [...unready.values()].map(({ ref }) => ref);
-    const reads = await readMany(run.api, refs, 'whole', (object, ref) => healthOf(ref, object));
-    let hopeless = false;
-    for (const [change, { ref, why }] of unready) {
-      const read = reads.get(keyOf(ref));
-      let now: Health =
-        change.reason === 'once'
-          ? { is: 'ready' }
-          : { is: 'failed', why: 'it was deleted before it was seen ready' };
-      if (read?.state === 'live') now = read.object;
-      if (read?.state === 'unknown') now = { is: 'waiting', why: failureOf(read.error).message };
-      if (now.is === 'ready') {
-        unready.delete(change);
-        continue;
-      }
-      unready.set(change, { ref, why: now.why });
-      hopeless ||= now.is === 'failed';
-      if (now.is === 'waiting' && now.why !== why) {
-        const { action, reason, message, ...object } = change;
-        run.emit({ type: 'waiting', message: `${describe(ref)}: ${now.why}`, object });
-      }
+  const inPlace: InPlace[] = [];
+  const members = entries.map((entry): Settled => {
+    const read = reads.get(keyOf(entry));
+    const ready = settled(entry, 'unchanged', entry);
+    const notReady = (message: string): Settled => failed(entry, entry, { reason: 'not-ready', message });
+    if (entry.outdated ?? entry.phase) return unapplied(ledger, entry);
+    if (read?.state === 'unknown') return failed(entry, entry, failureOf(read.error));
+    if (read?.state !== 'live') {
+      const end = ends.get(keyOf(entry));
+      if (entry.completed ?? entry.once ?? end?.is === 'ready') return ready;
+      return notReady(end?.is === 'failed' ? end.why : (entry.error ?? 'it is missing'));
     }
-    return hopeless || unready.size === 0;
-  };
-  const error = await poll(run.signal, look).catch((cause: unknown) => failureOf(cause).message);
-
-  const judged = changes.map((change): Change => {
-    if (!unready.has(change)) return change;
-    const message = `${change.action}, but not ready: ${unready.get(change)?.why ?? 'it was not checked'}`;
-    return { ...change, action: 'failed', reason: 'not-ready', message };
+    if (read.object.deletionTimestamp && !isRunnable(entry)) return notReady('it is being deleted');
+    inPlace.push({ settled: { ...ready, ref: read.ref }, annotations: read.object.annotations });
+    return ready;
   });
-  return resultOf(run, judged, error ?? undefined);
+  const assessed = new Map((await assess(api, inPlace, false)).map((one) => [keyOf(one.ref), one]));
+  return members.map((one) => assessed.get(keyOf(one.ref)) ?? one);
+}
+
+function unapplied({ lock, lastRun }: Snapshot, entry: Entry): Settled {
+  const message = `its manifest is not applied yet${entry.error ? `: ${entry.error}` : ''}`;
+  return (lock ?? lastRun?.waiting)
+    ? waiting(entry, entry, { reason: 'blocked', message })
+    : failed(entry, entry, { reason: 'blocked', message });
 }

@@ -1,0 +1,87 @@
+import { readMany } from '../../kube/read-many.js';
+import { NAMESPACES, refTo } from '../../kube/resource.js';
+import {
+  packDeleteHooks,
+  readDeleteHooks,
+  removeDeleteHooks,
+  storedHooksDigest,
+  writeDeleteHooks,
+} from '../../ledger/delete-hooks.js';
+import type { Entries } from '../../ledger/entry.js';
+import type { Ledger } from '../../ledger/format.js';
+import { deleteHooksRef } from '../../ledger/store.js';
+import { digest } from '../../manifest/digest.js';
+import { describe, keyOf } from '../../manifest/identity.js';
+import { normalize } from '../../manifest/normalize.js';
+import type { ApplyTerms } from '../plan/apply.js';
+import { resolveInput } from '../plan/input.js';
+import type { Wanted } from '../plan/wanted.js';
+import type { Run } from '../run/run.js';
+
+/** How an apply brings the Secret of the delete hooks up to date. The ledger names the Secret for as long as it may exist. */
+export interface HookStorage {
+  intent: Ledger['deleteHooks'];
+  write: (locked: Run, lock: () => Promise<void>) => Promise<void>;
+  outcome: () => Ledger['deleteHooks'];
+}
+
+export async function planHookStorage(
+  run: Run,
+  ledger: Ledger | undefined,
+  hooks: readonly Wanted[],
+  terms: ApplyTerms,
+): Promise<HookStorage> {
+  const before = ledger?.deleteHooks;
+  const stored = hooks.filter(({ hook }) => hook?.events.some((event) => event.endsWith('-delete')));
+  const unchanged = { intent: before, write: () => Promise.resolve(), outcome: () => before };
+  if (terms.hooks === false || (stored.length === 0 && !before)) return unchanged;
+
+  const record = { secret: deleteHooksRef(run.id).name, as: run.api.client.scope.as };
+  const wanted = digest(terms.inputs ?? stored.map((hook) => hook.digest));
+  if (stored.length > 0 && (await storedHooksDigest(run.ledgers, run.id)) === wanted)
+    return { ...unchanged, intent: record, outcome: () => record };
+  const packed = stored.length > 0 ? packDeleteHooks(stored.map(({ manifest }) => manifest)) : undefined;
+  // Until a tenant's hooks are replaced, they must not lose the user that they belong to.
+  const intent = before?.as !== undefined ? before : record;
+  let after: Ledger['deleteHooks'] = intent;
+  return {
+    intent,
+    outcome: () => after,
+    async write({ ledgers, id }, lock) {
+      await lock();
+      await (packed === undefined
+        ? removeDeleteHooks(ledgers, id)
+        : writeDeleteHooks(ledgers, id, packed, wanted));
+      after = packed === undefined ? undefined : record;
+    },
+  };
+}
+
+/** The delete hooks that can run now. It warns of the others. */
+export async function loadDeleteHooks(
+  run: Run,
+  { deleteHooks }: Ledger,
+  entries: Entries,
+): Promise<Wanted[]> {
+  if (!deleteHooks) return [];
+  const skip = (what: string, why: string): [] => (run.warn(`${what} skipped: ${why}`), []);
+  if (deleteHooks.as !== undefined && run.api.client.scope.as === undefined)
+    return skip(
+      'the delete hooks are',
+      `they run only with the rights of a tenant, and were stored for ${deleteHooks.as}`,
+    );
+  const manifests = await readDeleteHooks(run.ledgers, run.id);
+  if (!manifests) return skip('the delete hooks are', `${describe(deleteHooksRef(run.id))} is missing`);
+
+  const { hooks } = await resolveInput(run, normalize(manifests), entries);
+  const namespaceOf = ({ ref }: Wanted): ReturnType<typeof refTo> => refTo(NAMESPACES, '', ref.namespace);
+  const api = { ...run.api, client: run.ledgers };
+  const namespaces = hooks.filter(({ ref }) => ref.namespace).map(namespaceOf);
+  const reads = await readMany(api, namespaces, 'metadata', ({ metadata }) => metadata.deletionTimestamp);
+  return hooks.flatMap((hook) => {
+    const read = reads.get(keyOf(namespaceOf(hook)));
+    const closed = read?.state === 'absent' || (read?.state === 'live' && read.object !== undefined);
+    const why = closed ? 'its namespace is terminating or gone' : hook.unserved;
+    return why === undefined ? hook : skip(`the delete hook ${describe(hook.ref)} is`, why);
+  });
+}

@@ -1,0 +1,161 @@
+import { isStale } from '../../kube/errors.js';
+import type { Ref } from '../../kube/resource.js';
+import { MAX_CONFLICTS } from '../../kube/retry.js';
+import { remove } from '../../kube/write.js';
+import { isNamespace, keyOf } from '../../manifest/identity.js';
+import type { GuardInput } from '../guards/guard.js';
+import { isContainer, isLedgerNamespace } from '../member/containers.js';
+import { observeCascade } from '../observe/cascade.js';
+import { observe } from '../observe/observe.js';
+import type { Present } from '../observe/observed.js';
+import { rememberDependents } from '../plan/dependents.js';
+import { failed, isUnfinished, settled, waiting, type Settled } from '../plan/operation.js';
+import { planPrunes, undeleted, type PruneOperation } from '../plan/prune.js';
+import { stillTerminating } from '../plan/waiting.js';
+import type { Explanation } from '../run/failure.js';
+import type { Journal } from '../run/journal.js';
+import type { Run } from '../run/run.js';
+import { awaitGone } from './gone.js';
+import type { WriteContext } from './recreate.js';
+import { unmark } from './unmark.js';
+
+type Terminating = Present & { operation: PruneOperation };
+
+const gone = ({ ref, change }: PruneOperation): Settled => ({ ref, change, entry: undefined });
+
+/** Deletes the objects of prune stages, each judged again on what the earlier stages have shown. */
+export class Pruner {
+  private input: GuardInput;
+
+  constructor(
+    private readonly run: Run,
+    private readonly journal: Journal,
+    private readonly lock: () => Promise<void>,
+    private readonly context: WriteContext,
+  ) {
+    this.input = context.guardInput;
+  }
+
+  /** Ends when the stage is gone, or for a run that does not wait, when every DELETE is sent. */
+  async prune(operations: readonly PruneOperation[]): Promise<void> {
+    const due: PruneOperation[] = [];
+    for (const operation of operations) {
+      const { ref, task } = operation;
+      if (task?.do === 'delete' && task.live.terminating && !this.run.waits)
+        this.stillThere({ operation, ref, live: task.live });
+      else due.push(operation);
+    }
+    if (due.length === 0) return;
+    await this.lock();
+    const terminating: Terminating[] = [];
+    for (const batch of this.batches(due)) {
+      // A container's contents can change without any precondition noticing, so they are read again just in time.
+      let round = await this.judgeAgain(
+        batch,
+        batch.filter(({ ref }) => isContainer(ref)),
+      );
+      for (let conflicts = 0; round.length > 0; conflicts++) {
+        const stale = await this.send(round, conflicts, terminating);
+        round = await this.judgeAgain(stale, stale);
+      }
+    }
+    const left = await awaitGone(this.run, terminating, ({ operation }) =>
+      this.journal.settle(gone(operation)),
+    );
+    for (const object of left) this.stillThere(object);
+  }
+
+  /** So that the time from the look into a container to its DELETE does not grow with their number. */
+  private batches(operations: PruneOperation[]): PruneOperation[][] {
+    if (!operations.some(({ ref }) => isContainer(ref))) return [operations];
+    const isSlow = ({ ref }: PruneOperation): boolean =>
+      isNamespace(ref) && !this.input.observed.contents.get(keyOf(ref))?.clusterWide;
+    const [quick, size] = [
+      operations.filter((operation) => !isSlow(operation)),
+      this.run.api.client.scope.concurrency,
+    ];
+    const together = Array.from({ length: Math.ceil(quick.length / size) }, (_, at) =>
+      quick.slice(at * size, (at + 1) * size),
+    );
+    return [...together, ...operations.filter(isSlow).map((operation) => [operation])];
+  }
+
+  /** Gives the operations whose objects changed after they were judged. */
+  private async send(
+    operations: readonly PruneOperation[],
+    conflicts: number,
+    terminating: Terminating[],
+  ): Promise<PruneOperation[]> {
+    const { client } = this.run.api;
+    const stale: PruneOperation[] = [];
+    const sendOne = async (operation: PruneOperation): Promise<Settled | undefined> => {
+      const { ref, task, change } = operation;
+      // After a conflict, it was most likely our own DELETE, whose reply was lost.
+      if (!task)
+        return conflicts > 0 && change.reason === 'already-gone'
+          ? settled(ref, 'deleted', undefined, { uid: change.uid })
+          : operation;
+      try {
+        if (task.do === 'unmark') await unmark(client, this.input.observed, ref, task.live);
+        const lingers =
+          task.do === 'delete' && (task.live.terminating || !(await remove(client, ref, task.live)));
+        // The ledger's own Namespace is awaited once the ledger is gone.
+        if (!lingers || isLedgerNamespace(this.run.id, ref)) return gone(operation);
+        terminating.push({ operation, ref, live: task.live });
+      } catch (error) {
+        if (!isStale(error, ref.name) || conflicts >= MAX_CONFLICTS) throw error;
+        stale.push(operation);
+      }
+      return undefined;
+    };
+    await client.each(operations, (operation) =>
+      this.journal.attempt(
+        operation,
+        () => sendOne(operation),
+        (why) => this.failure(operation, why),
+      ),
+    );
+    return stale;
+  }
+
+  private async judgeAgain(
+    operations: readonly PruneOperation[],
+    toRead: readonly PruneOperation[],
+  ): Promise<readonly PruneOperation[]> {
+    if (operations.length === 0) return [];
+    const { run, journal } = this;
+    const { entries } = this.context;
+    const refs = toRead.map(({ ref }) => ref);
+    const read = await observe(run, { entries, dropped: refs }, this.input.observed);
+    const observed = await observeCascade(run.api, { ...this.input, entries, observed: read }, refs);
+    const isStuck = (ref: Ref): boolean => {
+      const change = journal.changeOf({ ref });
+      return change !== undefined && isUnfinished(change);
+    };
+    this.input = {
+      ...this.input,
+      observed,
+      stuck: new Map(this.input.dropped.filter(isStuck).map((entry) => [keyOf(entry), entry])),
+    };
+    const all = planPrunes(this.input);
+    const keys = new Set(operations.map(({ ref }) => keyOf(ref)));
+    return rememberDependents(
+      observed,
+      all.filter(({ ref }) => keys.has(keyOf(ref))),
+      all,
+    );
+  }
+
+  private stillThere({ operation, ref, live }: Terminating): void {
+    const why = stillTerminating(ref, live);
+    const otherwise = this.failure(operation, why);
+    this.journal.settle({
+      ...waiting(ref, operation.entry, { ...why, remedy: otherwise.remedy }),
+      otherwise,
+    });
+  }
+
+  private failure({ ref, entry }: PruneOperation, why: Explanation): Settled {
+    return entry ? undeleted(this.run.id, entry, why) : failed(ref, entry, why);
+  }
+}

@@ -1,0 +1,103 @@
+import type { Entries } from '../../ledger/entry.js';
+import { keyOf } from '../../manifest/identity.js';
+import type { GuardInput } from '../guards/guard.js';
+import type { ApplyTerms } from '../plan/apply.js';
+import { held, waiting, type Operation, type Settled } from '../plan/operation.js';
+import { APPLY_FAILED } from '../plan/prune.js';
+import type { Stage } from '../plan/schedule.js';
+import { describeSome } from '../plan/waiting.js';
+import type { WantedSet } from '../plan/wanted.js';
+import type { Journal } from '../run/journal.js';
+import type { Run } from '../run/run.js';
+import { Applier } from './apply-stage.js';
+import { Gates, type ClosedGate } from './gates.js';
+import { Pruner } from './prune-stage.js';
+
+/** The stages of one pass, and what is needed to decide an operation again after a conflict. */
+export interface Schedule {
+  stages: readonly Stage[];
+  /** The objects that may be waited for. */
+  wanted: WantedSet;
+  entries: Entries;
+  guardInput: GuardInput;
+  terms: ApplyTerms;
+}
+
+/** Runs each stage as far as its gates allow. What is behind a closed one is reported as waiting. */
+export async function runSchedule(
+  run: Run,
+  journal: Journal,
+  lock: () => Promise<void>,
+  schedule: Schedule,
+): Promise<void> {
+  const { stages, wanted, entries } = schedule;
+  const gates = new Gates(run, journal, wanted);
+  const [applier, pruner] = [
+    new Applier(run, journal, lock, schedule),
+    new Pruner(run, journal, lock, schedule),
+  ];
+
+  const admit = async <T extends Operation>(stage: {
+    do: Stage['do'];
+    operations: readonly T[];
+  }): Promise<T[]> => {
+    // An object whose kind is not served has no task, and it matters all the same what it waits for.
+    const gated = stage.operations.filter(
+      ({ task, awaited, ungated }) => (task ?? awaited?.until === 'served') && !ungated,
+    );
+    const closed = gated.length > 0 ? await gates.firstClosed() : undefined;
+    const blocked =
+      closed || stage.do === 'prune'
+        ? undefined
+        : await gates.heldByDependencies(gated.map(({ ref }) => ref));
+    const applyFailed =
+      closed && stage.do === 'prune' && closed.until !== 'gone' && hasFailedApply(journal, stages);
+    for (const operation of gated) {
+      const why = closed?.why ?? blocked?.get(keyOf(operation.ref));
+      if (closed && stage.do === 'prune')
+        journal.settle(unpruned(operation, entries, closed, applyFailed === true, schedule));
+      else if (why) journal.settle(waiting(operation.ref, operation.entry, why));
+    }
+    return stage.operations.filter((operation) => operation.task && !journal.changeOf(operation));
+  };
+
+  for (const stage of stages) {
+    if (stage.gate) await gates.reach(stage.gate);
+    await (stage.do === 'apply' ? applier.apply(await admit(stage)) : pruner.prune(await admit(stage)));
+  }
+  suggestPruneFirst(journal);
+}
+
+const hasFailedApply = (journal: Journal, stages: readonly Stage[]): boolean =>
+  stages.some(
+    (stage) =>
+      stage.do === 'apply' &&
+      stage.operations.some((operation) => journal.changeOf(operation)?.action === 'failed'),
+  );
+
+/** A member that is not pruned because the rollout failed has not failed itself: it is held, and goes on serving. */
+function unpruned(
+  { ref }: Operation,
+  entries: Entries,
+  { until, why }: ClosedGate,
+  applyFailed: boolean,
+  { guardInput }: Schedule,
+): Settled {
+  const entry = entries.get(keyOf(ref));
+  const otherwise =
+    entry && until !== 'gone' && guardInput.mode === 'prune' ? held(entry, APPLY_FAILED) : undefined;
+  return applyFailed && otherwise ? otherwise : { ...waiting(ref, entry, why), otherwise };
+}
+
+/** The member that is to be pruned may hold the node port, host or quota that its successor was refused. */
+function suggestPruneFirst(journal: Journal): void {
+  const { all } = journal;
+  const unpruned = all.filter(({ change }) => change.reason === 'apply-failed').map(({ ref }) => ref);
+  if (unpruned.length === 0) return;
+  const goal = `If it needs a port, name or quota of ${describeSome(unpruned)}, which is not pruned yet, then to delete that first`;
+  for (const settled of all) {
+    const { action, reason, hook } = settled.change;
+    if (action === 'failed' && (reason === 'rejected' || reason === 'forbidden') && !hook && !settled.remedy)
+      journal.settle({ ...settled, remedy: { goal, option: 'pruneFirst', value: true } });
+  }
+}

@@ -1,0 +1,65 @@
+import type { Api } from '../../kube/read-many.js';
+import type { Ref } from '../../kube/resource.js';
+import { DIGEST_MARK } from '../../manifest/annotations.js';
+import { keyOf } from '../../manifest/identity.js';
+import { isJob } from '../member/hooks.js';
+import { failed, waiting, type Settled } from '../plan/operation.js';
+import { failureOf } from '../run/failure.js';
+import { hasSucceeded } from './completion.js';
+import { explainUnready } from './explain.js';
+import { readHealth, statusChecker } from './read.js';
+
+/** A member that is in place, with the annotations that say when it is ready. */
+export interface InPlace {
+  settled: Settled;
+  annotations: Record<string, string> | undefined;
+}
+
+/**
+ * Reads the members' health, and gives a new word on those that are not ready, and on Jobs that have completed.
+ * Finding out why costs requests, so unless `explainsWaiting` is set, that is done only after a failure.
+ */
+export async function assess(
+  api: Api,
+  members: readonly InPlace[],
+  explainsWaiting: boolean,
+): Promise<Settled[]> {
+  const hasStatus = await statusChecker(api);
+  const checked = members.filter(
+    ({ settled: { ref, entry }, annotations }) => !entry?.completed && hasStatus(ref, annotations),
+  );
+  const reads = await readHealth(
+    api,
+    checked.map(({ settled }) => settled.ref),
+  );
+  const unready = [...reads.values()].flatMap((read) =>
+    read.state === 'live' && read.object.health.is !== 'ready'
+      ? [{ ref: read.ref, object: read.object.object, ...read.object.health }]
+      : [],
+  );
+  const explains = explainsWaiting || unready.some(({ is }) => is === 'failed');
+  const whys = await explainUnready(api, explains ? unready : []);
+
+  return checked.flatMap(({ settled }): Settled | Settled[] => {
+    const { ref, entry, change } = settled;
+    const read = reads.get(keyOf(ref));
+    const waitingFor = (
+      message: string,
+      version?: { uid: string; digest?: string },
+      at: Ref = ref,
+    ): Settled =>
+      waiting(ref, entry, { reason: 'not-ready', message }, { ref: at, until: 'ready', ...version });
+    if (read?.state === 'unknown') return waitingFor(failureOf(read.error).message);
+    // The next pass creates it again, or finds that it was a Job that completed.
+    if (read?.state !== 'live')
+      return change.reason === 'once' ? [] : waitingFor('it was deleted before it was seen ready');
+    const { object, health } = read.object;
+    const { uid, annotations } = object.metadata;
+    if (entry && entry.uid === uid && isJob(ref) && hasSucceeded(ref, object))
+      return { ...settled, entry: { ...entry, completed: true, watchFrom: undefined } };
+    if (health.is === 'ready') return [];
+    const message = whys.get(keyOf(ref)) ?? health.why;
+    if (health.is === 'failed') return failed(ref, entry, { reason: 'not-ready', message });
+    return waitingFor(message, { uid, digest: annotations?.[DIGEST_MARK] }, read.ref);
+  });
+}

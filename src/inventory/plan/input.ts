@@ -1,0 +1,104 @@
+import type { Entries } from '../../ledger/entry.js';
+import { RECREATE } from '../../manifest/annotations.js';
+import { digest } from '../../manifest/digest.js';
+import { InputError } from '../../manifest/errors.js';
+import { describe, keyOf } from '../../manifest/identity.js';
+import type { Normalized } from '../../manifest/normalize.js';
+import { healthAnnotationProblems } from '../health/when.js';
+import { hookOf, hookProblems, isJob, isRunnable } from '../member/hooks.js';
+import { dependenciesOf, waveOf, waveProblems } from '../member/order-annotations.js';
+import type { Run } from '../run/run.js';
+import { linkDependencies } from './dependencies.js';
+import { tierOf } from './order.js';
+import { crossNamespaceProblems, withOwnerReference } from './owner-references.js';
+import { placementProblems, resolve } from './resolve.js';
+import { holdsValues, hooksFor, type Input, type Placed, type Wanted } from './wanted.js';
+
+/** Places the objects on the cluster, tells hooks from members, and links each member to what it depends on. */
+export async function resolveInput(
+  run: Run,
+  objects: readonly Normalized[],
+  entries: Entries,
+): Promise<Input> {
+  const { placed, catalog } = await resolve(run, objects, entries);
+  const all = placed.map((object) => toWanted(run, object));
+  const members = all.filter(({ hook }) => !hook);
+  const hooks = all.filter(({ hook }) => hook).sort(byWeight);
+  const waved = [...members, ...hooksFor(hooks, 'sync')];
+  const before = [...hooksFor(hooks, 'pre-install'), ...hooksFor(hooks, 'pre-upgrade')];
+  const { graph, problems, warnings } = linkDependencies(waved, before, catalog);
+
+  const firstWave = waved.reduce((first, { order }) => Math.min(first, order?.wave ?? 0), Infinity);
+  const waits = ({ manifest: { metadata } }: Placed): boolean =>
+    before.length > 0 ||
+    waveOf(metadata.annotations) > firstWave ||
+    dependenciesOf(metadata.annotations).length > 0;
+  const refused = [
+    ...all.flatMap(annotationProblems),
+    ...placementProblems(run, waved, waits),
+    ...hookPlacementProblems(run, hooks, members),
+    ...crossNamespaceProblems(all, entries, run.owner),
+    ...problems,
+  ];
+  if (refused.length > 0) throw new InputError([...new Set(refused)]);
+  for (const message of warnings) run.warn(message);
+
+  const gated = hooks.length > 0 || graph.size > 0 || members.some(({ order }) => order?.wave);
+  const link = (object: Wanted): Wanted => ({
+    ...object,
+    order: { ...object.order, dependsOn: graph.get(keyOf(object.ref)) },
+    storesDigest: isJob(object.ref) || (gated && !holdsValues(object.ref)),
+  });
+  return {
+    members: new Map(members.map((member) => [keyOf(member.ref), link(member)])),
+    hooks: hooks.map(link),
+  };
+}
+
+function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
+  const { annotations } = placed.manifest.metadata;
+  const hook = hookOf(annotations);
+  const object = owner && ownerReferences && !hook ? withOwnerReference(placed, owner) : placed;
+  const word = annotations?.[RECREATE];
+  // Helm deletes a hook before it creates it again, so charts count on changing any field of one.
+  const replaceable = hook && (holdsValues(placed.ref) || placed.ref.group === 'rbac.authorization.k8s.io');
+  const recreate = word === 'orphan' ? 'Orphan' : word === 'true' || replaceable ? 'Background' : undefined;
+  return {
+    ...object,
+    hook,
+    recreate,
+    digest: digest(object.manifest),
+    order: { wave: waveOf(annotations) || undefined },
+  };
+}
+
+/** Helm's order: by weight, then name, then kind. Argo CD's hooks have a wave in place of a weight. */
+function byWeight(a: Wanted, b: Wanted): number {
+  const weight = ({ hook, order }: Wanted): number => hook?.weight ?? order?.wave ?? 0;
+  const byName = Number(a.ref.name > b.ref.name) - Number(a.ref.name < b.ref.name);
+  return weight(a) - weight(b) || byName || tierOf(a.ref) - tierOf(b.ref);
+}
+
+function annotationProblems({ ref, manifest: { metadata }, origin }: Wanted): string[] {
+  const { annotations } = metadata;
+  return [
+    ...waveProblems(annotations),
+    ...hookProblems(annotations),
+    ...healthAnnotationProblems(annotations),
+  ].map((problem) => `${origin}: ${describe(ref)}: ${problem}`);
+}
+
+/** A hook may share its name with a member, or with a hook of another event. */
+function hookPlacementProblems(run: Run, hooks: readonly Wanted[], members: readonly Wanted[]): string[] {
+  const events = new Set(hooks.flatMap(({ hook }) => hook?.events ?? []));
+  return [...events].flatMap((event) => {
+    // Running it would replace a member that has just been written.
+    const rivals = /^post-(install|upgrade)/.test(event) ? members.filter(({ ref }) => isRunnable(ref)) : [];
+    const own = hooksFor(hooks, event);
+    return placementProblems(
+      run,
+      [...rivals, ...own],
+      (object) => object !== own[0] || !/^pre-(install|upgrade)/.test(event),
+    );
+  });
+}

@@ -1,0 +1,97 @@
+import type { Ref } from '../../kube/resource.js';
+import type { Entries } from '../../ledger/entry.js';
+import type { InventoryId } from '../../ledger/format.js';
+import { keyOf } from '../../manifest/identity.js';
+import type { ApplyOperation } from './apply.js';
+import { applyStages, deleteStages } from './order.js';
+import type { PruneOperation } from './prune.js';
+import type { Wanted } from './wanted.js';
+
+/**
+ * What must hold before a stage starts. A closed gate holds up every later stage too, except for the
+ * operations that are `ungated`.
+ */
+export type Gate =
+  /** These hooks have run, which takes a later pass. */
+  | { until: 'hooks'; objects: readonly Ref[] }
+  /** No write of these has failed or is still to come. */
+  | { until: 'written'; objects: readonly Ref[] }
+  /** With `always`, it is checked even if nothing behind it is to be written. */
+  | { until: 'ready'; objects: readonly Wanted[]; always?: boolean }
+  /** With `strict`, any that is left closes the gate. Otherwise only one that may still need what comes later. */
+  | { until: 'gone'; objects: readonly PruneOperation[]; strict: boolean };
+
+/** Operations that run at the same time. An apply stage ends when its CRDs are served, a prune stage when it is gone. */
+export type Stage = { gate?: Gate } & (
+  | { do: 'apply'; operations: readonly ApplyOperation[] }
+  | { do: 'prune'; operations: readonly PruneOperation[] }
+);
+
+export const gateStage = (gate: Gate): Stage => ({ gate, do: 'apply', operations: [] });
+
+export const refsOf = (items: readonly { ref: Ref }[]): Ref[] => items.map(({ ref }) => ref);
+
+/** One after the other. */
+export function hookStages(operations: readonly ApplyOperation[]): Stage[] {
+  return operations.map((operation, index) => ({
+    gate: { until: 'written', objects: refsOf(operations.slice(Math.max(index - 1, 0), index)) },
+    do: 'apply',
+    operations: [operation],
+  }));
+}
+
+/** Wave by wave. `wanted` has the object of each operation. */
+export function memberStages(
+  operations: readonly ApplyOperation[],
+  wanted: ReadonlyMap<string, Wanted>,
+): Stage[] {
+  const items = operations.flatMap((operation) => {
+    const object = wanted.get(keyOf(operation.ref));
+    return object ? [{ ref: object.ref, order: object.order, object, operation }] : [];
+  });
+  // A finalizer that is stuck on an earlier object of the same name must hold up nothing else.
+  const batches = applyStages(
+    items,
+    ({ operation: { task } }) => task?.do === 'create' && task.after !== undefined,
+  );
+  let wave: Wanted[] = [];
+  return batches.map((batch, index) => {
+    const starts = index > 0 && batches[index - 1]?.wave !== batch.wave;
+    const gate: Gate | undefined = starts ? { until: 'ready', objects: wave } : undefined;
+    if (starts) wave = [];
+    for (const { object } of batch) wave.push(object);
+    return { gate, do: 'apply', operations: batch.map(({ operation }) => operation) };
+  });
+}
+
+/** The stored order, backwards. Entries that stay count too: a chain of dependencies may pass through one. */
+export function pruneStages(
+  id: InventoryId,
+  operations: readonly PruneOperation[],
+  entries: Entries,
+): Stage[] {
+  if (operations.length === 0) return [];
+  const byKey = new Map(operations.map((operation) => [keyOf(operation.ref), operation]));
+  const items = [...entries]
+    .map(([key, entry]) => ({ ref: entry, order: entry, operation: byKey.get(key) }))
+    .filter(({ order, operation }) => operation ?? order.dependsOn);
+  const stages: Stage[] = [];
+  let previous: PruneOperation[] = [];
+  let wave: { number: number; operations: PruneOperation[] } | undefined;
+  for (const batch of deleteStages(id, items)) {
+    const current = batch.flatMap(({ operation }) => operation ?? []);
+    if (current.length === 0) continue;
+    // The ledger's own Namespace has a wave to itself, so it outlasts every other entry.
+    if (wave && wave.number !== batch.wave)
+      stages.push(gateStage({ until: 'gone', objects: wave.operations, strict: true }));
+    if (wave?.number !== batch.wave) wave = { number: batch.wave, operations: [] };
+    for (const operation of current) wave.operations.push(operation);
+    stages.push({
+      gate: { until: 'gone', objects: previous, strict: false },
+      do: 'prune',
+      operations: current,
+    });
+    previous = current;
+  }
+  return stages;
+}

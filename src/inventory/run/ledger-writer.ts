@@ -1,0 +1,140 @@
+import stringify from 'fast-json-stable-stringify';
+import { isAbsent } from '../../kube/errors.js';
+import { shortNote } from '../../ledger/capacity.js';
+import { removeDeleteHooks } from '../../ledger/delete-hooks.js';
+import { sameEntries } from '../../ledger/entry.js';
+import type { Ledger } from '../../ledger/format.js';
+import { Lock, LockLostError } from '../../ledger/lock.js';
+import type { Snapshot } from '../../ledger/store.js';
+import { messageOf, RefusalError } from '../../manifest/errors.js';
+import { summarize, summarizeWaiting, type Result } from '../result.js';
+import { StopError } from './failure.js';
+import type { Report } from './report.js';
+import type { Run } from './run.js';
+
+export type Records = Pick<Ledger, 'rollout' | 'deletion' | 'deleteHooks'>;
+export type PassStatus = 'ok' | 'waiting' | 'failed';
+
+/** Another run wrote the ledger after it was read, so the plan is out of date. */
+export class LedgerChangedError extends Error {
+  override readonly name: string = 'LedgerChangedError';
+}
+
+/** Whether the outcome says anything new of the members or the hooks. */
+export function saysMore(ledger: Ledger, outcome: Ledger): boolean {
+  // A ledger that has no rollout gains a finished one with its next write, which is no reason for one.
+  const isNews =
+    ledger.rollout !== undefined ||
+    outcome.rollout?.open !== undefined ||
+    outcome.rollout?.inputs !== undefined;
+  const textOf = ({ rollout, deletion, deleteHooks, owner }: Ledger): string =>
+    stringify([isNews && rollout, deletion, deleteHooks, owner?.finalized]);
+  return !sameEntries(ledger.entries, outcome.entries) || textOf(ledger) !== textOf(outcome);
+}
+
+/** Whether a pass that wrote no member must still write the ledger. Waiting alone is no reason to. */
+export function needsWrite(
+  ledger: Snapshot | undefined,
+  outcome: Ledger,
+  status: PassStatus,
+  final: boolean,
+): boolean {
+  if (!ledger) return status === 'ok' ? !final : outcome.entries.size > 0;
+  if (ledger.lock ?? ledger.damage ?? (final && outcome.entries.size === 0)) return true;
+  const { ok, waiting = false } = ledger.lastRun ?? {};
+  return (status !== 'waiting' && (ok !== (status === 'ok') || waiting)) || saysMore(ledger, outcome);
+}
+
+interface Ending {
+  verb: string;
+  status: PassStatus;
+  result: Result;
+  report: Report;
+  final: boolean;
+}
+
+/** The two writes of one pass to its ledger: the intent with the lock, and the outcome. */
+export class LedgerWriter {
+  held: boolean = false;
+  /** The run, with each write fenced by the lock. */
+  readonly fenced: Run;
+  private readonly mutex: Lock;
+
+  constructor(
+    private readonly run: Run,
+    private readonly seen: Snapshot | undefined,
+    private readonly createNamespace: (() => Promise<unknown>) | undefined,
+  ) {
+    this.mutex = new Lock(run.ledgers.with({ signal: run.commitSignal }), run.id, run.lockTtlMs, (error) =>
+      run.stop(new StopError('lock-lost', error.message)),
+    );
+    const fence = (): Promise<number> =>
+      this.held ? this.mutex.fence() : Promise.reject(new Error('a write came before the lock'));
+    this.fenced = {
+      ...run,
+      api: { ...run.api, client: run.api.client.with({ fence }) },
+      ledgers: run.ledgers.with({ fence }),
+    };
+  }
+
+  async lock(intent: Ledger): Promise<void> {
+    const { id, signal } = this.run;
+    signal.throwIfAborted();
+    this.held = await this.mutex.acquire(this.seen, intent).catch(async (error: unknown) => {
+      if (!isAbsent(error, id.namespace)) throw error;
+      if (!this.createNamespace) {
+        const remedy = { goal: 'To create it', option: 'createNamespace', value: true };
+        throw new RefusalError([{ message: `the namespace ${id.namespace} does not exist`, remedy }]);
+      }
+      await this.createNamespace();
+      return this.mutex.acquire(this.seen, intent);
+    });
+    if (!this.held) throw new LedgerChangedError();
+  }
+
+  /** Stores the outcome and unlocks. Gives the id of the stored run, or undefined if the ledger was removed. */
+  async commit(
+    outcome: Ledger,
+    { verb, status, result, report, final }: Ending,
+  ): Promise<string | undefined> {
+    try {
+      const left = final && outcome.entries.size === 0 ? await this.remove(outcome) : 'kept';
+      if (left === 'nothing') return undefined;
+      const [ok, at] = [status === 'ok' && !(left instanceof Error), new Date().toISOString()];
+      const why =
+        left instanceof Error
+          ? left.message
+          : status === 'waiting'
+            ? summarizeWaiting(result)
+            : summarize(result);
+      const lastRun = {
+        verb,
+        ok,
+        at,
+        message: ok ? undefined : shortNote(why),
+        waiting: status === 'waiting' || undefined,
+      };
+      const id = await this.mutex.commit(
+        { ...outcome, history: await report.history(verb, ok, at, outcome.history) },
+        lastRun,
+      );
+      if (left instanceof Error) throw left;
+      return id;
+    } catch (cause) {
+      throw cause instanceof LockLostError
+        ? cause
+        : new Error(`the ledger was not committed: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  /** The Secret goes first, since only the ledger says that there is one. */
+  private async remove({ deleteHooks }: Ledger): Promise<'nothing' | 'kept' | Error> {
+    try {
+      if (deleteHooks)
+        await removeDeleteHooks(this.fenced.ledgers.with({ signal: this.run.commitSignal }), this.run.id);
+    } catch (error) {
+      return new Error(`the Secret of its delete hooks cannot be deleted: ${messageOf(error)}`);
+    }
+    return (await this.mutex.remove()) ? 'nothing' : 'kept';
+  }
+}

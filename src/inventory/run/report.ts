@@ -1,0 +1,104 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
+import { whoAmI } from '../../kube/access.js';
+import { shortNote } from '../../ledger/capacity.js';
+import type { Ledger } from '../../ledger/format.js';
+import { describe, keyOf } from '../../manifest/identity.js';
+import { withRemedy } from '../../messages/remedy.js';
+import { isUnfinished, type Settled } from '../plan/operation.js';
+import type { Change, Result } from '../result.js';
+import type { Run } from './run.js';
+
+const HISTORY_LENGTH = 10;
+const TEXT_LENGTH = 200;
+
+/** An object has one row as a member, and one for each event that it is a hook of. */
+const rowOf = ({ ref, change }: Settled): string => `${change.hook ?? ''} ${keyOf(ref)}`;
+
+const isWrite = (change: Change): boolean =>
+  !isUnfinished(change) && !/^(unchanged|held)$/.test(change.action);
+
+export function resultOf({ id }: Pick<Run, 'id'>, changes: Change[], error?: string): Result {
+  const ok = error === undefined && changes.every(({ action }) => action !== 'failed');
+  return { inventory: id, ok, changes, ...(error !== undefined && { error }) };
+}
+
+/** The change, with its remedy in the caller's words. */
+export function worded({ wording }: Pick<Run, 'wording'>, { change, remedy }: Settled): Change {
+  return remedy
+    ? { ...change, message: withRemedy({ message: change.message ?? '', remedy }, wording) }
+    : change;
+}
+
+/** What a run has done to each object, over all of its passes: its events, its result and its line in the history. */
+export class Report {
+  private readonly id: string = randomUUID();
+  /** A later pass finds an object unchanged, and it is still this run that wrote it. */
+  private readonly written = new Map<string, Change>();
+  private readonly emitted = new Map<string, string>();
+  private rows = new Map<string, Change>();
+  private user?: Promise<string | undefined>;
+
+  constructor(private readonly run: Run) {}
+
+  /** Emits the change, unless it is no news. */
+  note(settled: Settled): void {
+    const [row, change] = [rowOf(settled), worded(this.run, settled)];
+    const known = this.emitted.get(row);
+    if (isWrite(change) && !this.written.has(row)) this.written.set(row, change);
+    if (known === change.action || (known && change.action === 'unchanged')) return;
+    if (change.action === 'waiting' && this.run.waits) return;
+    this.emitted.set(row, change.action);
+    this.run.emit({ type: 'change', change });
+    if (change.reason === 'in-use') {
+      const { action, reason, message = '', ...object } = change;
+      this.run.emit({ type: 'warning', object, message: `${describe(object)} is not deleted: ${message}` });
+    }
+  }
+
+  /** Takes in how a pass ended, and gives the result of the run so far. */
+  endPass(pass: readonly Settled[], error?: string): Result {
+    const current = new Map(pass.map((settled) => [rowOf(settled), this.latest(settled)]));
+    const earlier = [...this.rows.keys()].flatMap((row) => {
+      const change = current.has(row) ? undefined : this.written.get(row);
+      return change ? [[row, change] as const] : [];
+    });
+    this.rows = new Map([...earlier, ...current]);
+    return resultOf(this.run, [...this.rows.values()], error);
+  }
+
+  /** Asks who the caller is while the run works, so that the answer is there for the history. */
+  identify(): void {
+    this.user ??= whoAmI(this.run.api.client.with({ signal: this.run.commitSignal })).then(
+      ({ username }) => username,
+      () => undefined,
+    );
+  }
+
+  async history(
+    verb: string,
+    ok: boolean,
+    at: string,
+    earlier: Ledger['history'] = [],
+  ): Promise<Ledger['history']> {
+    const counts: Record<string, number> = {};
+    for (const { action } of this.rows.values())
+      if (action !== 'unchanged') counts[action] = (counts[action] ?? 0) + 1;
+    const short = (text: string | undefined): string | undefined => text && shortNote(text, TEXT_LENGTH);
+    this.identify();
+    // The commit matters more than the name.
+    const user = await Promise.race([this.user, setTimeout(1000, undefined, { ref: false })]);
+    const run = { id: this.id, at, verb, ok, user: short(user), revision: short(this.run.revision), counts };
+    return [run, ...earlier.filter(({ id }) => id !== this.id)].slice(0, HISTORY_LENGTH);
+  }
+
+  private latest(settled: Settled): Change {
+    const [change, written] = [worded(this.run, settled), this.written.get(rowOf(settled))];
+    if (!isUnfinished(change)) return written ?? change;
+    if (change.action !== 'failed' || change.reason !== 'not-ready' || change.hook) return change;
+    return {
+      ...change,
+      message: `${written?.action ?? 'unchanged'}, but not ready: ${change.message ?? ''}`,
+    };
+  }
+}
