@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { access, constants, readFile } from 'node:fs/promises';
+import { access, constants, readFile, stat } from 'node:fs/promises';
 import { delimiter, resolve } from 'node:path';
 import { InputError } from '../index.js';
 import { mebibytes, OversizedError } from './limits.js';
@@ -28,7 +28,8 @@ export async function runProgram(
   invocation: Invocation,
   { home, signal, limits }: Workspace,
 ): Promise<string> {
-  const { command, label = command.slice(0, 2).join(' '), env, redact = String, checkSize } = invocation;
+  const { command, env, redact = String, checkSize } = invocation;
+  const label = invocation.label ?? command.slice(0, 2).join(' ');
   const [program, ...args] = command;
   const file = await findOnPath(program);
   signal.throwIfAborted();
@@ -92,6 +93,12 @@ export async function runProgram(
     .slice(0, MESSAGE_LENGTH);
   const ending = detail || `exit ${child.exitCode ?? child.signalCode ?? ''}`;
   throw new InputError(`${label} failed: ${ending}`);
+}
+
+/** Changes when the program is replaced, and rejects if it is not installed. */
+export async function programStamp(program: string): Promise<string> {
+  const file = await findOnPath(program);
+  return `${file} ${(await stat(file)).mtimeMs}`;
 }
 
 /** `spawn` would search the child's PATH, which has nothing on it. */

@@ -1,4 +1,5 @@
 import type { BundleContext } from '../context.js';
+import { programStamp } from '../program.js';
 import type { Bundle } from '../spec.js';
 import { helmRenderer } from './helm/render.js';
 import { renderKustomize } from './kustomize/render.js';
@@ -10,7 +11,7 @@ export async function chooseRenderer(bundle: Bundle, context: BundleContext): Pr
   const { kustomize, helm, openshiftTemplate } = bundle.spec.render ?? {};
   if (helm) return helmRenderer(bundle, helm, context);
   return {
-    key: JSON.stringify([kustomize, openshiftTemplate]),
+    key: JSON.stringify([kustomize && (await programStamp('kustomize')), openshiftTemplate]),
     render: async (checkout, workspace) => {
       if (kustomize) return { objects: await renderKustomize(checkout, workspace) };
       const objects = await readPlainManifests(checkout, workspace);

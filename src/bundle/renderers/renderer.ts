@@ -11,7 +11,7 @@ export interface RendererOutput {
 }
 
 export interface SourceRenderer {
-  /** Changes whenever the options, or what they refer to in the cluster, change. */
+  /** Changes with the options, what they refer to in the cluster, and the program that renders. */
   key: string;
   /** It reads the cluster as it renders, so the same key and source may give other objects. */
   readsCluster?: boolean;

@@ -37,7 +37,7 @@ interface CrdSpec {
 }
 
 /** The API versions that the CRDs among these objects bring. */
-export function definedBy(objects: readonly Manifest[]): string[] {
+export function apiVersionsOfCrds(objects: readonly Manifest[]): string[] {
   return objects.flatMap(({ kind, spec }) => {
     const { group, names, versions } = (spec ?? {}) as CrdSpec;
     if (kind !== 'CustomResourceDefinition' || !Array.isArray(versions)) return [];

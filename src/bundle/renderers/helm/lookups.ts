@@ -19,8 +19,10 @@ export function lookedUpObjects(found: Map<string, unknown>): LookedUp[] {
 }
 
 export function secretValuesOf(lookedUp: LookedUp[]): string[] {
-  const encoded = lookedUp.flatMap(({ kind, data }) => (kind === 'Secret' ? Object.values(data ?? {}) : []));
-  return quotableForms((encoded as string[]).map((text) => [text, Buffer.from(text, 'base64').toString()]));
+  const encoded = lookedUp.flatMap(({ kind, data }) =>
+    kind === 'Secret' ? Object.values((data ?? {}) as Record<string, string>) : [],
+  );
+  return quotableForms(encoded.map((text) => [text, Buffer.from(text, 'base64').toString()]));
 }
 
 /**

@@ -1,10 +1,11 @@
 import { createHmac } from 'node:crypto';
 import { checksum } from '../../checksum.js';
 import type { BundleContext } from '../../context.js';
+import { programStamp } from '../../program.js';
 import type { Bundle, HelmOptions } from '../../spec.js';
 import type { Checkout, Workspace } from '../../workspace.js';
 import type { RendererOutput, SourceRenderer } from '../renderer.js';
-import { definedBy, testedBy, withOverrides } from './capabilities.js';
+import { apiVersionsOfCrds, testedBy, withOverrides } from './capabilities.js';
 import { readChart } from './chart.js';
 import { jsonWithBigints } from './json.js';
 import { lookupInputs, secretValuesOf } from './lookups.js';
@@ -38,7 +39,7 @@ export async function helmRenderer(
 
     let templated = await templateChart(release, capabilities, workspace);
     // `helm install` creates the CRDs of crds/ first, so a chart that tests for them expects to see them.
-    const coming = testedBy(text, definedBy(templated.crds)).filter(
+    const coming = testedBy(text, apiVersionsOfCrds(templated.crds)).filter(
       (one) => !capabilities.apiVersions.includes(one),
     );
     if (coming.length > 0) {
@@ -52,7 +53,7 @@ export async function helmRenderer(
 
     // New inputs mean new random values and another run of the hooks. So they leave out what the chart
     // does not ask about, a patch release of Kubernetes, and the CRDs that this render itself brings.
-    const ownApiVersions = new Set(definedBy(objects));
+    const ownApiVersions = new Set(apiVersionsOfCrds(objects));
     const inputs = jsonWithBigints([
       [name, lookup, chart.checksum, values.map((layer) => layer.text)],
       text.includes('KubeVersion') ? (options.kubeVersion ?? capabilities.version.split('.', 2)) : null,
@@ -70,7 +71,7 @@ export async function helmRenderer(
   }
 
   return {
-    key: checksum([jsonWithBigints([options, valuesFrom, capabilities])]),
+    key: checksum([await programStamp('helm'), jsonWithBigints([options, valuesFrom, capabilities])]),
     readsCluster: lookup,
     render,
   };
