@@ -9,7 +9,7 @@ import { objectId } from '../result.js';
 import type { Connection } from '../run/target.js';
 import { diagnose, type Finding } from './diagnose.js';
 import { examine, type Examined } from './examine.js';
-import { blockersAmong } from './gates.js';
+import { blockersAmong, withoutGateError } from './gates.js';
 import type { EntryStatus } from './listing.js';
 
 /** A ledger's entries, each with its live state and health unless `ledgerOnly`. */
@@ -28,14 +28,15 @@ export async function entryStatuses(
   );
   observed.otherInventories = await validMarks(connection.client, marked);
 
-  const listed = [...ledger.entries.values()].flatMap((entry) => {
+  const listed = [...ledger.entries.values()].flatMap((stored) => {
+    const entry = withoutGateError(stored);
     const found = reads.get(keyOf(entry));
     // A Job that its TTL is removing is as good as gone.
     const expiring = entry.completed && !entry.phase && found?.state === 'live' && found.object.terminating;
     const read = expiring ? ({ state: 'absent' } as const) : found;
     // A hook's object is meant to go once it has run.
     if (entry.hook && !entry.error && read?.state === 'absent') return [];
-    return { entry, read, health: read && healthOfEntry(observed, entry, read) };
+    return { stored, entry, read, health: read && healthOfEntry(observed, entry, read) };
   });
   const unready = listed.filter(({ entry, health }) => health && (health.is !== 'ready' || entry.outdated));
   const verb = ledger.lastRun?.verb === 'delete' ? 'delete' : 'apply';
@@ -45,9 +46,13 @@ export async function entryStatuses(
     again: ledger.owner ? `let the operator reconcile ${describe(ledger.owner)}` : `${verb} again`,
     blockersOf: blockersAmong(unready.map(({ entry }) => entry)),
   };
-  return listed.map(({ entry, read, health }) => {
+  return listed.map(({ stored, entry, read, health }) => {
     const createdAt = read?.state === 'live' ? read.object.createdAt : undefined;
-    return statusOf(ledger, entry, diagnose(entry, read, circumstances), { health, createdAt });
+    return statusOf(ledger, entry, diagnose(entry, read, circumstances), {
+      health,
+      createdAt,
+      error: stored.error,
+    });
   });
 }
 
@@ -70,7 +75,7 @@ function statusOf(
   { entries }: Ledger,
   entry: Entry,
   finding: Finding,
-  { health, createdAt }: { health: Health | undefined; createdAt: string | undefined },
+  { health, ...facts }: { health: Health | undefined } & Pick<EntryStatus, 'createdAt' | 'error'>,
 ): EntryStatus {
   const { phase, error, held, outdated, wave, hook } = entry;
   // What held the object when the run ended is no news beside what holds it now.
@@ -83,7 +88,7 @@ function statusOf(
     message: notes.filter(Boolean).join('; ') || undefined,
     health: health?.is,
     healthMessage: health && health.is !== 'ready' ? health.why : undefined,
-    ...{ phase, error, held, outdated, wave, hook, createdAt },
+    ...{ phase, held, outdated, wave, hook, ...facts },
     dependsOn: entry.dependsOn?.flatMap((key) => entries.get(key) ?? []).map(describe),
   };
   return Object.fromEntries(

@@ -1,11 +1,16 @@
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { listSome } from '../../messages/list.js';
+import { waitsFor } from '../plan/waiting.js';
 
 const NAMED = 3;
 
 const nameAll = (entries: readonly Entry[]): string | undefined =>
   listSome(entries.map(describe), NAMED) || undefined;
+
+/** A run that gives up at a gate notes that as an error on each entry behind it. Those have not failed. */
+export const withoutGateError = (entry: Entry): Entry =>
+  entry.outdated && entry.error?.startsWith(waitsFor([]).message) ? { ...entry, error: undefined } : entry;
 
 /** What an entry behind a gate waits for: a hook that runs first, else its dependencies, else an earlier wave. */
 export function blockersAmong(unready: readonly Entry[]): (entry: Entry) => string | undefined {
