@@ -12,7 +12,7 @@ import { concurrently, objectCount, quiet, seconds } from './measure.js';
 const sharingCount = Math.ceil(objectCount / 20);
 const oversizedCount = 95_000;
 const INTERVALS = 3;
-const WATCHED_SECONDS = 20;
+const REPAIRS = 20;
 
 export async function benchSources(plane: Plane) {
   const git = await startGitServer();
@@ -47,23 +47,26 @@ async function sharedRepository(plane: Plane, git: GitServer, operator: Operator
   ];
 }
 
-/** Deletes a neighbour's member about once a second, from the moment that the oversized Bundle is created. */
+/** Deletes a neighbour's member every half second, from the moment that the oversized Bundle is created. */
 async function besideOversized(plane: Plane, git: GitServer, operator: Operator) {
   const { admin } = plane;
   const [ns, other] = [await tenant(plane), await tenant(plane)];
   const { url } = await git.repository('oversized', { 'all.yaml': tinyObjects(oversizedCount) });
-  await reaches(admin, await admin.create(bundle('neighbour', ns, inline(configMap('a')))), 'Applied');
+  // One each, because the operator slows down for a Bundle whose members are deleted again and again.
+  const members = Array.from({ length: REPAIRS }, (_, index) => configMap(`member-${index}`, ns));
+  await concurrently(members, async (member) =>
+    reaches(admin, await admin.create(bundle(member.metadata.name, ns, inline(member))), 'Applied'),
+  );
   await quiet(admin);
 
   const oversized = await admin.create(bundle('oversized', other, { git: { url } }, { interval: '1s' }));
   const isRefused = async () => /too many/.test(readyOf(await admin.get(oversized))?.message);
-  const member = configMap('a', ns);
   const repairs: number[] = [];
   const patience = { timeoutMs: 120_000, everyMs: 10 };
-  while (repairs.length < WATCHED_SECONDS) {
+  for (const member of members) {
     await admin.delete(member);
     repairs.push(await seconds(() => eventually(async () => !!(await admin.get(member)), patience)));
-    await sleep(1000);
+    await sleep(500);
   }
   await eventually(isRefused);
 
