@@ -1,18 +1,18 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { outcomes, whatRuns } from './legacy/checks.js';
+import { helmIn } from './legacy/helm.js';
 import {
   admin,
   configMap,
+  customKind,
   deployment,
-  helmProgram,
   inventory,
   ledgerOf,
   manifestFile,
   object,
   plane,
   restrictedAccount,
-  scratch,
   secret,
   service,
   succeed,
@@ -36,26 +36,10 @@ const adopt = (access: Access, ns: string, ...flags: string[]) =>
 const revision = (ns: string, number: number) =>
   object('v1', 'Secret', `sh.helm.release.v1.shop.v${number}`, ns);
 
-function helmIn(major: 3 | 4, ns: string, env: Record<string, string> = {}) {
-  const program = helmProgram(major);
-  const home = scratch();
-  const folders = { HELM_CACHE_HOME: home, HELM_CONFIG_HOME: home, HELM_DATA_HOME: home };
-  const helm = (...args: string[]) =>
-    plane.run(program, [...args, '-n', ns], { env: { ...folders, ...env } });
-  const upgrade = (objects: Json[]) => {
-    const chart = scratch({
-      'Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
-      'templates/all.yaml': toYaml(objects),
-    });
-    return helm('upgrade', '--install', 'shop', chart);
-  };
-  return { upgrade, releases: async () => (await succeed(helm('list', '-o', 'json'))).json };
-}
-
 describe.each([3, 4] as const)('Helm %i', (major) => {
   test('an upgraded release is adopted and retired with no rollout, and a dropped key is removed', async () => {
     const ns = await admin.namespace();
-    const helm = helmIn(major, ns);
+    const helm = helmIn(plane, major, ns);
     await succeed(helm.upgrade([...shop, settings({ a: '1' }), configMap('dropped')]));
     await succeed(helm.upgrade([...shop, settings({ a: '1', b: '2' })]));
     const before = await whatRuns(admin, ns);
@@ -82,7 +66,7 @@ describe.each([3, 4] as const)('Helm %i', (major) => {
 
   test('what a failed upgrade made is adopted too, and a hook is not', async () => {
     const ns = await admin.namespace();
-    const helm = helmIn(major, ns);
+    const helm = helmIn(plane, major, ns);
     const hook = configMap('hook', undefined, {
       metadata: { annotations: { 'helm.sh/hook': 'pre-install' } },
     });
@@ -100,9 +84,58 @@ describe.each([3, 4] as const)('Helm %i', (major) => {
   });
 });
 
+test("a chart's hooks and CRDs are named, and the guide's recipe keeps them and its password", async () => {
+  const ns = await admin.namespace();
+  const { helm, chart } = helmIn(plane, 4, ns);
+  const { crd } = customKind();
+  const hook = (name: string, event: string) =>
+    configMap(name, undefined, { metadata: { annotations: { 'helm.sh/hook': event } } });
+  const folder = chart(
+    [deployment('api'), hook('installed', 'pre-install'), hook('upgraded', 'pre-install,pre-upgrade')],
+    {
+      'crds/widgets.yaml': toYaml([crd]),
+      'templates/login.yaml': [
+        '{{- $old := lookup "v1" "Secret" .Release.Namespace "login" }}',
+        'apiVersion: v1\nkind: Secret\nmetadata:\n  name: login\ndata:',
+        '  password: {{ dig "data" "password" (randAlphaNum 16 | b64enc) $old | quote }}',
+      ].join('\n'),
+    },
+  );
+  await succeed(helm('install', 'shop', folder));
+  const state = async () => [
+    await Promise.all([crd, configMap('installed', ns)].map((each) => admin.uid(each))),
+    (await admin.get(secret('login', ns))).data,
+    await whatRuns(admin, ns),
+  ];
+  const before = await state();
+  const apply = async () => {
+    const { stdout } = await succeed(
+      helm('template', 'shop', folder, '--include-crds', '--dry-run=server', '--take-ownership'),
+    );
+    return (await succeed(inventory(['apply', 'web', '-n', ns, '-f', '-', '-o', 'json'], { stdin: stdout })))
+      .json;
+  };
+
+  const { json } = await succeed(adopt(plane, ns, '--retire'));
+  const [, command, caution] = json.notice.split('\n');
+  expect(caution).toContain('--include-crds');
+  const taken = await succeed(inventory([...command.split(' ').slice(1), '-o', 'json']));
+  expect(taken.json.changes.map(({ name }: Json) => name)).toEqual([
+    'installed',
+    'upgraded',
+    crd.metadata.name,
+  ]);
+  await apply();
+  expect(await state()).toEqual(before);
+  expect(new Set((await apply()).changes.map(({ action }: Json) => action))).toEqual(new Set(['unchanged']));
+  expect((await succeed(inventory(['list', '--untracked', '-n', ns, '-o', 'json']))).json.untracked).toEqual(
+    [],
+  );
+});
+
 test('a release in ConfigMaps is adopted by a user who may not read Secrets', async () => {
   const ns = await admin.namespace();
-  const helm = helmIn(4, ns, { HELM_DRIVER: 'configmap' });
+  const helm = helmIn(plane, 4, ns, { HELM_DRIVER: 'configmap' });
   await succeed(helm.upgrade([settings({ a: '1' })]));
   const user = await restrictedAccount(plane, ns, [{ namespace: ns, resources: ['configmaps'] }]);
   const { json } = await succeed(adopt(user, ns, '--retire'));
@@ -119,7 +152,7 @@ test('Secrets that may not be listed do not count as no release', async () => {
 
 test('Helm stays until --retire, which works after an apply has removed its marks', async () => {
   const ns = await admin.namespace();
-  const helm = helmIn(4, ns);
+  const helm = helmIn(plane, 4, ns);
   await succeed(helm.upgrade([settings({ a: '1' })]));
 
   const { json } = await succeed(adopt(plane, ns));
@@ -141,7 +174,7 @@ test('Helm stays until --retire, which works after an apply has removed its mark
 
 test('what Helm sets between adopt and --retire is absorbed too', async () => {
   const ns = await admin.namespace();
-  const helm = helmIn(3, ns);
+  const helm = helmIn(plane, 3, ns);
   await succeed(helm.upgrade([settings({ a: '1' })]));
   await succeed(adopt(plane, ns));
   await succeed(helm.upgrade([settings({ a: '1', b: '2' })]));
@@ -152,7 +185,7 @@ test('what Helm sets between adopt and --retire is absorbed too', async () => {
 
 test('Helm stays if one member is refused, and goes only after the ledger is committed', async () => {
   const ns = await admin.namespace();
-  const helm = helmIn(4, ns);
+  const helm = helmIn(plane, 4, ns);
   await succeed(helm.upgrade(shop));
   const proxy = await testProxy();
   proxy.rule({ match: { method: 'PATCH', path: '/services/' }, respond: { status: 403 } });
@@ -175,7 +208,7 @@ test('Helm stays if one member is refused, and goes only after the ledger is com
 
 test.each([1, 2, 3])('a retirement killed after deleting %i of three revisions is finished', async (nth) => {
   const ns = await admin.namespace();
-  const helm = helmIn(4, ns);
+  const helm = helmIn(plane, 4, ns);
   for (const a of ['1', '2']) await succeed(helm.upgrade([settings({ a })]));
   expect((await helm.upgrade([invalid])).code).toBe(1);
   const proxy = await testProxy();
@@ -189,7 +222,7 @@ test.each([1, 2, 3])('a retirement killed after deleting %i of three revisions i
 
 test('a release that is pending or damaged is refused, and its values are not shown', async () => {
   const ns = await admin.namespace();
-  await succeed(helmIn(4, ns).upgrade(shop));
+  await succeed(helmIn(plane, 4, ns).upgrade(shop));
   await admin.patch(revision(ns, 1), { metadata: { labels: { status: 'pending-upgrade' } } });
   expect(await adopt(plane, ns)).toMatchObject({
     code: 2,

@@ -53,12 +53,14 @@ test.each(ways.map((way) => [way.join(' '), way]))(
   },
 );
 
+// Nothing records what the manifest of "kubectl create" held, so there the caller must say so.
 test.each(ways.map((way) => [way.join(' '), way]))(
   'after "kubectl %s", apply --adopt removes a dropped key at once',
   async (_, way) => {
     const ns = await admin.namespace();
     await succeed(kubectl([...way, '-n', ns, '-f', manifestFile(shop({ a: '1', b: '2' }))]));
-    await expectDroppedKeyGone(ns, await whatRuns(admin, ns), '--adopt');
+    const absorb = way[0] === 'create' ? ['--absorb-manager', 'kubectl-create'] : [];
+    await expectDroppedKeyGone(ns, await whatRuns(admin, ns), '--adopt', ...absorb);
   },
 );
 
@@ -112,6 +114,11 @@ test.each([
     metadata: { annotations: { 'applyset.kubernetes.io/additional-namespaces': other } },
   });
   const before = await whatRuns(admin, ns);
+
+  const { untracked } = (await succeed(inventory(['list', '--untracked', '-n', ns, '-o', 'json']))).json;
+  expect(untracked.map(({ managedBy }: Json) => managedBy)).toEqual(
+    Array(3).fill(`applyset:${record.kind.toLowerCase()}/set`),
+  );
 
   const from = ['--from', `applyset:${parent}`];
   const { json } = await succeed(inventory(['adopt', 'web', '-n', ns, ...from, '--retire', '-o', 'json']));

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { connect } from '../src/index.js';
 import { outcomes, whatRuns } from './legacy/checks.js';
 import { listedAs, markedBy, recordCrds, tools, type LegacyTool } from './legacy/records.js';
 import {
@@ -9,11 +10,14 @@ import {
   eventually,
   ledgerOf,
   manifestFile,
+  namespaceObject,
   object,
   ownPlane,
   restrictedAccount,
   role,
+  secret,
   service,
+  serviceAccount,
   succeed,
   testProxy,
   unique,
@@ -23,6 +27,7 @@ import {
 
 const plane = await ownPlane();
 const { admin } = plane;
+const cluster = connect(plane.kubeConfig);
 
 beforeAll(async () => {
   for (const crd of recordCrds) await admin.create(crd);
@@ -56,6 +61,11 @@ describe.each(Object.entries(tools))('%s', (name, tool: LegacyTool) => {
     await admin.create(configMap('child', ns, { metadata: inherited }));
     await eventually(async () => !!(await admin.get(object('v1', 'Endpoints', 'api', ns))));
     const before = await whatRuns(admin, ns);
+
+    const { untracked } = await cluster.untracked({ namespace: ns });
+    expect(untracked.filter(({ name }) => name !== 'old').map(({ managedBy }) => managedBy)).toEqual(
+      Array(3).fill(`${name}:old`),
+    );
 
     const { json } = await succeed(adopt(plane, ns, `${name}:old`, '--retire'));
 
@@ -155,6 +165,131 @@ test("a Deployment with kapp's label in its selector is applied with no rollout 
   await succeed(apply({ 'kube-inventory.dev/ignore-fields': '/spec/selector' }));
 
   expect(await whatRuns(admin, ns)).toEqual(before);
+});
+
+test("a StatefulSet with kapp's label in its claim templates is applied under the same ignore-fields", async () => {
+  const ns = await admin.namespace();
+  const statefulSet = (labels: Json, metadata?: Json) => {
+    const { spec } = deployment('db');
+    Object.assign(spec.selector.matchLabels, labels);
+    Object.assign(spec.template.metadata.labels, labels);
+    const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    const volumeClaimTemplates = [{ metadata: { name: 'data', ...(labels && { labels }) }, spec: claim }];
+    return object('apps/v1', 'StatefulSet', 'db', ns, { metadata, spec: { ...spec, volumeClaimTemplates } });
+  };
+  const installed = statefulSet(tools.kapp.marks(ns, listedAs(deployment('db'))).labels);
+  await install(tools.kapp, ns, [installed]);
+  const { spec } = await admin.get(installed);
+  const web = cluster.inventory({ namespace: ns, name: 'web' });
+  await web.adopt({ from: 'kapp:old' }, { retire: true });
+  await web.apply([
+    statefulSet(undefined, { annotations: { 'kube-inventory.dev/ignore-fields': '/spec/selector' } }),
+  ]);
+  expect((await admin.get(installed)).spec).toEqual(spec);
+});
+
+test.each(['argocd.argoproj.io/instance', 'example.com/app'])(
+  'Argo CD that tracks by %s is retired only once all that it lists is adopted',
+  async (label) => {
+    const ns = await admin.namespace();
+    if (label.startsWith('example'))
+      await admin.create(configMap('argocd-cm', ns, { data: { 'application.instanceLabelKey': label } }));
+    const labels = { [label]: 'old', 'app.kubernetes.io/instance': 'the-chart' };
+    const members = [configMap('labelled', ns, { metadata: { labels } }), configMap('bare', ns)];
+    for (const each of members) await admin.create(each);
+    const record = await admin.create(tools.argocd.record(ns, members.map(listedAs)));
+
+    const { code, json } = await adopt(plane, ns, 'argocd:old', '--retire');
+
+    expect([code, outcomes(json)]).toEqual([
+      1,
+      { 'ConfigMap/labelled': 'adopted', 'ConfigMap/bare': 'not-member' },
+    ]);
+    expect(json.error).toContain(`it lists ConfigMap ${ns}/bare`);
+    expect(await admin.get(record)).toBeDefined();
+    await cluster.inventory({ namespace: ns, name: 'web' }).adopt({ names: ['cm/bare'] });
+    await succeed(adopt(plane, ns, 'argocd:old', '--retire'));
+    expect(await admin.get(record)).toBeUndefined();
+  },
+);
+
+test.each(['argocd.argoproj.io/instance', 'app.kubernetes.io/instance'])(
+  'an Application that another tracks by %s is not retired',
+  async (label) => {
+    const ns = await admin.namespace();
+    const record = await install(tools.argocd, ns, [configMap('settings', ns)]);
+    await admin.patch(record, { metadata: { labels: { [label]: 'root' } } });
+    const { code, json } = await adopt(plane, ns, 'argocd:old', '--retire');
+    expect([code, json.error]).toEqual([
+      1,
+      expect.stringContaining('Application root would bring the record back'),
+    ]);
+    expect(await admin.get(record)).toBeDefined();
+  },
+);
+
+test('what Flux or Argo CD would never prune is kept when it is adopted and dropped', async () => {
+  const ns = await admin.namespace();
+  const markers = [
+    { annotations: { 'kustomize.toolkit.fluxcd.io/reconcile': 'disabled' } },
+    { labels: { 'kustomize.toolkit.fluxcd.io/reconcile': 'disabled' } },
+    { annotations: { 'kustomize.toolkit.fluxcd.io/ssa': 'Ignore' } },
+    { annotations: { 'argocd.argoproj.io/sync-options': 'Prune=confirm' } },
+    { annotations: { 'argocd.argoproj.io/sync-options': 'Delete=confirm' } },
+    { annotations: { 'kustomize.toolkit.fluxcd.io/ssa': 'Merge' } },
+  ];
+  const objects = markers.map((metadata, index) => configMap(`c${index}`, ns, { metadata }));
+  for (const each of objects) await admin.create(each);
+  const web = cluster.inventory({ namespace: ns, name: 'web' });
+  await web.adopt(objects);
+  const actions = async (running: Promise<Json>) => Object.values(outcomes(await running)).slice(3);
+  expect(await actions(web.delete({ dryRun: true }))).toEqual(['deleted', 'released', 'deleted']);
+  await web.apply([], { allowEmpty: true });
+  const left = await Promise.all(objects.map(async (each) => !!(await admin.get(each))));
+  expect(left).toEqual([true, true, true, true, false, false]);
+});
+
+describe('OpenShift', () => {
+  const rbac = 'rbac.authorization.k8s.io';
+  const defaults = (ns: string) => [
+    ...['builder', 'deployer'].map((name) => serviceAccount(name, ns)),
+    secret('builder-dockercfg-x7k2p', ns),
+    ...['system:deployers', 'system:image-builders', 'system:image-pullers'].map((name) =>
+      object(`${rbac}/v1`, 'RoleBinding', name, ns, {
+        roleRef: { apiGroup: rbac, kind: 'ClusterRole', name },
+      }),
+    ),
+  ];
+  const inventoryIn = async () => cluster.inventory({ namespace: await admin.namespace(), name: 'web' });
+
+  test("a Project that holds a stranger's object is guarded as a Namespace is", async () => {
+    const { crd } = customKind({ kind: 'Project', scope: 'Cluster' });
+    const group = 'project.openshift.io';
+    await admin.create({ ...crd, metadata: { name: `projects.${group}` }, spec: { ...crd.spec, group } });
+    const [ns, web] = [await admin.namespace(), await inventoryIn()];
+    const project = await admin.create(object(`${group}/v1`, 'Project', ns));
+    await admin.create(configMap('theirs', ns));
+    await web.record([project, namespaceObject(ns)]);
+
+    const { changes } = await web.delete();
+
+    expect(changes).toMatchObject(
+      Array(2).fill({ reason: 'in-use', message: expect.stringContaining('theirs') }),
+    );
+    expect(await admin.get(project)).toBeDefined();
+  });
+
+  test('its default accounts are neither untracked nor foreign, and elsewhere a deployer is both', async () => {
+    const [ns, plain, web] = [await admin.namespace(), await admin.namespace(), await inventoryIn()];
+    for (const each of [...defaults(ns), serviceAccount('deployer', plain)]) await admin.create(each);
+    const untracked = async (namespace: string) => (await cluster.untracked({ namespace })).untracked.length;
+    expect([await untracked(ns), await untracked(plain)]).toEqual([0, 1]);
+    await web.record([ns, plain].map((name) => namespaceObject(name)));
+    expect(outcomes(await web.delete({ dryRun: true }))).toEqual({
+      [`Namespace/${ns}`]: 'deleted',
+      [`Namespace/${plain}`]: 'released',
+    });
+  });
 });
 
 test('"__" in a key stands for ":" or for itself', async () => {

@@ -1,5 +1,6 @@
-import { expect } from 'vitest';
-import { eventually, type Admin, type Json } from '../support/index.js';
+import assert from 'node:assert/strict';
+import type { Admin, Json } from '../support/admin.js';
+import { eventually } from '../support/eventually.js';
 
 /** A result's changes and skips, as `Kind/name` → the action or the reason. */
 export const outcomes = ({ changes, skipped = [] }: Json) =>
@@ -11,7 +12,7 @@ export const outcomes = ({ changes, skipped = [] }: Json) =>
 export async function whatRuns(admin: Admin, namespace: string) {
   await eventually(async () => {
     for (const { metadata, status } of await admin.list('apps/v1', 'Deployment', namespace))
-      expect(status.observedGeneration).toBe(metadata.generation);
+      assert.equal(status.observedGeneration, metadata.generation);
   });
   const kinds = [
     ['apps/v1', 'Deployment'],
@@ -23,3 +24,24 @@ export async function whatRuns(admin: Admin, namespace: string) {
     .flat()
     .map(({ kind, metadata, spec }) => ({ kind, name: metadata.name, uid: metadata.uid, spec }));
 }
+
+/** All that a person could have set on a live object, and its UID. */
+export function contentOf({ status: _status, metadata, ...fields }: Json) {
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) =>
+      !/^kube-inventory\.dev\/|last-applied-configuration$|daemonset\.template\.generation$/.test(key),
+  );
+  const { uid, name, labels, finalizers, ownerReferences } = metadata;
+  return {
+    ...fields,
+    uid,
+    name,
+    labels,
+    finalizers,
+    ownerReferences,
+    annotations: Object.fromEntries(annotations),
+  };
+}
+
+export const contentsOf = (admin: Admin, objects: Json[]) =>
+  Promise.all(objects.map(async (each) => contentOf(await admin.get(each))));

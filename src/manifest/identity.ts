@@ -37,7 +37,9 @@ export function describe({
 
 type GroupKind = Pick<Identity, 'group' | 'kind'>;
 
-export const isNamespace = ({ group, kind }: GroupKind): boolean => group === '' && kind === 'Namespace';
+/** OpenShift's Project is a view of the Namespace of its name, and deleting either deletes both. */
+export const isNamespace = ({ group, kind }: GroupKind): boolean =>
+  (group === '' && kind === 'Namespace') || (group === 'project.openshift.io' && kind === 'Project');
 export const isSecret = ({ group, kind }: GroupKind): boolean => group === '' && kind === 'Secret';
 export const isCrd = ({ group, kind }: GroupKind): boolean =>
   group === 'apiextensions.k8s.io' && kind === 'CustomResourceDefinition';

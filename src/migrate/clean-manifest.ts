@@ -14,12 +14,13 @@ import type { ManagedFields, Ref, Stored } from '../kube/resource.js';
 import { HOOK, IGNORE_FIELDS, MARKS } from '../manifest/annotations.js';
 import { apiVersionOf, isSecret } from '../manifest/identity.js';
 import { isJsonObject, valueAt, type JsonObject, type Manifest } from '../manifest/object.js';
-import { withoutSchemaDefaults } from './schema-defaults.js';
 
 /** These would turn a running member into a hook, which the next rollout deletes and runs again. */
 const HOOKS = [HOOK, 'helm.sh/hook', 'argocd.argoproj.io/hook'];
 /** Other tools' copies of a whole manifest. */
 const COPIES = ['kapp.k14s.io/original', 'objectset.rio.cattle.io/applied', 'banzaicloud.com/last-applied'];
+/** A shorter value of a Secret turns up in other text by chance. */
+const SHORTEST_VALUE = 6;
 
 /**
  * What someone set on a live object. Every field of our own manager is in it, so an apply removes nothing, and
@@ -35,22 +36,24 @@ export function cleanManifest(ref: Ref, live: Stored, schema: unknown, showSecre
   const people = entries.filter((entry) => !isController(entry));
   const sets = { wanted: united(people), ours: united(entries.filter(isOurApply)), all: united(entries) };
 
-  const written = withoutSchemaDefaults(withoutFilledIn(ref, live), schema) as JsonObject;
+  const written = withoutFilledIn(ref, live, schema);
   // Controllers add these under any name.
   written.metadata = without(written.metadata, ['finalizers', 'ownerReferences']);
   // A field set says nothing about an object in another version.
   const tracked = people.length > 0 && people.every(({ apiVersion }) => apiVersion === apiVersionOf(ref));
   const picked = tracked ? pick(live, written, sets) : written;
 
+  const hidesData = isSecret(ref) && !showSecrets;
   const metadata = without(valueAt(picked, 'metadata'), [
     'name',
     'namespace',
     'annotations',
     'creationTimestamp',
   ]);
-  const annotations = without(valueAt(picked, 'metadata', 'annotations'), [...MARKS, ...HOOKS, ...COPIES]);
-  const fields = without(picked, ['apiVersion', 'kind', 'metadata', 'status']);
-  const shown = isSecret(ref) && !showSecrets ? withoutValues(live, annotations) : annotations;
+  const annotations = annotationsOf(
+    valueAt(picked, 'metadata', 'annotations'),
+    hidesData ? without(live.data, []) : undefined,
+  );
   return {
     apiVersion: apiVersionOf(ref),
     kind: ref.kind,
@@ -58,9 +61,9 @@ export function cleanManifest(ref: Ref, live: Stored, schema: unknown, showSecre
       name: ref.name,
       ...(ref.namespace && { namespace: ref.namespace }),
       ...metadata,
-      ...(Object.keys(shown).length > 0 && { annotations: shown as Record<string, string> }),
+      ...(Object.keys(annotations).length > 0 && { annotations }),
     },
-    ...(shown === annotations ? fields : without(fields, ['data'])),
+    ...without(picked, ['apiVersion', 'kind', 'metadata', 'status', ...(hidesData ? ['data'] : [])]),
   };
 }
 
@@ -97,26 +100,26 @@ function pick(live: unknown, written: unknown, { wanted, ours, all }: Sets): unk
   );
 }
 
-/** A Secret's annotations, less any that quotes a value, and with the rule that keeps what is left out. */
-function withoutValues(live: Stored, annotations: JsonObject): JsonObject {
-  const encoded = Object.values(without(live.data, [])).map(String);
+/** Whatever must stay out of the manifest is named in `ignore-fields`, so that an apply leaves it as it is. */
+function annotationsOf(picked: unknown, hiddenData: JsonObject | undefined): Record<string, string> {
+  const all = without(picked, MARKS) as Record<string, string>;
+  const encoded = Object.values(hiddenData ?? {}).map(String);
   const values = [...encoded, ...encoded.map((text) => Buffer.from(text, 'base64').toString())];
-  const quoting = Object.keys(annotations).filter(
-    (key) =>
-      !key.startsWith('kube-inventory.dev/') &&
-      !key.startsWith('kubernetes.io/') &&
-      values.some((value) => value.length >= 6 && String(annotations[key]).includes(value)),
+  const quotesValue = (key: string): boolean =>
+    !/^(kube-inventory\.dev|kubernetes\.io)\//.test(key) &&
+    values.some((value) => value.length >= SHORTEST_VALUE && all[key]?.includes(value));
+  const withheld = Object.keys(all).filter(
+    (key) => HOOKS.includes(key) || COPIES.includes(key) || quotesValue(key),
   );
   const pointers = [
-    ...String(annotations[IGNORE_FIELDS] ?? '')
-      .split(',')
-      .map((pointer) => pointer.trim()),
-    '/data',
-    ...quoting.map((key) => `/metadata/annotations/${key.replaceAll('/', '~1')}`),
+    ...(hiddenData ? ['/data'] : []),
+    ...withheld.map((key) => `/metadata/annotations/${key.replaceAll('/', '~1')}`),
   ];
+  const ignored = all[IGNORE_FIELDS]?.split(',').map((pointer) => pointer.trim()) ?? [];
+  const added = pointers.filter((pointer) => !ignored.includes(pointer));
   return {
-    ...without(annotations, quoting),
-    [IGNORE_FIELDS]: [...new Set(pointers.filter(Boolean))].join(','),
+    ...(without(all, withheld) as Record<string, string>),
+    ...(added.length > 0 && { [IGNORE_FIELDS]: [...ignored, ...added].join(',') }),
   };
 }
 

@@ -1,4 +1,5 @@
 import { markedBy } from '../inventory/member/mark.js';
+import { readSchema } from '../inventory/observe/schema.js';
 import type { InventoryEvent, ReadOptions } from '../inventory/options.js';
 import { objectId } from '../inventory/result.js';
 import { withConnection } from '../inventory/run/run.js';
@@ -12,7 +13,6 @@ import { messageOf } from '../manifest/errors.js';
 import { describe, isCrd, isNamespace, keyOf } from '../manifest/identity.js';
 import type { Manifest } from '../manifest/object.js';
 import { cleanManifest } from './clean-manifest.js';
-import { readSchema } from './schema-defaults.js';
 
 export interface ExportOptions extends ReadOptions {
   /** Include each Secret's values. Without them, a Secret gets `ignore-fields: /data`. */
@@ -31,7 +31,6 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
     const entries = [...ledger.entries.values()].sort((a, b) => rank(a) - rank(b));
     const reads = await readMany(api, entries, 'whole', (object) => object);
 
-    const schemas = new Map<string, unknown>();
     const manifests: Manifest[] = [];
     for (const entry of entries) {
       const read = reads.get(keyOf(entry));
@@ -47,9 +46,7 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
         continue;
       }
       const { ref, object } = read;
-      const type = `${ref.group}/${ref.version}/${ref.kind}`;
-      if (!schemas.has(type)) schemas.set(type, await readSchema(api.client, ref));
-      manifests.push(cleanManifest(ref, object, schemas.get(type), showSecrets));
+      manifests.push(cleanManifest(ref, object, await readSchema(api.client, ref), showSecrets));
     }
     if (ledger.deleteHooks)
       onEvent?.({

@@ -3,11 +3,11 @@ import type { Run } from '../inventory/run/run.js';
 import type { Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { normalize } from '../manifest/normalize.js';
-import { valueAt } from '../manifest/object.js';
+import { textAt, valueAt } from '../manifest/object.js';
 import { candidateOf, type AdoptCandidate, type Findings } from './candidate.js';
 import { checkedSelector, scanKinds } from './scan.js';
 import type { AdoptSource } from './source.js';
-import { textAt, type LegacyRecord, type RecordReader } from './legacy-record.js';
+import { type LegacyRecord, type RecordReader } from './legacy-record.js';
 import { applyset } from './tools/applyset.js';
 import { argocd } from './tools/argocd.js';
 import { cliUtils } from './tools/cli-utils.js';
@@ -27,7 +27,7 @@ export function readLegacyRecord(api: Api, from: string, namespace: string): Pro
   const tool = TOOLS.get(word);
   if (tool) return tool(api, name, namespace);
   throw new InputError(
-    `${JSON.stringify(from)} is not TOOL:NAME, where TOOL is one of ${[...TOOLS.keys()].join(', ')}`,
+    `${JSON.stringify(from)} is not TOOL:NAME, where TOOL is one of ${[...TOOLS.keys(), 'inventory'].join(', ')}`,
   );
 }
 

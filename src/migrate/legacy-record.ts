@@ -1,8 +1,8 @@
-import { refTo, type Endpoint, type Metadata, type Stored } from '../kube/resource.js';
+import { refTo, type Endpoint, type Metadata, type Ref, type Stored } from '../kube/resource.js';
 import type { Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { describe, isDnsLabel, isDnsSubdomain } from '../manifest/identity.js';
-import { valueAt } from '../manifest/object.js';
+import { textAt, valueAt } from '../manifest/object.js';
 import type { AdoptCandidate, Findings, LiveObject } from './candidate.js';
 import { readCandidates } from './read-candidates.js';
 import type { RetirementStep } from './retirement-steps.js';
@@ -12,8 +12,8 @@ export interface LegacyRecord extends Findings {
   records: LiveObject[];
   /** The field managers that the tool writes as, beyond the usual ones. */
   managers?: string[];
-  /** What the tool made and does not list, so that it stays untracked. */
-  notice?: string;
+  /** What the tool made and does not track, and how to keep it once it is adopted by name. */
+  unlisted?: { what: string; refs: Ref[]; caution: string };
   /** What applies the record itself, where only this tool can tell. */
   recreator?: string;
   /** Retiring removes what the members are found by, so a run that resumes it may find none. */
@@ -76,11 +76,6 @@ export async function readCustomRecord(
 
 export const unreadableRecord = ({ ref }: LiveObject, fault: string): InputError =>
   new InputError(`${describe(ref)} cannot be read as a record: ${fault}`);
-
-export function textAt(root: unknown, ...path: string[]): string | undefined {
-  const value = valueAt(root, ...path);
-  return typeof value === 'string' ? value : undefined;
-}
 
 export function itemsAt(root: unknown, ...path: string[]): unknown[] {
   const value = valueAt(root, ...path);

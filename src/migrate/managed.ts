@@ -4,6 +4,7 @@ import type { AdoptOptions } from '../inventory/options.js';
 import { objectId } from '../inventory/result.js';
 import type { Run } from '../inventory/run/run.js';
 import { nameOf } from '../ledger/format.js';
+import { ledgerRef } from '../ledger/store.js';
 import { describe, keyOf } from '../manifest/identity.js';
 import { listSome } from '../messages/list.js';
 import { withRemedy, type Remedy } from '../messages/remedy.js';
@@ -21,8 +22,15 @@ export async function withoutManaged(
   const { id } = run;
   const strangers = classified.members.filter(({ ref, metadata }) => markedBy(ref, metadata) !== nameOf(id));
   const tools = await managedBy(run.api, strangers, id.namespace);
-  const swept = takeOver ? [] : strangers.filter(({ incidental }) => incidental).map(({ ref }) => ref);
-  const { otherInventories } = await observe(run, { entries: new Map(), wanted: swept });
+  const swept = takeOver ? [] : strangers.filter(({ incidental }) => incidental);
+  const { otherInventories } = await observe(run, {
+    entries: new Map(),
+    wanted: swept.map(({ ref }) => ref),
+  });
+  const lostBy = await inventoriesThatExist(
+    run,
+    swept.filter(({ ref }) => !otherInventories.has(keyOf(ref))),
+  );
   const command = (from: string): string =>
     `inventory adopt ${id.name} -n ${id.namespace} --from ${shellWord(from)}`;
 
@@ -36,11 +44,18 @@ export async function withoutManaged(
       skipped.push({ ...objectId(ref, metadata.uid), reason: 'managed', message: why });
     };
     const [inventory, from] = [otherInventories.get(keyOf(ref)), tools.get(keyOf(ref))];
+    const markedFor = parseInventory(markedBy(ref, metadata) ?? '');
     if (inventory) {
       const name =
         parseInventory(inventory)?.namespace === id.namespace ? inventory.split('/')[1] : inventory;
       const remedy = { goal: 'To take all of its members', command: command(`inventory:${name ?? ''}`) };
       skip(`it belongs to the inventory ${inventory}`, remedy);
+    } else if (incidental && markedFor && lostBy.has(nameOf(markedFor))) {
+      const again = `inventory adopt ${markedFor.name} -n ${markedFor.namespace} --untracked`;
+      skip(`it has the mark of ${nameOf(markedFor)}, whose ledger has lost it`, {
+        goal: 'To give it back',
+        command: again,
+      });
     } else if (from && incidental)
       skip('another tool manages it', { goal: 'To take it', command: command(from) });
     else {
@@ -54,7 +69,20 @@ export async function withoutManaged(
       goal: 'To take all that it manages and delete its record',
       command: `${command(from)} --retire`,
     };
-    run.emit({ type: 'warning', message: withRemedy({ message, remedy }, run.wording) });
+    run.warn(withRemedy({ message, remedy }, run.wording));
   }
   return { ...classified, members, skipped };
+}
+
+/** Of those that the objects' marks name. */
+async function inventoriesThatExist({ ledgers }: Run, objects: readonly Inspected[]): Promise<Set<string>> {
+  const existing = new Set<string>();
+  await ledgers.each(
+    new Set(objects.flatMap(({ ref, metadata }) => markedBy(ref, metadata) ?? [])),
+    async (name) => {
+      const id = parseInventory(name);
+      if (id && (await ledgers.reader.get(ledgerRef(id), 'metadata'))) existing.add(name);
+    },
+  );
+  return existing;
 }

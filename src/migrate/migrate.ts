@@ -1,3 +1,4 @@
+import { spell } from '../inventory/member/spelling.js';
 import type { AdoptOptions } from '../inventory/options.js';
 import type { Result } from '../inventory/result.js';
 import { withRun, type Run } from '../inventory/run/run.js';
@@ -7,14 +8,17 @@ import { readMany } from '../kube/read-many.js';
 import { readLedger } from '../ledger/store.js';
 import { InputError, messageOf } from '../manifest/errors.js';
 import { describe } from '../manifest/identity.js';
-import { valueAt } from '../manifest/object.js';
+import { textAt, valueAt } from '../manifest/object.js';
 import { classifyCandidates, type Classified } from './classify.js';
 import { findCandidates, readLegacyRecord } from './find.js';
-import { NoRecordError, textAt, type LegacyRecord } from './legacy-record.js';
+import { NoRecordError, type LegacyRecord } from './legacy-record.js';
 import { withoutManaged } from './managed.js';
+import { adoptInventory } from './rename.js';
 import { recreatorOf, retire, stepsFor, whyNotRetire } from './retire.js';
 import { commandsFor } from './retirement-steps.js';
 import type { AdoptSource } from './source.js';
+
+const INVENTORY = 'inventory:';
 
 /** Finds the source's candidates, checks each against the cluster, adopts the members, and retires the old tool. */
 export async function migrate(target: Target, source: AdoptSource, options: AdoptOptions): Promise<Result> {
@@ -22,6 +26,7 @@ export async function migrate(target: Target, source: AdoptSource, options: Adop
   if (options.retire && from === undefined)
     throw new InputError("retire removes another tool's record, so the source must be { from }");
   return withRun(target, options, async (run) => {
+    if (from?.startsWith(INVENTORY)) return adoptInventory(run, from.slice(INVENTORY.length), options);
     if (from !== undefined) return migrateFrom(run, from, options);
     const found = await findCandidates(run, source);
     const classified = await withoutManaged(run, await classifyCandidates(run, found), options);
@@ -47,7 +52,8 @@ async function migrateFrom(run: Run, from: string, options: AdoptOptions): Promi
   }
 
   const classified = await classifyCandidates(run, legacy);
-  const { gaps = [], notice } = legacy;
+  const { gaps = [] } = legacy;
+  const notice = unlistedNotice(run, legacy);
   if (
     isEmpty(classified) &&
     gaps.length === 0 &&
@@ -105,6 +111,13 @@ async function hasMemberLike({ api, id }: Run, like: NoRecordError['left'] = () 
   const entries = (await readLedger(api.client, id))?.entries.values() ?? [];
   const reads = await readMany(api, entries, 'metadata', ({ metadata }) => like(metadata));
   return [...reads.values()].some((read) => read.state === 'live' && read.object);
+}
+
+function unlistedNotice({ id }: Run, { unlisted }: LegacyRecord): string | undefined {
+  if (!unlisted?.refs.length) return undefined;
+  const { what, refs, caution } = unlisted;
+  const command = `inventory adopt ${id.name} -n ${id.namespace} ${refs.map((ref) => spell(ref, id.namespace)).join(' ')}`;
+  return `${what}, so ${refs.length} of its objects stay untracked. To take them:\n${command}\n${caution}`;
 }
 
 const isEmpty = ({ members, failed }: Classified): boolean => members.length + failed.length === 0;

@@ -1,17 +1,24 @@
+import { isOpenShiftAccount, isOpenShiftBinding } from '../inventory/member/provenance.js';
 import type { Client } from '../kube/client.js';
 import { isRefusal } from '../kube/errors.js';
 import { listAll } from '../kube/reader.js';
 import { refTo, type Endpoint, type Stored } from '../kube/resource.js';
 import { keyOf } from '../manifest/identity.js';
-import { isJsonObject, valueAt } from '../manifest/object.js';
+import { isJsonObject, textAt, valueAt } from '../manifest/object.js';
 import type { LiveObject } from './candidate.js';
-import { itemsAt, textAt } from './legacy-record.js';
+import { itemsAt } from './legacy-record.js';
 
 const SERVICES: Endpoint = { group: '', version: 'v1', kind: 'Service', plural: 'services' };
 const STATEFUL_SETS: Endpoint = { group: 'apps', version: 'v1', kind: 'StatefulSet', plural: 'statefulsets' };
+const ROLE_BINDINGS: Endpoint = {
+  group: 'rbac.authorization.k8s.io',
+  version: 'v1',
+  kind: 'RoleBinding',
+  plural: 'rolebindings',
+};
 
 /**
- * Endpoints and volume claims have no ownerReference: only their parent's spec tells them from those that
+ * Endpoints, volume claims and OpenShift's accounts have no ownerReference: only other objects tell them from those that
  * people made. Gives the parent of each, by identity. Where a parent may not be read, field managers decide.
  */
 export async function unreferencedParents(
@@ -38,6 +45,17 @@ export async function unreferencedParents(
       const set = sets?.find((each) => makesClaim(each, ref.name));
       if (set) parents.set(keyOf(ref), `StatefulSet ${set.metadata.name}`);
     }
+  });
+
+  const accounts = objects.filter(({ ref }) => isOpenShiftAccount(ref));
+  await client.each(new Set(accounts.map(({ ref }) => ref.namespace)), async (namespace) => {
+    const bindings = await unlessRefused(
+      listAll(client.reader, { endpoint: ROLE_BINDINGS, namespace, depth: 'metadata' }),
+    );
+    if (!bindings?.some(({ metadata }) => isOpenShiftBinding(refTo(ROLE_BINDINGS, namespace, metadata.name))))
+      return;
+    for (const { ref } of accounts)
+      if (ref.namespace === namespace) parents.set(keyOf(ref), `Project ${namespace}`);
   });
   return parents;
 }

@@ -77,7 +77,7 @@ export function retire(run: Run, from: string, adoption: Result): Promise<void> 
       const reason = whyNotRetire(legacy, classified, adoption);
       if (reason) throw new Error(reason);
       for (const { ref } of await performSteps(run.api.client, stepsFor(legacy, classified)))
-        run.emit({ type: 'warning', message: `${describe(ref)} is deleted, and waits for a finalizer` });
+        run.warn(`${describe(ref)} is deleted, and waits for a finalizer`);
     } catch (error) {
       if (error instanceof NoRecordError) return;
       // Any of the steps' objects may have gone since it was read, perhaps by a write whose answer was lost.

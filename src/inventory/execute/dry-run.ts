@@ -18,6 +18,7 @@ import { bodyOf, recreates } from './apply-one.js';
 import { previewApply } from './preview-apply.js';
 import { checkRecreate, judgeDelete } from './recreate.js';
 import type { Schedule } from './schedule.js';
+import { hasOldManagers } from './take-fields.js';
 
 /** `actions` tries the objects that would be written. `fields` tries them all, and says how each would change. */
 export type DryRunDetail = 'actions' | 'fields';
@@ -40,10 +41,13 @@ export async function serverDryRun(
 
   const judge = async ({ ref, change, task }: ApplyOperation, one: Wanted): Promise<Change> => {
     const compared = (live: Stored | undefined, applied: JsonObject, planned: Change = change): Change => {
-      if (detail === 'actions') return planned;
+      // The first apply after an adoption may write nothing but our marks, and is then reported as unchanged.
+      if (detail === 'actions' && !(task?.do === 'update' && hasOldManagers(run, task.live, terms)))
+        return planned;
       const fields = fieldChanges(ref, live, applied);
       const { action, reason, ...object } = planned;
       if (fields.length === 0) return action === 'updated' ? { action: 'unchanged', ...object } : planned;
+      if (detail === 'actions') return planned;
       if (action !== 'unchanged') return { ...planned, fields };
       return {
         ...planned,

@@ -11,6 +11,7 @@ import { ownerMark } from '../member/mark.js';
 import { RELEASE_NAME, type ReleaseId } from '../observe/helm-release.js';
 import type { Live } from '../observe/live.js';
 import { storedManifests } from '../observe/old-manifests.js';
+import { readSchema } from '../observe/schema.js';
 import { managersOfAnnotation, planTransfer, USUAL_MANAGERS, type Leftover } from '../plan/field-transfer.js';
 import type { Run } from '../run/run.js';
 
@@ -84,7 +85,10 @@ export async function planHandover(
   ];
   const terms = { manifests: manifest ? [...manifests, manifest] : manifests, replaced, absorbed, adopting };
   const tracked = stored.metadata.managedFields?.length ? stored : await asTracked(run, ref, stored);
-  const { managedFields, leftovers } = planTransfer(ref, tracked, terms);
+  const { managedFields, leftovers } = planTransfer(ref, tracked, {
+    ...terms,
+    schema: await readSchema(run.api.client, ref),
+  });
   return { stored, managedFields, adopting, leftovers: adopting ? leftovers : [], release };
 }
 
@@ -119,7 +123,7 @@ export function warnOfOldManagers(run: Run, ref: Ref, live: Live, { leftovers, r
     command: `inventory adopt ${run.id.name} -n ${run.id.namespace} --from ${from} --retire`,
   };
   const message = `${describe(ref)} is still in a Helm release, and "helm uninstall" would delete it`;
-  run.emit({ type: 'warning', message: withRemedy({ message, remedy }, run.wording) });
+  run.warn(withRemedy({ message, remedy }, run.wording));
 }
 
 export function warnOfLeftover(run: Run, objects: readonly string[], { manager, paths }: Leftover): void {
@@ -129,5 +133,5 @@ export function warnOfLeftover(run: Run, objects: readonly string[], { manager, 
   const restarts = paths.some((path) => path.startsWith('spec.template.'));
   const goal = `To have an apply delete those that its manifest lacks${restarts ? ', which may restart pods' : ''}`;
   const remedy = { goal, option: 'absorbManagers', value: manager };
-  run.emit({ type: 'warning', message: withRemedy({ message, remedy }, run.wording) });
+  run.warn(withRemedy({ message, remedy }, run.wording));
 }

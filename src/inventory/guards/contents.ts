@@ -5,6 +5,7 @@ import { listSome } from '../../messages/list.js';
 import type { Live } from '../observe/live.js';
 import type { Contained, Observed } from '../observe/observed.js';
 import { contains, isContainer } from '../member/containers.js';
+import { isOpenShiftAccount, isOpenShiftBinding } from '../member/provenance.js';
 import { describeSome } from '../plan/waiting.js';
 import type { GuardInput, Objection, PruneCandidate } from './guard.js';
 import type { Survivor } from './owner.js';
@@ -54,7 +55,13 @@ export function contents(
   if (waitsFor.length > 0) return { reason: 'blocked', message: `it waits for ${describeSome(waitsFor)}` };
   if (deleteContents) return undefined;
 
-  const foreign = objects.filter((object) => isForeign(object, observed, going)).map((one) => one.ref);
+  const onOpenShift = objects.some((object) => isOpenShiftBinding(object.ref));
+  const foreign = objects
+    .map((object) =>
+      onOpenShift && isOpenShiftAccount(object.ref) ? { ...object, incidental: true } : object,
+    )
+    .filter((object) => isForeign(object, observed, going))
+    .map((one) => one.ref);
   if (foreign.length > 0) {
     const message = `it holds objects that are not ours: ${describeSome(foreign)}`;
     return { reason: 'in-use', message, remedy: OVERRIDE, heldBy: foreign[0] };

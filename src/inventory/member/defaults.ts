@@ -20,7 +20,7 @@ const isDefaultPullPolicy: IsFilledIn = (policy, container) => {
 };
 
 const ports = { protocol: 'TCP' };
-const httpGet = { scheme: 'HTTP' };
+const httpGet = { scheme: 'HTTP', path: '/' };
 const fieldRef = { apiVersion: 'v1' };
 const divisor = { fieldRef, resourceFieldRef: { divisor: '0' } };
 const probe = { timeoutSeconds: 1, periodSeconds: 10, successThreshold: 1, failureThreshold: 3 };

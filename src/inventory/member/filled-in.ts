@@ -3,6 +3,7 @@ import { LAST_APPLIED, MARKS } from '../../manifest/annotations.js';
 import type { Identity } from '../../manifest/identity.js';
 import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
 import { DEFAULTS, type FilledIn, type IsFilledIn } from './defaults.js';
+import { withoutSchemaDefaults } from './schema-defaults.js';
 
 const always: IsFilledIn = () => true;
 const all = (...fields: string[]): FilledIn => Object.fromEntries(fields.map((field) => [field, always]));
@@ -77,10 +78,14 @@ const ALLOCATED: Record<string, FilledIn> = {
 /**
  * A live object without status, marks, defaults and allocated values. Whoever creates an object is recorded
  * as the manager of its defaults too, so `managedFields` alone cannot tell them from what a person wrote.
+ * `schema` is a custom kind's.
  */
-export function withoutFilledIn({ group, kind }: Identity, live: Stored): JsonObject {
+export function withoutFilledIn({ group, kind }: Identity, live: Stored, schema?: unknown): JsonObject {
   const tables = [EVERY_KIND, ALLOCATED[`${group}/${kind}`], DEFAULTS[`${group}/${kind}`]];
-  return tables.reduce<unknown>((value, table = {}) => strip(value, table, live), live) as JsonObject;
+  return tables.reduce<unknown>(
+    (value, table = {}) => strip(value, table, live),
+    withoutSchemaDefaults(live, schema),
+  ) as JsonObject;
 }
 
 function strip(value: unknown, table: FilledIn, root: Stored): unknown {

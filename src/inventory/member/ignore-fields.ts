@@ -14,10 +14,19 @@ export function ignoredPaths(annotations: Record<string, string> | undefined): s
  * wherever we are its only manager, and cannot be done at all inside an atomic list.
  */
 export function withLiveValues(manifest: Manifest, live: unknown): Manifest {
-  return ignoredPaths(manifest.metadata.annotations).reduce<unknown>(
-    (ours, path) => graft(ours, live, path),
-    manifest,
-  ) as Manifest;
+  const paths = ignoredPaths(manifest.metadata.annotations);
+  // kapp adds its label to a StatefulSet's claim templates as to its selector, and neither may change.
+  const claims =
+    paths.some((path) => path.join('/') === 'spec/selector') &&
+    valueAt(manifest, 'spec', 'volumeClaimTemplates');
+  const labels = (Array.isArray(claims) ? claims : []).map((_, index) => [
+    'spec',
+    'volumeClaimTemplates',
+    String(index),
+    'metadata',
+    'labels',
+  ]);
+  return [...paths, ...labels].reduce<unknown>((ours, path) => graft(ours, live, path), manifest) as Manifest;
 }
 
 function graft(ours: unknown, live: unknown, [segment, ...rest]: string[]): unknown {

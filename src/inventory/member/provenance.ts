@@ -6,11 +6,22 @@ const DEFAULTS = new Set([
   '/ConfigMap/kube-root-ca.crt',
   '/ConfigMap/openshift-service-ca.crt',
 ]);
+const OPENSHIFT_BINDING = /^system:(deployers|image-builders|image-pullers)$/;
+const OPENSHIFT_ACCOUNT =
+  /^(ServiceAccount\/(builder|deployer)|Secret\/(builder|deployer|default)-(dockercfg|token)-\w{5})$/;
 const TRANSIENT = new Set(['/Event', 'events.k8s.io/Event', 'coordination.k8s.io/Lease']);
 
 /** What the control plane puts in every namespace. */
-export const isNamespaceDefault = ({ group, kind, name }: Identity): boolean =>
-  DEFAULTS.has(`${group}/${kind}/${name}`);
+export const isNamespaceDefault = (object: Identity): boolean =>
+  DEFAULTS.has(`${object.group}/${object.kind}/${object.name}`) || isOpenShiftBinding(object);
+
+/** OpenShift puts these in every namespace, so they also show that a cluster is OpenShift. */
+export const isOpenShiftBinding = ({ kind, name }: Identity): boolean =>
+  kind === 'RoleBinding' && OPENSHIFT_BINDING.test(name);
+
+/** Beside such a binding this is OpenShift's too. Anywhere else, a `deployer` is somebody's own. */
+export const isOpenShiftAccount = ({ group, kind, name }: Identity): boolean =>
+  group === '' && OPENSHIFT_ACCOUNT.test(`${kind}/${name}`);
 
 /** Events and leases, which nobody misses. */
 export const isTransient = ({ group, kind }: Pick<Identity, 'group' | 'kind'>): boolean =>

@@ -40,7 +40,10 @@ export async function readContents(
     },
   );
   for (const [, { blindSpots }] of found) blindSpots.sort();
-  return new Map(found.map(([ref, contents]) => [keyOf(ref), contents]));
+  // A Namespace and its Project have the same contents.
+  return new Map(
+    found.map(([ref, own]) => [keyOf(ref), (isNamespace(ref) && namespaces.get(ref.name)) || own]),
+  );
 }
 
 async function readNamespaces(

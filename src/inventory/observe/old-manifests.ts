@@ -2,8 +2,9 @@ import { isRefusal } from '../../kube/errors.js';
 import type { Ref, Stored } from '../../kube/resource.js';
 import { LAST_APPLIED } from '../../manifest/annotations.js';
 import { InputError } from '../../manifest/errors.js';
+import { apiVersionOf } from '../../manifest/identity.js';
 import { normalize } from '../../manifest/normalize.js';
-import type { JsonObject, Manifest } from '../../manifest/object.js';
+import type { Manifest } from '../../manifest/object.js';
 import { parseManifests } from '../../manifest/parse.js';
 import type { Run } from '../run/run.js';
 import {
@@ -15,18 +16,18 @@ import {
   revisionsInForce,
   type ReleaseId,
 } from './helm-release.js';
+import { oncePerRun } from './once-per-run.js';
 
-/** By run, which its signal stands for, and by release: each is read once for all of its objects. */
-const releases = new WeakMap<AbortSignal, Map<string, Promise<Manifest[]>>>();
+const cached = oncePerRun<Manifest[]>();
 
 /** The manifests of an object that kubectl and Helm have stored, and the Helm release that still lists it. */
 export async function storedManifests(
   run: Run,
   ref: Ref,
   { metadata }: Stored,
-): Promise<{ manifests: JsonObject[]; release?: ReleaseId }> {
+): Promise<{ manifests: Manifest[]; release?: ReleaseId }> {
   const release = releaseNamedBy(metadata);
-  const describing = (manifests: Manifest[], namespace: string): JsonObject[] =>
+  const describing = (manifests: Manifest[], namespace: string): Manifest[] =>
     manifests
       .filter(({ kind, metadata }) => kind === ref.kind && metadata.name === ref.name)
       .filter(({ metadata }) => !ref.namespace || (metadata.namespace || namespace) === ref.namespace)
@@ -41,12 +42,17 @@ export async function storedManifests(
   if (!release || installed.length === 0) return { manifests: applied };
   // Helm adds these to each manifest as it sends it.
   const annotations = { [RELEASE_NAME]: release.name, [RELEASE_NAMESPACE]: release.namespace };
-  const marks = { metadata: { annotations, labels: { 'app.kubernetes.io/managed-by': 'Helm' } } };
+  const labels = { 'app.kubernetes.io/managed-by': 'Helm' };
+  const marks = {
+    apiVersion: apiVersionOf(ref),
+    kind: ref.kind,
+    metadata: { name: ref.name, annotations, labels },
+  };
   return { manifests: [...applied, ...installed, marks], release };
 }
 
-function membersOf({ api: { client }, signal }: Run, { namespace, name }: ReleaseId): Promise<Manifest[]> {
-  const read = async (): Promise<Manifest[]> => {
+function membersOf({ api: { client } }: Run, { namespace, name }: ReleaseId): Promise<Manifest[]> {
+  return cached(client, `${namespace}/${name}`, async () => {
     try {
       const revisions = revisionsInForce(await helmRevisions(client, namespace, name));
       return (await readRevisions(client, revisions)).members;
@@ -55,11 +61,7 @@ function membersOf({ api: { client }, signal }: Run, { namespace, name }: Releas
       if (error instanceof InputError || (isRefusal(error) && error.code < 429)) return [];
       throw error;
     }
-  };
-  const known = releases.get(signal) ?? new Map<string, Promise<Manifest[]>>();
-  const members = known.get(`${namespace}/${name}`) ?? read();
-  releases.set(signal, known.set(`${namespace}/${name}`, members));
-  return members;
+  });
 }
 
 function unlessInvalid(parse: () => Manifest[]): Manifest[] {

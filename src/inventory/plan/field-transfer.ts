@@ -3,7 +3,7 @@ import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
 import { FIELD_MANAGER } from '../../kube/write.js';
 import { OWNER_MARK } from '../../manifest/annotations.js';
 import { apiVersionOf } from '../../manifest/identity.js';
-import { valueAt, type JsonObject } from '../../manifest/object.js';
+import { valueAt, type JsonObject, type Manifest } from '../../manifest/object.js';
 import {
   fieldSetOf,
   fieldsIn,
@@ -15,6 +15,7 @@ import {
 } from '../member/field-set.js';
 import { withoutFilledIn } from '../member/filled-in.js';
 import { isOurApply } from '../member/fingerprint.js';
+import { withLiveValues } from '../member/ignore-fields.js';
 import { isControlPlane } from '../member/provenance.js';
 
 /** The managers that an inventory replaces. Whole names only: `kubectl-rollout` and `kubectl-edit` are none. */
@@ -29,7 +30,9 @@ export const USUAL_MANAGERS: readonly string[] = [
 
 export interface TransferTerms {
   /** The manifests that made the object, or that are about to be applied to it. */
-  manifests: readonly JsonObject[];
+  manifests: readonly Manifest[];
+  /** A custom kind's. */
+  schema?: unknown;
   /** The managers that we replace. */
   replaced: readonly string[];
   /** The managers that the caller wants absorbed, with or without proof. */
@@ -50,7 +53,7 @@ export interface Transfer {
   leftovers: Leftover[];
 }
 
-const MARK: FieldSet = { 'f:metadata': { 'f:annotations': { [`f:${OWNER_MARK}`]: {} } } };
+export const OWNER_MARK_FIELD: FieldSet = { 'f:metadata': { 'f:annotations': { [`f:${OWNER_MARK}`]: {} } } };
 
 /**
  * Which fields become ours. An apply removes each field of ours that its manifest lacks, so a field moves only
@@ -59,7 +62,8 @@ const MARK: FieldSet = { 'f:metadata': { 'f:annotations': { [`f:${OWNER_MARK}`]:
  */
 export function planTransfer(ref: Ref, live: Stored, terms: TransferTerms): Transfer {
   const { managedFields = [] } = live.metadata;
-  const written = withoutFilledIn(ref, live);
+  const written = withoutFilledIn(ref, live, terms.schema);
+  const applied = terms.manifests.map((manifest) => withLiveValues(manifest, live));
   const current = managedFields.find(isOurApply);
   const before = current ? fieldSetOf(ref, current) : {};
   let [ours, apiVersion] = [before, current?.apiVersion];
@@ -90,7 +94,7 @@ export function planTransfer(ref: Ref, live: Stored, terms: TransferTerms): Tran
     if (!isLeaf(taken)) [ours, apiVersion] = [unite(ours, taken), apiVersion ?? entry.apiVersion];
     if (isLeaf(taken) && isLeaf(filledIn)) others.push(entry);
     else if (!isLeaf(kept)) others.push({ ...entry, fieldsV1: kept });
-    const paths = leftoverPaths(kept, written, terms.manifests);
+    const paths = leftoverPaths(kept, written, applied);
     if (paths.length > 0) leftovers.set(manager, [...(leftovers.get(manager) ?? []), ...paths]);
   }
 
@@ -105,7 +109,7 @@ export function planTransfer(ref: Ref, live: Stored, terms: TransferTerms): Tran
     time: new Date().toISOString().replace(/\.\d+/, ''),
     fieldsType: 'FieldsV1',
     // With an empty list the server would stop tracking the object's fields.
-    fieldsV1: unite(ours, MARK),
+    fieldsV1: unite(ours, OWNER_MARK_FIELD),
   };
   return {
     managedFields: moves ? [entry, ...others] : undefined,

@@ -19,7 +19,7 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 // A kind is listed as `group/Kind`, or by its whole group. Deletes go from the bottom up.
 const TIERS = [
-  ['/Namespace'],
+  ['/Namespace', 'project.openshift.io/Project'],
   ['apiextensions.k8s.io'],
   // The server deletes a token Secret whose ServiceAccount is missing, and checks a binding against its role.
   [

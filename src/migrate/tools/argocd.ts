@@ -2,7 +2,7 @@ import { hasCode } from '../../kube/errors.js';
 import type { Api } from '../../kube/read-many.js';
 import { CONFIG_MAPS, type Metadata } from '../../kube/resource.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
-import { valueAt } from '../../manifest/object.js';
+import { textAt, valueAt } from '../../manifest/object.js';
 import { IS_HOOK, type LiveObject } from '../candidate.js';
 import { dropFinalizers } from '../retirement-steps.js';
 import {
@@ -13,7 +13,6 @@ import {
   recordNameOf,
   readCustomRecord,
   readRecord,
-  textAt,
   type RecordReader,
 } from '../legacy-record.js';
 

@@ -1,12 +1,11 @@
 import type { Metadata } from '../../kube/resource.js';
-import { valueAt } from '../../manifest/object.js';
+import { textAt, valueAt } from '../../manifest/object.js';
 import {
   remoteClusterError,
   itemsAt,
   NoRecordError,
   recordNameOf,
   readCustomRecord,
-  textAt,
   type RecordReader,
 } from '../legacy-record.js';
 import { keyedCandidate } from './cli-utils.js';

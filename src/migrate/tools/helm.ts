@@ -11,11 +11,8 @@ import { markedBy } from '../../inventory/member/mark.js';
 import type { Api } from '../../kube/read-many.js';
 import type { Metadata } from '../../kube/resource.js';
 import { InputError } from '../../manifest/errors.js';
-import { describe } from '../../manifest/identity.js';
-import type { Manifest } from '../../manifest/object.js';
-import { listSome } from '../../messages/list.js';
 import { candidateOf } from '../candidate.js';
-import { NoRecordError, recordNameOf, type RecordReader } from '../legacy-record.js';
+import { NoRecordError, recordNameOf, type LegacyRecord, type RecordReader } from '../legacy-record.js';
 import { readCandidates } from '../read-candidates.js';
 
 export const helm: RecordReader = async (api, name, defaultNamespace) => {
@@ -35,7 +32,7 @@ export const helm: RecordReader = async (api, name, defaultNamespace) => {
   return {
     candidates: contents.members.map((manifest) => candidateOf(manifest, place.namespace)),
     records,
-    notice: await outsideRelease(api, contents, place.namespace),
+    unlisted: await outsideRelease(api, contents, place.namespace),
     whyNotMember: ({ metadata }) =>
       marked(metadata) ? undefined : `its meta.helm.sh annotations do not name the release ${release}`,
     retirement: () => [
@@ -58,28 +55,22 @@ export function inForce(revisions: HelmRevision[], release: string): HelmRevisio
   return revisionsInForce(revisions);
 }
 
-/** They are not adopted: a plain `helm template` leaves out the CRDs, so the next apply would prune them. */
+/** They are not adopted unasked: a plain `helm template` leaves out the CRDs, so the next apply would prune them. */
 async function outsideRelease(
   api: Api,
   { hooks, crds }: ReleaseContents,
   namespace: string,
-): Promise<string | undefined> {
-  const untracked = async (what: string, manifests: Manifest[]): Promise<string[]> => {
-    const named = manifests.filter(({ metadata }) => metadata.name);
-    const reads = await readCandidates(
-      api,
-      named.map((manifest) => candidateOf(manifest, namespace)),
-    );
-    const names = reads.flatMap((read) =>
-      read.state === 'live' && !markedBy(read.ref, read.metadata) ? [describe(read.ref)] : [],
-    );
-    return names.length > 0 ? [`${what} (${listSome(names, 10)})`] : [];
-  };
-  const left = [...(await untracked('hooks', hooks)), ...(await untracked('crds/ folder', crds))];
-  if (left.length === 0) return undefined;
-  return (
-    `Helm does not track the chart's ${left.join(' or ')}, so these are not adopted. To make them members, ` +
-    'apply the output of "helm template --include-crds" and allow adoption. ' +
-    'From then on, an apply without them prunes them'
+): Promise<LegacyRecord['unlisted']> {
+  const named = [...hooks, ...crds].filter(({ metadata }) => metadata.name);
+  const reads = await readCandidates(
+    api,
+    named.map((manifest) => candidateOf(manifest, namespace)),
   );
+  return {
+    what: "Helm does not track a chart's hooks or its crds/ folder",
+    refs: reads.flatMap((read) =>
+      read.state === 'live' && !markedBy(read.ref, read.metadata) ? [read.ref] : [],
+    ),
+    caution: 'Then render with "helm template --include-crds" and with hooks, or the next apply prunes them',
+  };
 }

@@ -1,11 +1,11 @@
 import { CONFIG_MAPS } from '../../kube/resource.js';
+import { textAt } from '../../manifest/object.js';
 import { scanKinds } from '../scan.js';
 import {
   itemsAt,
   NoRecordError,
   recordNameOf,
   readRecord,
-  textAt,
   unreadableRecord,
   type StoredRecord,
   type RecordReader,

@@ -1,0 +1,126 @@
+import { unite, type FieldSet } from '../inventory/member/field-set.js';
+import { fingerprintOf, isOurApply } from '../inventory/member/fingerprint.js';
+import { markedBy, ownerMark } from '../inventory/member/mark.js';
+import { observe } from '../inventory/observe/observe.js';
+import { ownershipOf, readOf, type Observed } from '../inventory/observe/observed.js';
+import type { AdoptOptions } from '../inventory/options.js';
+import { OWNER_MARK_FIELD } from '../inventory/plan/field-transfer.js';
+import { failed, settled, type Operation, type Settled } from '../inventory/plan/operation.js';
+import { objectId, type Result, type Skipped } from '../inventory/result.js';
+import { ExplainedError, failureOf } from '../inventory/run/failure.js';
+import { namespaceCreator } from '../inventory/run/ledger-namespace.js';
+import type { Run } from '../inventory/run/run.js';
+import { transact } from '../inventory/run/transaction.js';
+import type { Metadata } from '../kube/resource.js';
+import { retryOnConflict } from '../kube/retry.js';
+import { mergePatch } from '../kube/write.js';
+import {
+  packDeleteHooks,
+  readDeleteHooks,
+  storedHooksDigest,
+  writeDeleteHooks,
+} from '../ledger/delete-hooks.js';
+import type { Entry } from '../ledger/entry.js';
+import { nameOf, type Ledger } from '../ledger/format.js';
+import { deleteHooksRef } from '../ledger/store.js';
+import { OWNER_MARK } from '../manifest/annotations.js';
+import { keyOf } from '../manifest/identity.js';
+
+/** Copies each entry of another ledger whole, with its rollout and its delete hooks, and moves the marks. */
+export async function inheritLedger(
+  run: Run,
+  old: Run,
+  from: Ledger,
+  options: AdoptOptions,
+): Promise<Result> {
+  const inherited = [...from.entries.values()];
+  let skipped: Skipped[] = [];
+  const result = await transact(run, 'adopt', async (entries, ledger) => {
+    const observed = await observe(old, { entries: from.entries, wanted: inherited });
+    const plans = inherited.map((entry) => planInheritance(run, observed, entry, entries.get(keyOf(entry))));
+    const operations = plans.filter((plan) => 'ref' in plan);
+    skipped = plans.filter((plan) => 'reason' in plan);
+    const copyHooks = from.deleteHooks && (await hookCopier(run, old));
+    const deleteHooks = from.deleteHooks && { ...from.deleteHooks, secret: deleteHooksRef(run.id).name };
+    return {
+      operations,
+      records: { rollout: ledger?.rollout ?? from.rollout, deleteHooks: ledger?.deleteHooks ?? deleteHooks },
+      createNamespace: namespaceCreator(run, options),
+      async execute(locked, journal, lock) {
+        if (copyHooks) await lock().then(() => copyHooks(locked));
+        await locked.api.client.each(operations, async (operation) => {
+          const { task } = operation;
+          if (task) await journal.attempt(operation, () => moveMark(locked, nameOf(old.id), operation, task));
+        });
+      },
+    };
+  });
+  return { ...result, skipped };
+}
+
+/** The task is the entry that the object gets once it has our mark. `observed` is the old inventory's view. */
+function planInheritance(
+  { id }: Run,
+  observed: Observed,
+  entry: Entry,
+  own: Entry | undefined,
+): Operation<Entry> | Skipped {
+  const read = readOf(observed, entry);
+  if (read.state === 'unknown') return failed(entry, own, failureOf(read.error));
+  // An entry may outlive its object: a Job that has completed, a `once` Secret, a member that went missing.
+  const asItIs = own?.uid ? settled(entry, 'unchanged', own) : settled(entry, 'adopted', entry);
+  if (read.state === 'absent') return asItIs;
+
+  const { ref, object: live } = read;
+  const { uid } = live;
+  const ownership = ownershipOf(observed, entry, live, entry);
+  if (live.markedBy === nameOf(id)) {
+    if (own?.uid === uid) return asItIs;
+  } else if (ownership.is === 'rival') {
+    const message = `it belongs to the inventory ${ownership.inventory} now`;
+    return { ...objectId(ref, uid), reason: 'managed', message };
+  } else if (live.markedBy !== nameOf(observed.id)) {
+    // It was recorded, which leaves no mark, or a stranger has taken its name.
+    return asItIs;
+  }
+  const task = { ...entry, uid, phase: entry.phase === 'deleting' ? entry.phase : undefined };
+  return { ...settled(ref, 'adopted', { ...entry, uid: undefined, phase: 'pending' }, { uid }), task };
+}
+
+function moveMark({ id, api }: Run, old: string, { ref, change }: Settled, entry: Entry): Promise<Settled> {
+  return retryOnConflict(ref.name, async () => {
+    const live = (await api.client.reader.get(ref, 'metadata'))?.metadata;
+    const mark = live && markedBy(ref, live);
+    if (!live || live.uid !== entry.uid || (mark !== old && mark !== nameOf(id)))
+      throw new ExplainedError('conflict', 'it was deleted or taken meanwhile; run this again');
+    const { uid, resourceVersion } = live;
+    const patch = { metadata: { uid, resourceVersion, annotations: { [OWNER_MARK]: ownerMark(id, ref) } } };
+    const marked = mark === old ? (await mergePatch(api.client, ref, patch)).metadata : live;
+    const intact =
+      entry.fingerprint !== undefined &&
+      [live, withMarkField(live)].map(fingerprintOf).includes(entry.fingerprint);
+    return { ref, change, entry: intact ? { ...entry, fingerprint: fingerprintOf(marked) } : entry };
+  });
+}
+
+/** Changing the mark takes it out of the fields that we have applied, and that is no drift. */
+const withMarkField = (metadata: Metadata): Metadata => ({
+  ...metadata,
+  managedFields: metadata.managedFields
+    ?.filter(isOurApply)
+    .map((fields) => ({ ...fields, fieldsV1: unite((fields.fieldsV1 ?? {}) as FieldSet, OWNER_MARK_FIELD) })),
+});
+
+/** Undefined if there is nothing to copy. */
+async function hookCopier(run: Run, old: Run): Promise<((locked: Run) => Promise<void>) | undefined> {
+  const [theirs, ours] = await Promise.all(
+    [old, run].map(({ ledgers, id }) => storedHooksDigest(ledgers, id)),
+  );
+  if (theirs === undefined || theirs === ours) return undefined;
+  if (ours !== undefined) {
+    run.warn(`the delete hooks of ${nameOf(old.id)} are not taken, since ${nameOf(run.id)} has its own`);
+    return undefined;
+  }
+  const hooks = await readDeleteHooks(old.ledgers, old.id);
+  return hooks && (({ ledgers, id }) => writeDeleteHooks(ledgers, id, packDeleteHooks(hooks), theirs));
+}
