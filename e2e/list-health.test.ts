@@ -61,6 +61,12 @@ const mounting = (claimName: string) => ({
 });
 const is = (health: string, why: RegExp) => ({ health, healthMessage: expect.stringMatching(why) });
 
+async function lateBindingClass() {
+  const fields = { provisioner: 'example.com/disk', volumeBindingMode: 'WaitForFirstConsumer' };
+  return (await admin.create(object('storage.k8s.io/v1', 'StorageClass', unique('late'), '', fields)))
+    .metadata.name;
+}
+
 test.concurrent('list follows a stuck workload down to its cause, and --check still passes', async () => {
   const { web, shows, entries, table } = await site();
   const absentAccount = { serviceAccountName: 'absent' };
@@ -104,7 +110,7 @@ test.concurrent(
   async () => {
     const { web, shows, entries, kubelet } = await site();
     await web.apply([app('api', 'crash')]);
-    await shows({ api: is('waiting', /CrashLoopBackOff/) });
+    await shows({ api: is('waiting', /replicas available.*CrashLoopBackOff/) });
     const { healthMessage } = (await entries()).api;
     const [{ pod: crashing }] = kubelet.started;
     const [status] = (await admin.get(crashing)).status.containerStatuses;
@@ -148,9 +154,7 @@ test.concurrent(
 
 test.concurrent('a claim that waits for its first pod is ready, until a pod uses it', async () => {
   const { namespace, web, as, shows } = await site();
-  const late = unique('late');
-  const fields = { provisioner: 'example.com/disk', volumeBindingMode: 'WaitForFirstConsumer' };
-  await admin.create(object('storage.k8s.io/v1', 'StorageClass', late, '', fields));
+  const late = await lateBindingClass();
   await web.apply([
     claim('idle', late),
     claim('used', late),
@@ -166,6 +170,40 @@ test.concurrent('a claim that waits for its first pod is ready, until a pod uses
   await shows(expected);
   await shows(expected, as(await restrictedAccount(plane, namespace, [{ namespace }])));
 });
+
+test.concurrent(
+  '--wait ends for a claim that waits for its first pod, also with rights in one namespace',
+  async () => {
+    const { namespace, web, as } = await site();
+    const late = await lateBindingClass();
+    const tenant = as(await restrictedAccount(plane, namespace, [{ namespace }]));
+    const claims = [claim('first', late), claim('second', late)];
+    expect((await web.apply(claims.slice(0, 1), { wait: true })).ok).toBe(true);
+    expect((await tenant.apply(claims, { wait: true })).ok).toBe(true);
+  },
+);
+
+test.concurrent('--wait fails early on a bare Pod that is in a crash loop', async () => {
+  const { web } = await site();
+  // Far beyond the test's own timeout.
+  const waiting = web.apply([pod('bare', 'crash')], { wait: true, timeoutMs: 3_600_000 });
+  await expect(waiting).rejects.toThrow(/Pod \S+bare.*CrashLoopBackOff.*exit code 1/);
+});
+
+test.concurrent(
+  'an object that is being deleted is not ready, whether or not its kind has a status',
+  async () => {
+    const { namespace, web } = await site();
+    const held = { metadata: { finalizers: ['example.com/backup'] } };
+    const objects = [configMap('settings', namespace, held), deployment('api', namespace, held)];
+    await web.apply(objects, { wait: true });
+    for (const one of objects) await admin.delete(one);
+
+    const { result } = await web.wait({ timeoutMs: 5000 }).catch((error) => error);
+    const unready = { action: 'failed', message: expect.stringMatching(/being deleted|terminating/) };
+    expect(result.changes).toMatchObject([unready, unready]);
+  },
+);
 
 test.concurrent('ready-when and failed-when decide, also for a kind with no status', async () => {
   const { namespace, web, shows } = await site();

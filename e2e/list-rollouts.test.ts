@@ -1,4 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
+import { connect } from '../src/index.js';
+import { createReconciler } from '../src/operator/index.js';
 import {
   admin,
   configMap,
@@ -8,6 +10,7 @@ import {
   job,
   manifestFile,
   plane,
+  serviceAccount,
   succeed,
   type Json,
 } from './support/index.js';
@@ -102,6 +105,35 @@ test.concurrent('a Job that its TTL removed after it completed is ready, and pas
 
   expect((await entries()).seed).toMatchObject({ state: 'completed', health: 'ready' });
   expect((await succeed(web('list', '--check'))).stdout).not.toContain('Next:');
+});
+
+test.concurrent('list learns how a Job ended although no run saw it before its TTL removed it', async () => {
+  const { namespace, apply, entries } = await site();
+  const ttl = { ttlSecondsAfterFinished: 0 };
+  await succeed(apply([task('good', '1', {}, ttl), task('bad', 'fail', {}, ttl)]));
+  await eventually(async () => (await admin.list('batch/v1', 'Job', namespace)).length === 0);
+
+  expect(await entries()).toMatchObject({
+    good: { state: 'completed', health: 'ready' },
+    bad: { state: 'missing', health: 'failed', message: expect.stringContaining('BackoffLimitExceeded') },
+  });
+});
+
+test.concurrent("an operator's run that stands at a gate is waiting, not failed", async () => {
+  const { namespace } = await site();
+  const late = configMap('late', namespace, annotated({ 'kube-inventory.dev/wave': '1' }));
+  const slow = task('slow', 'hang');
+  slow.metadata.namespace = namespace;
+  const reconcile = createReconciler(connect(plane.kubeConfig), {
+    ledgerNamespace: namespace,
+    render: async () => [slow, late],
+  });
+  await reconcile(await admin.create(serviceAccount('tenant', namespace)));
+
+  const { stdout } = await succeed(inventory(['list', '--owner', 'sa/tenant', '-n', namespace]));
+  expect(stdout).toContain(`it is not created yet: it waits for Job ${namespace}/slow in wave 0`);
+  expect(stdout).toMatch(/Last run: apply waiting .*slow/);
+  expect(stdout).not.toContain('failed');
 });
 
 test.concurrent('--history gives the runs that wrote, the latest first', async () => {

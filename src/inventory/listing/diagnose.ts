@@ -76,7 +76,7 @@ function gated(entry: Entry, { again, blockersOf }: Circumstances): Omit<Finding
 }
 
 function absent(
-  { completed, hook, once, phase, error }: Entry,
+  { completed, hook, once, phase, error, watchFrom }: Entry,
   { again }: Circumstances,
   release: string,
 ): Finding {
@@ -90,6 +90,10 @@ function absent(
       message: 'it is created only once',
       next: `to have it created again: ${release}`,
     };
+  if (watchFrom) {
+    const next = `${error ? 'fix the cause, and ' : ''}${again}, which runs the Job again`;
+    return { state: 'missing', message: 'it is gone, and was not seen to complete', next };
+  }
   return { state: 'missing', message: 'something else deleted it', next: again };
 }
 

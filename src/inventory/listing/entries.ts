@@ -8,6 +8,7 @@ import { validMarks } from '../observe/other-inventories.js';
 import { objectId } from '../result.js';
 import type { Connection } from '../run/target.js';
 import { diagnose, type Finding } from './diagnose.js';
+import { withEndedJobs } from './ended-jobs.js';
 import { examine, type Examined } from './examine.js';
 import { blockersAmong, withoutGateError } from './gates.js';
 import type { EntryStatus } from './listing.js';
@@ -28,16 +29,14 @@ export async function entryStatuses(
   );
   observed.otherInventories = await validMarks(connection.client, marked);
 
-  const listed = [...ledger.entries.values()].flatMap((stored) => {
-    const entry = withoutGateError(stored);
-    const found = reads.get(keyOf(entry));
-    // A Job that its TTL is removing is as good as gone.
-    const expiring = entry.completed && !entry.phase && found?.state === 'live' && found.object.terminating;
-    const read = expiring ? ({ state: 'absent' } as const) : found;
+  const all = [...ledger.entries].map(([key, entry]) => ({
+    entry: withoutGateError(entry),
+    read: reads.get(key),
+  }));
+  const listed = (await withEndedJobs(connection, all))
     // A hook's object is meant to go once it has run.
-    if (entry.hook && !entry.error && read?.state === 'absent') return [];
-    return { stored, entry, read, health: read && healthOfEntry(observed, entry, read) };
-  });
+    .filter(({ entry, read }) => !(entry.hook && !entry.error && read?.state === 'absent'))
+    .map(({ entry, read }) => ({ entry, read, health: read && healthOfEntry(observed, entry, read) }));
   const unready = listed.filter(({ entry, health }) => health && (health.is !== 'ready' || entry.outdated));
   const verb = ledger.lastRun?.verb === 'delete' ? 'delete' : 'apply';
   const circumstances = {
@@ -46,13 +45,9 @@ export async function entryStatuses(
     again: ledger.owner ? `let the operator reconcile ${describe(ledger.owner)}` : `${verb} again`,
     blockersOf: blockersAmong(unready.map(({ entry }) => entry)),
   };
-  return listed.map(({ stored, entry, read, health }) => {
+  return listed.map(({ entry, read, health }) => {
     const createdAt = read?.state === 'live' ? read.object.createdAt : undefined;
-    return statusOf(ledger, entry, diagnose(entry, read, circumstances), {
-      health,
-      createdAt,
-      error: stored.error,
-    });
+    return statusOf(ledger, entry, diagnose(entry, read, circumstances), { health, createdAt });
   });
 }
 
@@ -66,16 +61,17 @@ function healthOfEntry(observed: Observed, entry: Entry, read: ReadResult<Examin
     // A hook that timed out may have finished since, but the run that it was for has not.
     return hook && error && health.is === 'ready' ? { is: 'failed', why: error } : health;
   }
+  if (completed && !hook && !phase) return { is: 'ready' };
   if (error) return { is: 'failed', why: error };
   if (phase === 'pending') return { is: 'waiting', why: 'it is not created yet' };
-  return completed || once ? { is: 'ready' } : { is: 'failed', why: 'it does not exist' };
+  return once ? { is: 'ready' } : { is: 'failed', why: 'it does not exist' };
 }
 
 function statusOf(
   { entries }: Ledger,
   entry: Entry,
   finding: Finding,
-  { health, ...facts }: { health: Health | undefined } & Pick<EntryStatus, 'createdAt' | 'error'>,
+  { health, createdAt }: { health: Health | undefined; createdAt: string | undefined },
 ): EntryStatus {
   const { phase, error, held, outdated, wave, hook } = entry;
   // What held the object when the run ended is no news beside what holds it now.
@@ -88,7 +84,8 @@ function statusOf(
     message: notes.filter(Boolean).join('; ') || undefined,
     health: health?.is,
     healthMessage: health && health.is !== 'ready' ? health.why : undefined,
-    ...{ phase, held, outdated, wave, hook, ...facts },
+    ...{ phase, held, outdated, wave, hook, createdAt },
+    error: entries.get(keyOf(entry))?.error,
     dependsOn: entry.dependsOn?.flatMap((key) => entries.get(key) ?? []).map(describe),
   };
   return Object.fromEntries(
