@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -31,6 +31,13 @@ await inventory.delete({ prune: true });
 const reconcile = createReconciler(cluster, { ledgerNamespace: 'shop', render: async () => [] });
 await reconcile({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'a', uid: 'b' }, spec: {} });
 await runController(cluster, { apiVersion: 'v1', kind: 'Namespace', reconcile });
+`;
+
+const imports = `
+import { connect } from 'kube-inventory';
+import { createReconciler } from 'kube-inventory/operator';
+// @ts-expect-error
+createReconciler(connect(), {});
 `;
 
 // An unref'd timer fires only if something else holds the process. The exit code then says so.
@@ -104,6 +111,36 @@ describe.each([
     await succeed(run(join(root, 'node_modules/.bin/tsc'), [...flags, 'typed.mts'], { cwd }));
   });
 
+  test.each([
+    ['node10', 'commonjs'],
+    ['node16', 'node16'],
+    ['bundler', 'esnext'],
+  ])('both entry points have types under moduleResolution %s', async (resolution, module) => {
+    const file = resolution === 'node16' ? 'imports.mts' : 'imports.ts';
+    writeFileSync(join(cwd, file), imports);
+    const flags = `--noEmit --strict --skipLibCheck --target es2022 --module ${module} --moduleResolution ${resolution}`;
+    await succeed(run(join(root, 'node_modules/.bin/tsc'), [...flags.split(' '), file], { cwd }));
+  });
+
+  test('connect() with no argument finds the cluster, and the program exits by itself', async () => {
+    const { json } = await node(`
+      import { connect } from 'kube-inventory';
+      console.log(JSON.stringify(await connect().list({ namespace: '${await admin.namespace()}' })));
+      ${failIfHeld}
+    `);
+    expect(json).toEqual({ inventories: [] });
+  });
+
+  test('the bundle comes with the licences of the packages in it', () => {
+    const notices = readFileSync(
+      join(cwd, 'node_modules/kube-inventory/dist/bin/THIRD-PARTY-LICENSES.txt'),
+      'utf8',
+    );
+    for (const name of ['@kubernetes/client-node', 'commander', 'js-yaml', 'jsonpath-plus', 'pino']) {
+      expect(notices).toMatch(RegExp(`^${name} \\d.*\\n\\n.*\\S`, 'm'));
+    }
+  });
+
   test('importing the library loads neither the command, the Bundle operator nor client-node', async () => {
     writeFileSync(join(cwd, 'hooks.mjs'), printImports);
     const { stdout } = await node(`
@@ -114,4 +151,13 @@ describe.each([
     expect(stdout).toContain('/kube-inventory/dist/ledger/');
     expect(stdout).not.toMatch(/\/kube-inventory\/dist\/(bin|cli|bundle)\/|@kubernetes\/client-node/);
   });
+});
+
+test('the build fails on a warning', async () => {
+  const cwd = copyOfProject();
+  symlinkSync(join(root, 'node_modules'), join(cwd, 'node_modules'));
+  appendFileSync(join(cwd, 'src/cli/main.ts'), 'console.log({ twice: 1, twice: 2 });');
+  const { code, stderr } = await run(process.execPath, ['scripts/build.js', '--command-only'], { cwd });
+  expect(stderr).toContain('The build has warnings');
+  expect(code).toBe(1);
 });
