@@ -16,7 +16,7 @@ export function toJson(value: unknown, indent?: number): string {
   }
 }
 
-/** JSON.parse that reads an integer beyond 2^53 as a bigint. */
+/** JSON.parse that reads an integer beyond 2^53, of up to 20 digits, as a bigint. */
 export function fromJson(text: string): unknown {
   const rounded: unknown = JSON.parse(text);
   if (!mayHoldLongInteger(text)) return rounded;
@@ -25,7 +25,7 @@ export function fromJson(text: string): unknown {
   let inString = false;
   const tagged = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
     if (token === '"') inString = !inString;
-    return !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token))
+    return !inString && /^-?\d{1,20}$/.test(token) && !Number.isSafeInteger(Number(token))
       ? `"${tag}${token}"`
       : token;
   });

@@ -80,25 +80,23 @@ function wantedMetadata({
   const kept = Object.entries(rest).filter(([key]) => !SERVER_FIELDS.has(key));
   const metadata = Object.fromEntries(kept) as Manifest['metadata'];
   if (namespace) metadata.namespace = namespace;
-  const labelPairs = pairs(labels);
-  if (labelPairs.length > 0) metadata.labels = Object.fromEntries(labelPairs);
-  const annotationPairs = pairs(annotations).filter(([key]) => !NOT_THE_USERS.has(key));
+  if (pairs(labels).length > 0) metadata.labels = labels;
+  // Null removes any other field, but kubectl reads a null annotation as an empty one.
+  const annotationPairs = pairs(annotations)
+    .filter(([key]) => !NOT_THE_USERS.has(key))
+    .map(([key, value]) => [key, value ?? ''] as const);
   if (annotationPairs.length > 0) metadata.annotations = Object.fromEntries(annotationPairs);
   return metadata;
 }
 
-/** The pairs of a checked map of strings. To kubectl, a key with no value holds the empty string. */
-function pairs(map: unknown): [string, string][] {
-  return Object.entries((map ?? {}) as Record<string, string | null>).map(([key, value]) => [
-    key,
-    value ?? '',
-  ]);
-}
+/** The pairs of a map that has been checked to hold only strings and nulls. */
+const pairs = (map: unknown): [string, string | null][] =>
+  Object.entries((map ?? {}) as Record<string, string | null>);
 
 /** The field set of a manager that applied `stringData` does not change when somebody edits `data`. */
 function foldStringData(secret: Manifest): void {
-  const encoded = pairs(secret.stringData).map(
-    ([key, text]) => [key, Buffer.from(text).toString('base64')] as const,
+  const encoded = pairs(secret.stringData).flatMap(([key, text]) =>
+    text === null ? [] : [[key, Buffer.from(text).toString('base64')] as const],
   );
   if (encoded.length > 0) secret.data = Object.fromEntries([...pairs(secret.data), ...encoded]);
   delete secret.stringData;

@@ -1,12 +1,13 @@
 import { loadAll, YAMLException, type LoadOptions } from 'js-yaml';
 import { InputError } from './errors.js';
-import { checkObjectCount, MAX_DEPTH, TOO_DEEP, type ValueCounter } from './limits.js';
+import { checkObjectCount, MAX_DEPTH, MAX_LINES, TOO_DEEP, type ValueCounter } from './limits.js';
 import type { Locate, Located } from './origin.js';
 import { KUBECTL_SCHEMA } from './scalars.js';
 import { yamlListener } from './yaml-listener.js';
 
 /** The documents of a YAML stream, without the empty ones. */
 export function readYaml(text: string, locate: Locate, counter: ValueCounter): Located[] {
+  checkLineCount(text, locate);
   const documents: Located[] = [];
   const options = {
     schema: KUBECTL_SCHEMA,
@@ -29,6 +30,16 @@ export function readYaml(text: string, locate: Locate, counter: ValueCounter): L
     throw new InputError(`${locate(error.mark.line + 1)}: ${causeOf(error.reason)}`);
   }
   return documents;
+}
+
+/** js-yaml joins a string from one piece for each line and escape, and tells no listener until it has them all. */
+function checkLineCount(text: string, locate: Locate): void {
+  if (text.length < 2 * MAX_LINES) return;
+  const piece = /[\r\n]+|\\.|''/g;
+  for (let count = 1; piece.test(text); count++) {
+    if (count > MAX_LINES)
+      throw new InputError(`${locate(1)}: more than ${MAX_LINES} lines and escapes in one text`);
+  }
 }
 
 /** js-yaml quotes aliases and tags, and an unquoted password that starts with `*` or `!` is one. */

@@ -46,3 +46,7 @@ test('a digest tells a large integer from its neighbour and from its digits', ()
   const values = [9007199254740992n, 9007199254740993n, '9007199254740993'];
   expect(new Set(values.map((value) => digest({ value }))).size).toBe(3);
 });
+
+test('an integer too long for 64 bits is a float, as in YAML', () => {
+  expect(fromJson(`[1${'0'.repeat(30)}]`)).toEqual([1e30]);
+});

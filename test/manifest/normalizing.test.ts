@@ -1,6 +1,7 @@
 import * as k8s from '@kubernetes/client-node';
 import { expect, test } from 'vitest';
 import { normalize } from '../../src/manifest/normalize.js';
+import { withoutNulls } from '../../src/manifest/nulls.js';
 import { HEAD, parse, problemsOf } from './support.js';
 
 const object = (apiVersion: string, kind: string, rest = {}) => ({
@@ -48,7 +49,10 @@ test('an object read from a cluster loses what the server and the inventory wrot
 
 test('empty metadata fields, as templates leave them, mean what they mean to kubectl', () => {
   const input = withMetadata({ namespace: '', annotations: null, labels: { a: null } });
-  expect(normal(input)).toStrictEqual(withMetadata({ labels: { a: '' } }));
+  expect(withoutNulls(normal(input))).toStrictEqual(withMetadata({ labels: {} }));
+  expect(normal(withMetadata({ annotations: { a: null } }))).toStrictEqual(
+    withMetadata({ annotations: { a: '' } }),
+  );
 });
 
 test('an origin is the file and line, or else the position', () => {

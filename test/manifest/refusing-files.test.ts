@@ -122,3 +122,11 @@ test('the limit on one object holds for each item of a List, and not for their s
   expect(parse(`{"kind":"List","items":[${item},${item}]}`)).toHaveLength(2);
   expect(parse(`kind: List\nitems:\n- ${item}\n- ${item}\n`)).toHaveLength(2);
 });
+
+test('one string of millions of lines or escapes is refused', () => {
+  for (const spec of [`|\n${' a\n'.repeat(5_000_000)}`, `"${'\\n'.repeat(5_000_000)}"`]) {
+    expect(refusal(`${HEAD}spec: ${spec}`)).toBe(
+      'app.yaml:1: more than 5000000 lines and escapes in one text',
+    );
+  }
+});
