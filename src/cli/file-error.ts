@@ -1,1 +1,0 @@
-export { causeOf } from '../messages/file-error.js';
