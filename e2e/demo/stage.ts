@@ -1,13 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import colors from 'picocolors';
+import { shellWord } from '../../src/messages/shell.js';
 import { commandPath } from '../support/access.js';
 import type { Plane } from '../support/control-plane.js';
 import { root, scratch } from '../support/process.js';
 
 export type Stage = ReturnType<typeof stageOn>;
-
-const quote = (word: string) => (/^[\w./=,:-]+$/.test(word) ? word : `'${word}'`);
 
 /** What a scene works with. Commands print straight to the terminal, and an unexpected exit ends the demo. */
 export function stageOn(plane: Plane) {
@@ -16,7 +15,7 @@ export function stageOn(plane: Plane) {
   /** A string is split at its spaces. */
   async function show(name: string, program: string[], line: string | string[], exitCode: number) {
     const args = typeof line === 'string' ? line.split(' ') : line;
-    console.log(`\n${colors.cyan(`$ ${name} ${args.map(quote).join(' ')}`)}`);
+    console.log(`\n${colors.cyan(`$ ${name} ${args.map(shellWord).join(' ')}`)}`);
     const [file, ...rest] = [...program, ...args];
     const [code] = await once(spawn(file, rest, { cwd: root, env, stdio: ['ignore', 1, 2] }), 'close');
     if (code !== exitCode) throw new Error(`${name} exited ${code}, where the demo expects ${exitCode}.`);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import type { Admin, Json } from '../support/admin.js';
+import { startKubelet } from '../support/kubelet.js';
 import { ledgerOf, namespaceObject } from '../support/objects.js';
 import { succeed } from '../support/process.js';
 import { startProxy, type Proxy } from '../support/proxy.js';
@@ -25,13 +26,17 @@ async function installationOf(folder: string, admin: Admin, proxy: Proxy) {
 
   async function recorded(): Promise<Record<string, string>> {
     const { entries } = (await succeed(command('list', '--ledger-only'))).json;
-    return Object.fromEntries(entries.map((entry: Json) => [identity(entry), entry.uid]));
+    return Object.fromEntries(
+      entries.filter(({ hook }: Json) => !hook).map((entry: Json) => [identity(entry), entry.uid]),
+    );
   }
 
   /** Applies a version, and checks that the cluster and the ledger then hold it and nothing else. */
   async function moveTo(version: Version) {
     const before = await live();
-    await succeed(apply(version));
+    const { changes } = (await succeed(apply(version))).json;
+    const hooks = changes.filter(({ hook }: Json) => hook).length;
+    assert.equal(hooks > 0, version.hooks.length > 0, 'The hooks did not run.');
 
     const wanted = await live(version.objects);
     assert.equal(Object.keys(wanted).length, version.objects.length, 'Some objects were not created.');
@@ -46,13 +51,14 @@ async function installationOf(folder: string, admin: Admin, proxy: Proxy) {
     assert.deepEqual(writes.slice(written), [], 'A second apply wrote.');
 
     const pruned = Object.keys(before).filter((key) => !wanted[key]).length;
-    return `${version.objects.length} objects, ${pruned} pruned; a second apply wrote nothing`;
+    return `${version.objects.length} objects, ${hooks} hooks, ${pruned} pruned; a second apply wrote nothing`;
   }
 
   async function remove() {
     const count = Object.keys(await live()).length;
     await succeed(command('delete'));
     assert.deepEqual(await live(), {}, 'Delete left objects behind.');
+    assert.deepEqual(await live([...older.hooks, ...newer.hooks]), {}, 'Delete left hooks behind.');
     assert.equal(await admin.get(ledgerOf('release', namespace)), undefined, 'Delete left the ledger.');
     // Also whatever the command created that no manifest names.
     for (const { path } of proxy.seen(({ method, status }) => method === 'PATCH' && status === 201)) {
@@ -69,10 +75,15 @@ async function installationOf(folder: string, admin: Admin, proxy: Proxy) {
 export function withInstallation(folder: string, check: (installation: Installation) => Promise<void>) {
   return withControlPlane(async (plane) => {
     const proxy = await startProxy(plane);
+    // Only the pods that end are played. A webhook's pod that looked ready would get requests.
+    const kubelet = await startKubelet(plane, {
+      script: ({ spec }) => (spec.restartPolicy === 'Always' ? 'hang' : 'ok'),
+    });
     try {
       await check(await installationOf(folder, plane.admin, proxy));
     } finally {
       proxy.close();
+      await kubelet.stop();
     }
   });
 }

@@ -5,7 +5,9 @@ import type { Json } from '../support/admin.js';
 
 export interface Version {
   folder: string;
+  /** Without the hooks. */
   objects: Json[];
+  hooks: Json[];
 }
 
 const flatten = (document: Json): Json[] =>
@@ -19,7 +21,8 @@ export function readVersion(folder: string, namespace: string): Version {
     .filter(Boolean)
     .flatMap(flatten)
     .map((object) => ({ ...object, metadata: { namespace, ...object.metadata } }));
-  return { folder, objects };
+  const isHook = ({ metadata }: Json) => metadata.annotations?.['helm.sh/hook'] !== undefined;
+  return { folder, objects: objects.filter((object) => !isHook(object)), hooks: objects.filter(isHook) };
 }
 
 /** For a live object or an entry. A manifest may name a namespace that its kind does not have. */

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { InputError } from '../../src/index.js';
-import { admin, configMap, ledgerOf } from '../support/index.js';
-import { inventoryVia, noMarks, openSite, settled, type Site } from './site.js';
+import { admin, configMap, ledgerOf, unique } from '../support/index.js';
+import { annotated, inventoryVia, noMarks, openSite, settled, type Site } from './site.js';
 
 const NAMES = ['x', 'y', 'z'];
 const INVENTORIES = ['one', 'two'];
@@ -16,6 +16,15 @@ const steps = fc.array(
   fc.oneof(
     { weight: 4, arbitrary: fc.record({ do: fc.constant('apply'), wants: fc.subarray(NAMES), ...run }) },
     { weight: 2, arbitrary: fc.record({ do: fc.constant('take-over'), wants: fc.subarray(NAMES), ...run }) },
+    {
+      weight: 3,
+      arbitrary: fc.record({
+        do: fc.constant('apply'),
+        wants: fc.subarray(NAMES),
+        gate: fc.constantFrom('open', 'closed'),
+        ...run,
+      }),
+    },
     { weight: 1, arbitrary: fc.record({ do: fc.constant('delete'), wants: fc.constant([]), ...run }) },
     { weight: 3, arbitrary: fc.record({ do: fc.constantFrom('edit', 'strip', 'replace', 'remove'), name }) },
   ),
@@ -53,7 +62,7 @@ class Model {
   }
 
   /** After a crash no request of the run arrives, so it neither commits nor unlocks. */
-  async perform({ do: verb, inventory, wants, crash }) {
+  async perform({ do: verb, inventory, wants, crash, gate }) {
     const { proxy, ns } = this.site;
     proxy.reset();
     const die = () => proxy.rule({ respond: { status: 403 } });
@@ -61,7 +70,17 @@ class Model {
     const rule = proxy.rule({ match: { write: true }, nth: crash?.nth ?? Infinity, ...fault });
     const options = { allowEmpty: true, takeOver: verb === 'take-over', concurrency: 1, lockTtlMs: 600_000 };
     const target = inventoryVia(proxy, ns, inventory);
-    const objects = wants.map((name) => configMap(name));
+    // Behind a gate each manifest is new, so that no write is a mere repair.
+    const later = () => annotated({ 'kube-inventory.dev/wave': '1' }, { data: { key: unique('new') } });
+    const first = configMap(
+      `gate-${inventory}`,
+      '',
+      annotated({ 'kube-inventory.dev/failed-when': '/data/key=closed' }, { data: { key: gate } }),
+    );
+    const objects = gate
+      ? [first, ...wants.map((name) => configMap(name, '', later()))]
+      : wants.map((name) => configMap(name));
+    Object.assign(options, { wait: gate !== undefined });
     const ending = await settled(
       verb === 'delete' ? target.delete(options) : target.apply(objects, options),
     ).then(
@@ -82,12 +101,21 @@ class Model {
     const { inventory, wants } = step;
     const owns = ({ uid }) => this.owners.get(uid) === inventory;
     const before = await this.live();
+    const listed = (await this.site.listed(inventory)) ?? [];
     const refusable = step.do === 'apply' && before.some((one) => wants.includes(one.name) && !owns(one));
     const ending = await this.perform(step);
-    if (ending !== 'crashed') expect(ending).toBe(refusable ? 'refused' : 'done');
+    const closed = step.gate === 'closed';
+    if (ending !== 'crashed') expect(ending).toBe(refusable ? 'refused' : closed ? 'failed' : 'done');
     happened.add(`${step.do} ${ending}`);
 
     const after = await this.live();
+    // The ledger has no hash of a ConfigMap, so a member that was deleted by hand is taken to need a repair.
+    const repaired = ({ name }) => listed.includes(name) && !before.some((old) => old.name === name);
+    if (closed)
+      expect(
+        after.filter((one) => !repaired(one)),
+        'what is behind a closed gate',
+      ).toEqual(before);
     for (const old of before) {
       const now = after.find(({ uid }) => uid === old.uid);
       const taken = step.do === 'take-over' && wants.includes(old.name);
@@ -132,7 +160,11 @@ test(
     await fc.assert(property, { seed: 20_261_225, numRuns: 40 });
     const verbs = ['apply', 'take-over', 'delete'];
     expect([...happened].sort()).toEqual(
-      ['apply refused', ...verbs.flatMap((verb) => [`${verb} done`, `${verb} crashed`])].sort(),
+      [
+        'apply refused',
+        'apply failed',
+        ...verbs.flatMap((verb) => [`${verb} done`, `${verb} crashed`]),
+      ].sort(),
     );
   },
 );
