@@ -17,6 +17,7 @@ check: $(INSTALLED)
 
 releases: $(INSTALLED)
 	@$(TSX) e2e/releases/main.ts "$(CORPUS)"
+	@$(TSX) e2e/releases/lost-manifests.ts "$(CORPUS)"
 
 bench: $(INSTALLED)
 	@$(TSX) e2e/bench/main.ts

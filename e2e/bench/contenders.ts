@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { Access } from '../support/access.js';
+import { commandPath, type Access } from '../support/access.js';
 import { Admin, type Json } from '../support/admin.js';
 import { manifestFile, toYaml } from '../support/objects.js';
 import { scratch, scratchFile, succeed } from '../support/process.js';
@@ -22,26 +22,35 @@ export type Contender = (
   work: Work,
 ) => Partial<Record<Step, () => Promise<unknown>>> & { peakBytes?: () => number };
 
-export const ours: Contender = (access, { namespace, all, kept }) => {
-  const peak = scratchFile('peak', '');
-  const probe = scratchFile(
-    'probe.cjs',
-    `process.on('exit', () => require('fs').writeFileSync(process.env.PEAK, '' + process.resourceUsage().maxRSS))`,
-  );
-  const env = { PEAK: peak, NODE_OPTIONS: `--require ${JSON.stringify(probe)}` };
-  const command =
-    (verb: string, ...args: string[]) =>
-    () =>
-      succeed(access.inventory([verb, 'bench', '-n', namespace, '--timeout', '30m', ...args], { env }));
-  const applyAll = command('apply', '-f', manifestFile(all));
-  return {
-    create: applyAll,
-    unchanged: applyAll,
-    prune: command('apply', '-f', manifestFile(kept)),
-    delete: command('delete'),
-    peakBytes: () => Number(readFileSync(peak, 'utf8')) * 1024,
+/** A build of the command. */
+export const commandAt =
+  (path: string): Contender =>
+  (access, { namespace, all, kept }) => {
+    const peak = scratchFile('peak', '');
+    const probe = scratchFile(
+      'probe.cjs',
+      `process.on('exit', () => require('fs').writeFileSync(process.env.PEAK, '' + process.resourceUsage().maxRSS))`,
+    );
+    const env = { PEAK: peak, NODE_OPTIONS: `--require ${JSON.stringify(probe)}` };
+    const command =
+      (verb: string, ...args: string[]) =>
+      () =>
+        succeed(
+          access.run(process.execPath, [path, verb, 'bench', '-n', namespace, '--timeout', '30m', ...args], {
+            env,
+          }),
+        );
+    const applyAll = command('apply', '-f', manifestFile(all));
+    return {
+      create: applyAll,
+      unchanged: applyAll,
+      prune: command('apply', '-f', manifestFile(kept)),
+      delete: command('delete'),
+      peakBytes: () => Number(readFileSync(peak, 'utf8')) * 1024,
+    };
   };
-};
+
+export const ours = commandAt(commandPath);
 
 export const helm: Contender = (access, { namespace, all, kept }) => {
   const program = helmProgram(4);

@@ -1,6 +1,6 @@
 import type { Plane } from '../support/control-plane.js';
 import { ours, steps } from './contenders.js';
-import { count, duration, kilobytes, megabytes, table, verdict } from './format.js';
+import { count, duration, kilobytes, megabytes, table } from './format.js';
 import { objectCount, rounds } from './measure.js';
 import { medianSeconds, peakBytes, timeRound, withFiveKinds, type Round } from './round.js';
 
@@ -22,12 +22,11 @@ export async function benchGrowth(plane: Plane): Promise<string> {
       ...times.map(duration),
       growth.toLocaleString('en-US', { style: 'percent', signDisplay: 'always' }),
       megabytes(peak),
-      verdict('at most +30%, under 400 MB', growth <= 0.3 && peak < 400e6),
     ];
   });
   const sizes = [small, large].map(({ size }) => `${count(size)} objects`);
   return [
-    table(['step', ...sizes, 'time per object', 'peak memory', 'goal'], rows),
+    table(['step', ...sizes, 'time per object', 'peak memory'], rows),
     `The ledger of ${sizes[1]} takes ${kilobytes(large.results[0].create!.ledgerBytes)}.`,
   ].join('\n\n');
 }

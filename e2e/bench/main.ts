@@ -6,13 +6,21 @@ import { objectCount, rounds } from './measure.js';
 import { benchNeighbours } from './neighbours.js';
 import { benchOperator } from './operator.js';
 import { benchPeers } from './peers.js';
+import { benchRefusals } from './refusals.js';
+import { benchShapes } from './shapes.js';
+import { benchSlowLink } from './slow-link.js';
+import { benchSources } from './sources.js';
 import { benchStartup } from './startup.js';
 
 const sections = {
   peers: { title: 'Against Helm and kubectl', measure: () => withControlPlane(benchPeers) },
+  link: { title: 'Over an 80 ms link', measure: () => withControlPlane(benchSlowLink) },
   growth: { title: 'Growth', measure: () => withControlPlane(benchGrowth) },
   neighbours: { title: 'Neighbours', measure: () => withControlPlane(benchNeighbours) },
+  shapes: { title: 'Other shapes of work', measure: benchShapes },
   operator: { title: 'The operator', measure: () => withControlPlane(benchOperator) },
+  sources: { title: 'Git and an oversized Bundle', measure: () => withControlPlane(benchSources) },
+  refusals: { title: 'Refusals', measure: benchRefusals },
   startup: { title: 'Start-up', measure: benchStartup },
 };
 

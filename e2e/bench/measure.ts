@@ -1,7 +1,8 @@
+import { cpus, type CpuInfo } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import PQueue from 'p-queue';
 import type { Admin } from '../support/admin.js';
 import { namespaceObject } from '../support/objects.js';
+import { concurrently } from '../support/shapes.js';
 
 export const objectCount = Number(process.env.OBJECTS || 1000);
 export const rounds = Number(process.env.ROUNDS || 3);
@@ -14,20 +15,31 @@ export async function seconds(work: () => unknown): Promise<number> {
   return (performance.now() - start) / 1000;
 }
 
-export const concurrently = <T>(items: T[], work: (item: T) => Promise<unknown>) =>
-  new PQueue({ concurrency: 32 }).addAll(items.map((item) => () => work(item)));
+export { concurrently };
+
+function busyShare(before: CpuInfo[]): number {
+  const sum = (all: CpuInfo[], of: (times: CpuInfo['times']) => number) =>
+    all.reduce((total, { times }) => total + of(times), 0);
+  const [after, whole] = [cpus(), (times) => times.user + times.nice + times.sys + times.irq + times.idle];
+  return (
+    1 -
+    (sum(after, ({ idle }) => idle) - sum(before, ({ idle }) => idle)) /
+      (sum(after, whole) - sum(before, whole))
+  );
+}
 
 /**
  * Waits until the controllers have finished with what came before, so that it is charged to nobody.
- * Every write in the cluster advances one revision. A couple a second are leases.
+ * Every write in the cluster advances one revision, and a couple a second are leases. On a machine that
+ * has other work, it gives up on an idle CPU after ten tries.
  */
 export async function quiet(admin: Admin) {
   const revision = async () =>
     Number((await admin.request('GET', '/api/v1/namespaces?limit=1')).body.metadata.resourceVersion);
-  for (;;) {
-    const before = await revision();
-    await sleep(1000);
-    if ((await revision()) - before <= 2) return;
+  for (let tries = 1; ; tries++) {
+    const [written, times] = [await revision(), cpus()];
+    await sleep(700);
+    if ((busyShare(times) < 0.15 || tries > 10) && (await revision()) - written <= 2) return;
   }
 }
 

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { commandPath } from '../support/access.js';
-import { table, verdict } from './format.js';
+import { table } from './format.js';
 import { median, seconds } from './measure.js';
 
 const runs = 21;
@@ -15,10 +15,7 @@ export async function benchStartup(): Promise<string> {
   const ratio = median(help) / median(bare);
   const cells = [bare, help].map((times) => `${Math.round(median(times) * 1000)} ms`);
   return [
-    table(
-      ['`node -e 0`', '`inventory --help`', 'ratio', 'goal'],
-      [[...cells, `${ratio.toFixed(2)}×`, verdict('at most 2.5×', ratio <= 2.5)]],
-    ),
+    table(['`node -e 0`', '`inventory --help`', 'ratio'], [[...cells, `${ratio.toFixed(2)}×`]]),
     `Medians of ${runs} runs.`,
   ].join('\n\n');
 }

@@ -1,5 +1,6 @@
 import type { Client } from '../kube/client.js';
-import { listAll } from '../kube/reader.js';
+import { hasCode } from '../kube/errors.js';
+import { listAll, type Query } from '../kube/reader.js';
 import { CONFIG_MAPS, refTo, SECRETS, type Metadata, type Ref, type Stored } from '../kube/resource.js';
 import { createOrReplace } from '../kube/write.js';
 import { InputError } from '../manifest/errors.js';
@@ -54,20 +55,42 @@ export async function readLedger(
 
 /** An empty namespace means all of them. */
 export async function listLedgers(client: Client, namespace: string): Promise<Listed[]> {
-  const query = { endpoint: CONFIG_MAPS, namespace, labelSelector: LEDGER_LABEL, limit: 100 };
-  const stored = await listAll(client.reader, { ...query, depth: 'whole' });
-  return stored
-    .filter(({ metadata }) => metadata.name.startsWith(LEDGER_PREFIX))
-    .map((configMap) => {
-      const { metadata } = configMap;
-      const id = { namespace: metadata.namespace ?? '', name: metadata.name.slice(LEDGER_PREFIX.length) };
-      try {
-        return { id, metadata, ledger: open(id, configMap) };
-      } catch (error) {
-        if (error instanceof InputError) return { id, metadata, ledger: error };
-        throw error;
-      }
-    });
+  return (await listAll(client.reader, ledgerQuery(namespace))).flatMap(listed);
+}
+
+/** Holds one page at a time. It may visit a ledger twice, if the server loses its place between two pages. */
+export async function scanLedgers(
+  client: Client,
+  namespace: string,
+  visit: (ledger: Listed) => void,
+): Promise<void> {
+  try {
+    for await (const { items } of client.reader.pages(ledgerQuery(namespace)))
+      items.flatMap(listed).forEach(visit);
+  } catch (error) {
+    if (!hasCode(error, 410)) throw error;
+    (await listLedgers(client, namespace)).forEach(visit);
+  }
+}
+
+const ledgerQuery = (namespace: string): Query => ({
+  endpoint: CONFIG_MAPS,
+  namespace,
+  depth: 'whole',
+  labelSelector: LEDGER_LABEL,
+  limit: 100,
+});
+
+function listed(configMap: Stored): Listed[] {
+  const { metadata } = configMap;
+  if (!metadata.name.startsWith(LEDGER_PREFIX)) return [];
+  const id = { namespace: metadata.namespace ?? '', name: metadata.name.slice(LEDGER_PREFIX.length) };
+  try {
+    return [{ id, metadata, ledger: open(id, configMap) }];
+  } catch (error) {
+    if (error instanceof InputError) return [{ id, metadata, ledger: error }];
+    throw error;
+  }
 }
 
 /** Compare-and-swap on `base`, or a create. Never an apply patch, which would bring a deleted ledger back. */

@@ -5,8 +5,17 @@ import { digest } from '../../manifest/digest.js';
 import { isJsonObject, type JsonObject } from '../../manifest/object.js';
 import { ignoredPaths } from './ignore-fields.js';
 
+/** The fields that our last apply owns, as JSON, and their fingerprint. */
+interface AppliedFields {
+  text: string;
+  fingerprint: string;
+}
+
 /** Objects of a kind tend to share a field set, and an operator meets the same ones at every resync. */
-const seen = new LRUCache<string, string>({ maxSize: 4 << 20, sizeCalculation: (_, text) => text.length });
+const seen = new LRUCache<string, AppliedFields>({
+  maxSize: 4 << 20,
+  sizeCalculation: (_, text) => text.length,
+});
 
 export const isOurApply = ({ manager, operation, subresource }: ManagedFields): boolean =>
   manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
@@ -15,14 +24,17 @@ export const isOurApply = ({ manager, operation, subresource }: ManagedFields): 
  * A hash of which fields we own, and of no value. Whoever edits or removes one of them takes it out
  * of the set, so drift shows in metadata alone.
  */
-export function fingerprintOf({ managedFields, annotations }: Metadata): string | undefined {
+export const fingerprintOf = (metadata: Metadata): string | undefined =>
+  appliedFieldsOf(metadata)?.fingerprint;
+
+export function appliedFieldsOf({ managedFields, annotations }: Metadata): AppliedFields | undefined {
   const fields = managedFields?.find(isOurApply)?.fieldsV1;
   if (!fields) return undefined;
   const tracked = ignoredPaths(annotations).reduce(without, fields);
   const text = JSON.stringify(tracked);
-  let fingerprint = seen.get(text);
-  if (fingerprint === undefined) seen.set(text, (fingerprint = digest(tracked).slice(0, 12)));
-  return fingerprint;
+  let applied = seen.get(text);
+  if (!applied) seen.set(text, (applied = { text, fingerprint: digest(tracked).slice(0, 12) }));
+  return applied;
 }
 
 /** The same set whether or not it held the path. A set names list items by key, so an index means any item. */

@@ -1,7 +1,7 @@
 import type { OwnerReference, Ref, Stored } from '../../kube/resource.js';
 import { DIGEST_MARK, ONCE } from '../../manifest/annotations.js';
 import { valueAt } from '../../manifest/object.js';
-import { fingerprintOf, isOurApply } from '../member/fingerprint.js';
+import { appliedFieldsOf, isOurApply } from '../member/fingerprint.js';
 import { keepMarkers, type KeepMarkers } from '../member/keep-markers.js';
 import { markedBy } from '../member/mark.js';
 
@@ -16,6 +16,8 @@ export interface Live {
   markedBy: string | undefined;
   digest: string | undefined;
   fingerprint: string | undefined;
+  /** The field set behind the fingerprint, as JSON. Objects that have the same share one string. */
+  appliedFields?: string;
   keep: KeepMarkers;
   /** Someone annotated the live object `once`. An annotation that we applied follows the manifest instead. */
   once: boolean;
@@ -26,6 +28,7 @@ export interface Live {
 const NONE = [] as const;
 
 export function liveOf({ metadata }: Stored, ref: Ref): Live {
+  const applied = appliedFieldsOf(metadata);
   return {
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
@@ -34,7 +37,8 @@ export function liveOf({ metadata }: Stored, ref: Ref): Live {
     owners: metadata.ownerReferences ?? NONE,
     markedBy: markedBy(ref, metadata),
     digest: metadata.annotations?.[DIGEST_MARK],
-    fingerprint: fingerprintOf(metadata),
+    fingerprint: applied?.fingerprint,
+    appliedFields: applied?.text,
     keep: keepMarkers(metadata),
     once:
       metadata.annotations?.[ONCE] === 'true' &&

@@ -26,9 +26,9 @@ export async function observe(
   const fresh = await readMany(run.api, [...wanted, ...dropped], 'metadata', liveOf);
   if (fresh.size === 0) return earlier;
   const otherInventories = new Map([...earlier.otherInventories].filter(([key]) => !fresh.has(key)));
-  const unclaimable = new Set(earlier.unclaimable);
+  const [unclaimable, listedBy] = [new Set(earlier.unclaimable), new Map(earlier.listedBy)];
   const reads = earlier.reads.size === 0 ? fresh : new Map([...earlier.reads, ...fresh]);
-  const observed = { ...earlier, reads, otherInventories, unclaimable };
+  const observed = { ...earlier, reads, otherInventories, unclaimable, listedBy };
   const self = nameOf(run.id);
   const lacksOurMark = ({ live }: Present): boolean => live.markedBy !== self;
   const isListed = ({ ref, live }: Present): boolean => entries.get(keyOf(ref))?.uid === live.uid;
@@ -39,8 +39,14 @@ export async function observe(
   const undecided = [...staying.filter((object) => !isListed(object)), ...going.filter(isListed)].filter(
     (object) => lacksOurMark(object) && !marked.has(keyOf(object.ref)),
   );
-  const listed = await listedElsewhere(run.ledgers, undecided, run.id.namespace, self);
-  for (const [key, inventory] of [...marked, ...listed]) otherInventories.set(key, inventory);
+  const unsearched = undecided.filter(({ live }) => !earlier.listedBy.has(live.uid));
+  for (const [uid, inventory] of await listedElsewhere(run.ledgers, unsearched, run.id.namespace, self))
+    listedBy.set(uid, inventory);
+  for (const [key, inventory] of marked) otherInventories.set(key, inventory);
+  for (const { ref, live } of undecided) {
+    const inventory = listedBy.get(live.uid);
+    if (inventory !== undefined) otherInventories.set(keyOf(ref), inventory);
+  }
 
   // Once a tenant's account is gone the operator deletes its members, so a tenant may claim only what it could delete.
   if (run.api.client.scope.as !== undefined) {

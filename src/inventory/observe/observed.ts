@@ -46,6 +46,8 @@ export interface Observed {
   completions: ReadonlyMap<string, Health>;
   /** The members without which the caller could not finish the run, such as its own RoleBinding. */
   ownRights: ReadonlySet<string>;
+  /** By UID, for each object that the other ledgers were searched for: the one that lists it, if any. */
+  listedBy: ReadonlyMap<string, string | undefined>;
   ownersByUid: OwnersByUid;
 }
 
@@ -62,6 +64,7 @@ export function nothingObserved(id: InventoryId, owner?: LedgerOwner): Observed 
     contents: new Map(),
     completions: new Map(),
     ownRights: new Set(),
+    listedBy: new Map(),
     ownersByUid: new Map(),
   };
 }

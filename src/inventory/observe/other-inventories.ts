@@ -2,7 +2,7 @@ import type { Client } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
 import type { Entries } from '../../ledger/entry.js';
 import { nameOf } from '../../ledger/format.js';
-import { listLedgers, readLedger, type Listed } from '../../ledger/store.js';
+import { readLedger, scanLedgers, type Listed } from '../../ledger/store.js';
 import { InputError } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
 import { parseInventory } from '../member/mark.js';
@@ -32,39 +32,43 @@ export async function validMarks(client: Client, objects: readonly Present[]): P
   return ownership;
 }
 
-/** The objects that a ledger other than `except` lists by UID. A recorded object has no mark to go by. */
+/** By UID: the ledger other than `except` that lists each object, if any. A recorded object has no mark to go by. */
 export async function listedElsewhere(
   client: Client,
   objects: readonly Present[],
   nearby: string,
-  except?: string,
-): Promise<Map<string, string>> {
-  const listed = new Map<string, string>();
+  except: string,
+): Promise<Map<string, string | undefined>> {
+  const listed = new Map<string, string | undefined>(objects.map(({ live }) => [live.uid, undefined]));
   if (objects.length === 0) return listed;
-  for (const { id, ledger } of await visibleLedgers(client, [
-    nearby,
-    ...objects.map(({ ref }) => ref.namespace),
-  ])) {
-    if (ledger instanceof InputError || nameOf(id) === except) continue;
-    for (const { ref, live } of objects) {
-      if (ledger.entries.get(keyOf(ref))?.uid === live.uid) listed.set(keyOf(ref), nameOf(id));
-    }
-  }
+  await visitLedgers(client, [nearby, ...objects.map(({ ref }) => ref.namespace)], ({ id, ledger }) => {
+    if (ledger instanceof InputError || nameOf(id) === except) return;
+    for (const { uid } of ledger.entries.values())
+      if (uid !== undefined && listed.has(uid)) listed.set(uid, nameOf(id));
+  });
   return listed;
 }
 
-/** Every ledger, or for a caller with no cluster-wide rights those that it may list in these namespaces. */
 export async function visibleLedgers(client: Client, namespaces: readonly string[]): Promise<Listed[]> {
-  const tryList = (namespace: string): Promise<Listed[] | undefined> =>
-    listLedgers(client, namespace).catch((error: unknown) => {
-      if (hasCode(error, 403)) return undefined;
-      throw error;
-    });
-  const all = await tryList('');
-  if (all) return all;
-  const found: Listed[][] = [];
-  await client.each(new Set(namespaces.filter(Boolean)), async (namespace) => {
-    found.push((await tryList(namespace)) ?? []);
-  });
-  return found.flat();
+  const found = new Map<string, Listed>();
+  await visitLedgers(client, namespaces, (ledger) => found.set(nameOf(ledger.id), ledger));
+  return [...found.values()];
+}
+
+/** Every ledger, or for a caller with no cluster-wide rights those that it may list in these namespaces. */
+async function visitLedgers(
+  client: Client,
+  namespaces: readonly string[],
+  visit: (ledger: Listed) => void,
+): Promise<void> {
+  const scan = (namespace: string): Promise<boolean> =>
+    scanLedgers(client, namespace, visit).then(
+      () => true,
+      (error: unknown) => {
+        if (hasCode(error, 403)) return false;
+        throw error;
+      },
+    );
+  if (!(await scan('')))
+    await client.each(new Set(namespaces.filter(Boolean)), async (namespace) => void (await scan(namespace)));
 }
