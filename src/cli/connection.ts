@@ -1,3 +1,4 @@
+import { subscribe } from 'node:diagnostics_channel';
 import { clusterOf, type Cluster } from '../cluster/cluster.js';
 import { Client } from '../kube/client.js';
 import { requestLog, type LoggedRequest } from '../kube/request-log.js';
@@ -9,7 +10,7 @@ import { asFlag } from './wording.js';
 /** Makes no request. */
 export function openCluster(flags: ClusterFlags): { cluster: Cluster; namespace: string } {
   const { config, namespace } = loadKubeconfig(flags);
-  if (flags.verbose) requestLog.subscribe((request) => logRequest(request as LoggedRequest));
+  if (flags.verbose) subscribe(requestLog.name, (request) => logRequest(request as LoggedRequest));
   return { cluster: clusterOf(Client.create(config), asFlag), namespace };
 }
 

@@ -77,7 +77,10 @@ function connectTunnel(proxy: URL, { host, port }: Destination, tls: AgentOption
       request.destroy(Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' })),
     );
     request.on('error', reject).on('connect', ({ statusCode = 0 }, socket) => {
-      if (statusCode === 200) return resolve(socket.setTimeout(0));
+      if (statusCode === 200) {
+        resolve(socket.setTimeout(0));
+        return;
+      }
       socket.destroy();
       reject(new Error(`it answered CONNECT with ${statusCode} ${http.STATUS_CODES[statusCode] ?? ''}`));
     });
