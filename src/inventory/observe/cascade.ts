@@ -8,7 +8,7 @@ import { liveOf } from './live.js';
 import { liveIn, presentIn, readOf, type Contents, type Observed } from './observed.js';
 import { traceOwners } from './owners.js';
 
-export interface Membership {
+export interface PruneScope {
   observed: Observed;
   entries: Entries;
   wanted: readonly { ref: Ref }[];
@@ -21,7 +21,7 @@ export interface Membership {
  */
 export async function observeCascade(
   api: Api,
-  { observed, entries, wanted, dropped }: Membership,
+  { observed, entries, wanted, dropped }: PruneScope,
   members: readonly Ref[],
   trustHeld: boolean = false,
 ): Promise<Observed> {

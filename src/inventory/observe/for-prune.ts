@@ -1,14 +1,14 @@
 import type { GuardInput } from '../guards/guard.js';
 import type { DeleteOptions } from '../options.js';
 import type { Run } from '../run/run.js';
-import { observeCascade, type Membership } from './cascade.js';
+import { observeCascade, type PruneScope } from './cascade.js';
 import { liveIn } from './observed.js';
 import { readOwnRights } from './own-rights.js';
 
 /** Adds to what was observed of the members all else that the guards need. */
 export async function observeForPrune(
   run: Run,
-  membership: Membership & Pick<GuardInput, 'wanted'>,
+  membership: PruneScope & Pick<GuardInput, 'wanted'>,
   mode: GuardInput['mode'],
   { dangerousDeleteContents: deleteContents = false }: DeleteOptions,
 ): Promise<GuardInput> {
