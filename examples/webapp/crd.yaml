@@ -1,0 +1,19 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: { name: webapps.example.com }
+spec:
+  group: example.com
+  scope: Namespaced
+  names: { kind: WebApp, plural: webapps }
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: { status: {} }
+      schema:
+        openAPIV3Schema:
+          type: object
+          required: [spec]
+          properties:
+            spec: { type: object, required: [image], properties: { image: { type: string } } }
+            status: { type: object, x-kubernetes-preserve-unknown-fields: true }
