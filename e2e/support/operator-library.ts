@@ -5,9 +5,14 @@ import { build } from 'esbuild';
 import { onTestFinished } from 'vitest';
 import { connect } from '../../src/index.js';
 import { createReconciler, runController } from '../../src/operator/index.js';
-import type { ControllerEvent, ControllerOptions, ReconcilerOptions } from '../../src/operator/index.js';
+import type {
+  ControllerEvent,
+  ControllerOptions,
+  Reconciler,
+  ReconcilerOptions,
+} from '../../src/operator/index.js';
 import type { Access } from './access.js';
-import type { Admin, Json } from './admin.js';
+import { unique, type Admin, type Json } from './admin.js';
 import { eventually } from './eventually.js';
 import { configMap, customKind } from './objects.js';
 import { root, scratch } from './process.js';
@@ -17,16 +22,24 @@ export async function ownerKind(admin: Admin, adjust = (crd: Json) => crd, scope
   const { crd, group, instance } = customKind({ scope });
   adjust(crd);
   await admin.create(crd);
-  const [ledgerNamespace, ns] = [await admin.namespace('ledgers'), await admin.namespace()];
-  return {
-    type: { apiVersion: `${group}/v1`, kind: 'Widget' },
-    ledgerNamespace,
-    ns,
-    create: (name: string, extra?: Json) =>
-      admin.create(instance(name, scope === 'Cluster' ? '' : ns, extra)),
-    ledgers: () => admin.list('v1', 'ConfigMap', ledgerNamespace, 'kube-inventory.dev/ledger'),
+  const site = async (selector?: string) => {
+    const [ledgerNamespace, ns] = [await admin.namespace('ledgers'), await admin.namespace()];
+    const labelled = (extra: Json = {}) =>
+      selector ? { ...extra, metadata: { labels: { [selector]: '' }, ...extra.metadata } } : extra;
+    return {
+      type: { apiVersion: `${group}/v1`, kind: 'Widget', ...(selector && { selector }) },
+      ledgerNamespace,
+      ns,
+      create: (name: string, extra?: Json) =>
+        admin.create(instance(name, scope === 'Cluster' ? '' : ns, labelled(extra))),
+      ledgers: () => admin.list('v1', 'ConfigMap', ledgerNamespace, 'kube-inventory.dev/ledger'),
+    };
   };
+  /** `apart` gives other namespaces and a selector, which is quicker than another kind. */
+  return { ...(await site()), apart: () => site(unique('site')) };
 }
+
+type OwnerSite = Omit<Awaited<ReturnType<typeof ownerKind>>, 'apart'>;
 
 /** One ConfigMap, named after the owner and holding its size. */
 export const renderSize = ({ metadata, spec }: Json) => [
@@ -36,12 +49,13 @@ export const renderSize = ({ metadata, spec }: Json) => [
 /** Runs until the test ends. Resolves once it leads or stands by. */
 export async function testController(
   access: Access,
-  { type, ledgerNamespace }: Awaited<ReturnType<typeof ownerKind>>,
+  { type, ledgerNamespace }: OwnerSite,
   hooks: Partial<ReconcilerOptions<Json>> = {},
   options: Partial<ControllerOptions> = {},
+  wrap = (reconcile: Reconciler): ControllerOptions['reconcile'] => reconcile,
 ) {
   const cluster = connect(access.kubeConfig);
-  const reconcile = createReconciler(cluster, { ledgerNamespace, render: renderSize, ...hooks });
+  const reconcile = wrap(createReconciler(cluster, { ledgerNamespace, render: renderSize, ...hooks }));
   const events: ControllerEvent[] = [];
   const abort = new AbortController();
   const onEvent = (event: ControllerEvent) => events.push(event);
@@ -55,7 +69,12 @@ export async function testController(
     let before = -1;
     await eventually(() => before === (before = seen('step').length), { everyMs: 1500 });
   };
-  return { cluster, stop, seen, settled };
+  /** Waits for this many more steps. */
+  const steps = (count: number) => {
+    const goal = seen('step').length + count;
+    return eventually(() => seen('step').length >= goal, { everyMs: 20 });
+  };
+  return { cluster, stop, seen, settled, steps };
 }
 
 /** Runs a program that imports the package by name, until the test ends. */

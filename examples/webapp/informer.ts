@@ -9,14 +9,17 @@ const [ledgerNamespace = 'default', backupUrl = 'http://backup'] = process.argv.
 const kubeConfig = new KubeConfig();
 kubeConfig.loadFromDefault();
 const cluster = connect(kubeConfig);
-const loop = createLoop(cluster, { reconcile: createReconciler(cluster, webApp(ledgerNamespace, backupUrl)) });
+const loop = createLoop(cluster, {
+  reconcile: createReconciler(cluster, webApp(ledgerNamespace, backupUrl)),
+});
 
 const api = kubeConfig.makeApiClient(CustomObjectsApi);
 const informer = makeInformer(kubeConfig, '/apis/example.com/v1/webapps', () =>
   api.listClusterCustomObject({ group: 'example.com', version: 'v1', plural: 'webapps' }),
 );
 // The items of the first list may not say what they are.
-const enqueue = (owner: KubernetesObject) => loop.enqueue({ ...owner, apiVersion: 'example.com/v1', kind: 'WebApp' });
+const enqueue = (owner: KubernetesObject) =>
+  loop.enqueue({ ...owner, apiVersion: 'example.com/v1', kind: 'WebApp' });
 informer.on('add', enqueue);
 informer.on('update', enqueue);
 informer.on('delete', enqueue);

@@ -12,17 +12,31 @@ export const webApp = (ledgerNamespace: string, backupUrl: string): ReconcilerOp
     const stringData = { PGHOST: db, PGDATA: '/data/pg', POSTGRES_PASSWORD: (await seed()).toString('hex') };
     const pod = (app: string, main: object, restartPolicy = 'Always') => ({
       metadata: { labels: { app } },
-      spec: { restartPolicy, containers: [{ name: 'main', envFrom: [{ secretRef: { name: db } }], ...main }] },
+      spec: {
+        restartPolicy,
+        containers: [{ name: 'main', envFrom: [{ secretRef: { name: db } }], ...main }],
+      },
     });
-    const run = (app: string, main: object) => ({ selector: { matchLabels: { app } }, template: pod(app, main) });
+    const run = (app: string, main: object) => ({
+      selector: { matchLabels: { app } },
+      template: pod(app, main),
+    });
     const expose = (app: string, port: number) => ({ selector: { app }, ports: [{ port }] });
     const after = (member: string) => ({ 'kube-inventory.dev/depends-on': member });
-    const object = (apiVersion: string, kind: string, name: string, spec: object, annotations = {}) => ({ apiVersion, kind, metadata: { name, annotations }, spec });
+    const object = (apiVersion: string, kind: string, name: string, spec: object, annotations = {}) => ({
+      apiVersion,
+      kind,
+      metadata: { name, annotations },
+      spec,
+    });
 
     const postgres = { image: 'postgres:17', volumeMounts: [{ name: 'data', mountPath: '/data' }] };
     const disk = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
     const storage = { serviceName: db, volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: disk }] };
-    const migrate = { backoffLimit: 0, template: pod(`${name}-migrate`, { image, args: ['migrate'] }, 'Never') };
+    const migrate = {
+      backoffLimit: 0,
+      template: pod(`${name}-migrate`, { image, args: ['migrate'] }, 'Never'),
+    };
     const again = { ...after(`statefulset/${db}`), 'kube-inventory.dev/recreate': 'true' };
     return [
       { apiVersion: 'v1', kind: 'Secret', metadata: { name: db }, stringData },
