@@ -13,13 +13,6 @@ interface Contender {
   emit: Emit;
 }
 
-const servers = new WeakMap<object, number>();
-const serverOf = (client: Client): number => {
-  const transport = Reflect.get(client, 'transport') as object;
-  servers.set(transport, servers.get(transport) ?? Math.random());
-  return servers.get(transport) ?? 0;
-};
-
 /** The elections that this process takes part in, by cluster and Lease. */
 const elections = new Map<string, Election>();
 
@@ -27,7 +20,7 @@ const elections = new Map<string, Election>();
 export async function runAsLeader(client: Client, lease: LeaseOptions, contender: Contender): Promise<void> {
   const { signal } = client.scope;
   signal.throwIfAborted();
-  const key = `${serverOf(client)} ${lease.namespace}/${lease.name}`;
+  const key = `${client.server} ${lease.namespace}/${lease.name}`;
   const election = elections.get(key) ?? new Election(new Lease(client, lease));
   elections.set(key, election);
   election.join(contender);

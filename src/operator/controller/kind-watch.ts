@@ -41,6 +41,8 @@ export class KindWatch {
   private readonly objects = new Map<string, Followed<ObjectInterest>>();
   private readonly lists = new Map<string, Followed<ListInterest>>();
   private readonly paused = new Map<Interest, () => void>();
+  /** Those that an event has contradicted. A later event, which may be a replay, does not undo that. */
+  private readonly outdated = new WeakSet<Interest>();
   private readonly health = new StreamHealth();
   private readonly stopper = new AbortController();
   private syncedAt: number = Infinity;
@@ -100,8 +102,10 @@ export class KindWatch {
     const followed = all.get(key);
     if (!followed || !this.health.isCurrent || Math.max(followed.since, this.syncedAt) > readAt) return false;
     if (interest.role === 'list') return followed.changedAt < readAt;
-    const { latest = interest.seen } = followed;
-    return latest !== undefined && causeFor(interest, interest.seen, latest) === undefined;
+    const { seen, role } = interest;
+    if (role !== 'proof') return seen !== undefined && !this.outdated.has(interest);
+    // The events of the last step's own writes to its ledger may arrive after this step has read it.
+    return seen !== undefined && seen.resourceVersion === (followed.latest ?? seen).resourceVersion;
   }
 
   stop(): void {
@@ -146,6 +150,7 @@ export class KindWatch {
 
   private wake(interest: ObjectInterest, uid: string, cause: WakeCause | undefined): void {
     if (!cause || interest.role === 'proof' || this.paused.has(interest)) return;
+    this.outdated.add(interest);
     const pauseMs = (interest.pausedUntil ?? 0) - performance.now();
     if (pauseMs <= 0) return this.listener.wake(uid, cause);
     const cancel = startTimer(pauseMs, () => {

@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
+import type { Depth } from '../../kube/reader.js';
 import { PostedEvents } from './events.js';
 import { Fights } from './fights.js';
 import type { OwnerIntent } from './intent.js';
-import type { Interests } from './loop-link.js';
+import type { Interests, ObjectInterest } from './loop-link.js';
 import type { Condition } from './outcome.js';
 import { RetryState } from './retry-state.js';
 import { Seeds } from './seed.js';
@@ -54,6 +55,13 @@ export interface RestingStep {
   /** As JSON, so that each call of `status` gets its own copy. */
   members: string;
   interests: Interests;
+  oldestReadAt: number;
+}
+
+/** The members that the last step had nothing to do for. */
+export interface IntactMembers extends Pick<RestingStep, 'settings' | 'rendering' | 'oldestReadAt'> {
+  members: { interest: ObjectInterest; json: string; depth: Depth }[];
+  readAt: number;
 }
 
 /** In characters of JSON. */
@@ -64,6 +72,7 @@ export class ReconcilerCache {
   readonly seeds: Seeds;
   readonly renderings = new LRUCache<string, Rendering>({ maxSize: CACHE_SIZE });
   readonly restingSteps = new LRUCache<string, RestingStep>({ maxSize: CACHE_SIZE });
+  readonly intactMembers = new LRUCache<string, IntactMembers>({ maxSize: CACHE_SIZE });
   private readonly states = new LRUCache<string, OwnerState>({ max: 50_000 });
 
   constructor(ledgerNamespace: string) {
@@ -80,5 +89,6 @@ export class ReconcilerCache {
   forgetRender(uid: string): void {
     this.renderings.delete(uid);
     this.restingSteps.delete(uid);
+    this.intactMembers.delete(uid);
   }
 }

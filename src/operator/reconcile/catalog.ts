@@ -8,7 +8,7 @@ const summaries = new WeakMap<Catalog, { apiVersions: string[]; hash: string }>(
 export function summarizeCatalog(catalog: Catalog): { apiVersions: readonly string[]; hash: string } {
   const known = summaries.get(catalog);
   if (known) return known;
-  const kinds = catalog.stored().flatMap((one) => [apiVersionOf(one), `${apiVersionOf(one)}/${one.kind}`]);
+  const kinds = catalog.all().flatMap((one) => [apiVersionOf(one), `${apiVersionOf(one)}/${one.kind}`]);
   const apiVersions = [...new Set([...kinds, ...catalog.stale.map(apiVersionOf)])].sort();
   const summary = { apiVersions, hash: hashJson(apiVersions) };
   summaries.set(catalog, summary);

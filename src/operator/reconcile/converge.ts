@@ -5,6 +5,7 @@ import { readLedger, type Snapshot } from '../../ledger/store.js';
 import { accountExists } from './account.js';
 import { adoptLegacyObjects } from './adopt-legacy.js';
 import { memberNamespaceOf, runOptionsOf, targetOf, type ReconcileContext } from './context.js';
+import { recallIntactMembers } from './intact-members.js';
 import type { Settings } from './options.js';
 import { holdsNotes, ownerRecord, saveNotes, type OwnerNotes } from './owner-record.js';
 import { findPredecessors, inherit, type Predecessor } from './predecessors.js';
@@ -50,7 +51,8 @@ export async function converge(
   if (!handle.alive) return undefined;
   if ('reason' in prepared) return prepared;
 
-  const { rendered, sources } = prepared;
+  const { rendered, sources, digest } = prepared;
+  recallIntactMembers(context, settings, digest, ledger?.entries);
   const applying = adoptAndApply(context, settings, rendered, { ledger, predecessors, seedUid });
   const { value } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.cluster, applying);
   return { ...withMasked(rendered.sensitive, value), rendered, sources };

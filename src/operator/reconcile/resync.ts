@@ -1,20 +1,13 @@
 import { fromJson, toJson } from '../../manifest/json.js';
 import type { RestingStep } from './cache.js';
 import { finalizerOf, type ReconcileContext } from './context.js';
-import { hashJson } from './intent.js';
 import type { Interests } from './loop-link.js';
 import type { Member, Settings } from './options.js';
 import { preflightAndRender } from './render.js';
-import { intervalOf, skipsHooks } from './settings.js';
+import { hashSettings, trustedForMs } from './settings.js';
 import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './slow-work.js';
 import { hashStatus, needsStatusWrite, wantedStatus, type WantedStatus } from './status.js';
 import type { StepResult } from './step-result.js';
-
-/** No watch shows a right that was revoked, or an event that a proxy has lost. So the cluster is read now and then. */
-const trustedForMs = (settings: Settings): number => Math.max(12 * intervalOf(settings), 60_000);
-
-const hashSettings = ({ owner }: ReconcileContext, settings: Settings): string =>
-  hashJson([settings, skipsHooks(owner)]);
 
 /** Remembers a step that ended `Applied`, if it had nothing to do. */
 export function rememberIfResting(
@@ -30,13 +23,14 @@ export function rememberIfResting(
   if (!idle || !rendering || rendering.output !== rendered) return;
   const step: RestingStep = {
     spec: intent.spec,
-    settings: hashSettings(context, settings),
+    settings: hashSettings(context.owner, settings),
     rendering: rendering.digest,
     status: hashStatus(seen.wanted),
     seedUid: rendering.seedUid,
     result: { reason, message, changes },
     members: seen.members,
     interests: seen.interests,
+    oldestReadAt: context.reads.oldestReadAt,
   };
   cache.restingSteps.set(handle.id.uid, step, { size: seen.members.length + toJson(changes).length });
 }
@@ -54,9 +48,9 @@ export async function resyncFromWatches(
   const stands =
     last?.spec === context.intent.spec &&
     loop?.cause === 'due' &&
-    last.settings === hashSettings(context, settings) &&
+    last.settings === hashSettings(context.owner, settings) &&
     handle.finalizers.includes(finalizerOf(context)) &&
-    performance.now() - last.interests.readAt < trustedForMs(settings) &&
+    performance.now() - last.oldestReadAt < trustedForMs(settings) &&
     loop.unchanged(last.interests);
   if (!stands) return undefined;
 

@@ -101,13 +101,12 @@ export function afterRejection(verb: 'apply' | 'delete', error: unknown): StepRe
   if (error.result.error !== undefined) return failed;
 
   const causes = changes.filter(({ action, reason }) => action === 'failed' && reason !== 'blocked');
-  if (causes.every(({ reason }) => reason === 'terminating'))
-    return { reason: WAITING[verb], message, changes };
   if (causes.some(({ hook }) => hook))
     return verb === 'delete' && !message.includes(HOW_TO_SKIP_HOOKS)
       ? withWayOut(failed, 'To delete without hooks')
       : failed;
-  const unhealthy = verb === 'apply' && causes.every(({ reason }) => reason === 'not-ready');
+  const unhealthy =
+    verb === 'apply' && causes.length > 0 && causes.every(({ reason }) => reason === 'not-ready');
   return unhealthy ? { ...failed, reason: 'Unhealthy' } : failed;
 }
 

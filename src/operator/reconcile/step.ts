@@ -5,6 +5,7 @@ import { toJson } from '../../manifest/json.js';
 import { act, settingsFor } from './act.js';
 import { apiAs, isRetry, withSignal, type ReconcileContext } from './context.js';
 import { isTimeout, REPORT_TIMEOUT_MS } from './deadlines.js';
+import { rememberIntactMembers } from './intact-members.js';
 import { interestsOf, statusUsesMembers } from './interests.js';
 import { membersAfter, readMembers, type MemberRef } from './members.js';
 import type { Member, Settings } from './options.js';
@@ -27,6 +28,7 @@ export async function liveStep(context: ReconcileContext, parent?: AbortSignal):
   const { result, members } = await withMembers(context, settings, explained(context, acted.result), refs);
   const interests = refs && interestsOf(context, settings, result, result.done ? [] : refs);
   state.interests = interests ?? state.interests;
+  if (interests) rememberIntactMembers(context, settings, result, interests);
 
   return whileReporting(context, result, parent, async (reporting) => {
     const unedited = toJson(members ?? []);

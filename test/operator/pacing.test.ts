@@ -1,0 +1,53 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { mayMatch } from '../../src/operator/controller/label-selector.js';
+import { Fights } from '../../src/operator/reconcile/fights.js';
+import { RetryState } from '../../src/operator/reconcile/retry-state.js';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+test('a backoff grows across the waiting steps between failures, and not with each sight of one failure', () => {
+  const retry = new RetryState();
+  const pauses = [1, 2, 3, 4].map(() => {
+    expect(retry.isDue(performance.now())).toBe(true);
+    retry.afterWaiting(true, true);
+    expect(retry.isDue(performance.now())).toBe(false);
+    const pauseMs = retry.afterFailure(false);
+    expect(retry.afterFailure(false)).toBe(pauseMs);
+    vi.advanceTimersByTime(pauseMs);
+    return pauseMs;
+  });
+  expect(pauses[3]).toBeGreaterThan(6 * pauses[0]);
+});
+
+test('a fight that goes on for ten minutes costs about two repairs a minute', () => {
+  const fights = new Fights();
+  const repair = {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    namespace: 'a',
+    name: 'b',
+    action: 'updated',
+    reason: 'drifted',
+  };
+  let repairs = 0;
+  for (const endAt = performance.now() + 600_000; performance.now() < endAt; repairs++) {
+    fights.observe([repair], () => undefined);
+    vi.advanceTimersByTime(fights.pausedUntil({ ...repair, group: '' }) - performance.now() + 50);
+  }
+  expect(repairs).toSatisfy((count) => count > 20 && count < 40);
+  expect(fights.news.message).toContain('another controller keeps changing ConfigMap a/b');
+});
+
+test.each([
+  [undefined, true],
+  ['app=shop, tier', true],
+  ['app==shop,!canary,tier!=db', true],
+  ['app in (a, b),tier notin (c)', true],
+  ['app=other', false],
+  ['app in (shop, b),canary', false],
+  ['!tier', false],
+  ['app!=shop', false],
+])('the selector %s lets a change wake its owner: %s', (selector, wakes) => {
+  expect(mayMatch(selector, { app: 'shop', tier: 'web' })).toBe(wakes);
+});
