@@ -206,7 +206,7 @@ test('with watch events delayed, dropped and replayed, nothing is wrongly delete
     { timeoutMs: 120_000, everyMs: 500 },
   );
   const deleted = recorder
-    .seen({ method: 'DELETE', path: site.ns })
+    .seen({ method: 'DELETE', path: `/${site.ns}/` })
     .filter(({ status }) => status === 200)
     .map(({ path }) => path.split('/').at(-1));
   expect(deleted).not.toEqual([]);

@@ -191,7 +191,7 @@ test("a restored owner with adopt takes its predecessor's members and seed, even
       await admin.patch(ledger, { data: { lock: null } });
 
     const { conditions, inventory } = await step(render, { adopt: true }, { of: current });
-    expect(conditions[0], `after write ${nth}`).toMatchObject({ reason: 'Applied' });
+    expect(conditions[0].message, `after write ${nth}`).toBe('1 object applied');
     expect(await admin.get(before)).toMatchObject({
       data: before.data,
       metadata: { uid: before.metadata.uid },

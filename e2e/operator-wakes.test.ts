@@ -157,7 +157,7 @@ test("a delete hook runs as the tenant, and is skipped with a warning once the t
   await admin.delete(serviceAccount('deployer', ns));
   await admin.delete(second);
   expect((await reconcile(second)).warnings).toEqual([
-    expect.stringMatching(/delete hooks are skipped.*deployer/),
+    expect.stringMatching(/hooks.*skipped|skipped.*hooks/),
   ]);
   expect([await admin.get(second), kubelet.order()]).toEqual([undefined, ['pre-delete']]);
 });

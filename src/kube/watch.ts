@@ -1,12 +1,12 @@
 import { apiVersionOf } from '../manifest/identity.js';
 import type { Client } from './client.js';
 import type { Resource } from './discovery.js';
-import { ApiError, hasCode, type Status } from './errors.js';
-import type { Depth } from './reader.js';
-import { METADATA_ONLY } from './request.js';
-import { collectionPath, type Stored } from './resource.js';
+import { hasCode } from './errors.js';
+import type { Depth, Query } from './reader.js';
+import type { Stored } from './resource.js';
 import { sleep } from './retry.js';
 import { UnservedError, type Api } from './read-many.js';
+import { watchEvents } from './watch-events.js';
 
 export interface Kind {
   group: string;
@@ -32,18 +32,13 @@ export interface Watch extends Kind {
 
 export type StreamState = 'open' | 'ended' | 'broken';
 
-type Notice =
-  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: Stored }
-  | { type: 'ERROR'; object: Status & { code?: number } };
-
 interface Position {
-  path: string;
+  query: Query;
   resourceVersion: string;
 }
 
-// The server ends each watch after this long, so a connection that stays silent for longer is dead.
+/** The server ends each stream after this long, which is how a dead connection shows. */
 const WATCH_SECONDS = 15;
-const SILENCE_MS = (WATCH_SECONDS + 5) * 1000;
 
 export async function served({ client, discovery }: Api, { group, kind, version }: Kind): Promise<Resource> {
   const catalog = await discovery.catalog(client, (cached) => !!cached.find(group, kind, version));
@@ -95,30 +90,14 @@ async function sync(api: Api, target: Watch): Promise<Position> {
     objects.push(...page.items.map((item) => ({ ...type, ...item })));
   }
   target.onSync(objects);
-  return { path: collectionPath(endpoint, namespace), resourceVersion };
+  return { query: { endpoint, namespace, depth, labelSelector }, resourceVersion };
 }
 
 async function follow(client: Client, target: Watch, position: Position): Promise<void> {
-  const { path, resourceVersion } = position;
-  const query = {
-    watch: 'true',
-    allowWatchBookmarks: 'true',
-    timeoutSeconds: WATCH_SECONDS,
-    labelSelector: target.labelSelector,
-    resourceVersion,
-  };
-  const accept = target.depth === 'metadata' ? METADATA_ONLY : undefined;
-  const response = await client.stream({ method: 'GET', path, query, accept }, SILENCE_MS);
-  target.onStream?.('open');
-  let partial = '';
-  for await (const chunk of response.setEncoding('utf8')) {
-    const lines = (partial + String(chunk)).split('\n');
-    partial = lines.pop() ?? '';
-    for (const line of lines) {
-      const { type, object } = JSON.parse(line) as Notice;
-      if (type === 'ERROR') throw new ApiError(object.code ?? 500, object);
-      if (type !== 'BOOKMARK') target.onChange(object, type === 'DELETED');
-      position.resourceVersion = object.metadata.resourceVersion;
-    }
+  const onOpen = (): void => target.onStream?.('open');
+  const events = watchEvents(client, position.query, position.resourceVersion, WATCH_SECONDS, onOpen);
+  for await (const { type, object } of events) {
+    if (type !== 'BOOKMARK') target.onChange(object, type === 'DELETED');
+    position.resourceVersion = object.metadata.resourceVersion;
   }
 }

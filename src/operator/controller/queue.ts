@@ -105,6 +105,11 @@ export class OwnerQueue {
     }
   }
 
+  cancelTimer(uid: string): void {
+    const item = this.items.get(uid);
+    if (item) this.requeue(item, undefined);
+  }
+
   private due(item: Item, cause: WakeCause): void {
     item.causes.add(cause);
     const { step } = item;

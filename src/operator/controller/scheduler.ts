@@ -16,8 +16,8 @@ export class Scheduler {
   readonly queue: OwnerQueue;
   private readonly watches: Watches;
   private readonly catalog: CatalogWatch;
-  /** The owners whose last step failed, with how often in a row `reconcile` has rejected. */
-  private readonly failing = new Map<string, number>();
+  /** The owners whose last step failed or waits, with how often in a row `reconcile` has rejected. */
+  private readonly unfinished = new Map<string, { failed: boolean; rejections: number }>();
 
   /** `ownersAreCurrent` is given if a watch feeds the queue. Without one, an owner that needs no more steps is forgotten. */
   constructor(
@@ -39,13 +39,13 @@ export class Scheduler {
   }
 
   isFailing(uid: string): boolean {
-    return this.failing.has(uid);
+    return this.unfinished.get(uid)?.failed ?? false;
   }
 
   /** Resolves when the owner's last step has ended. */
   remove(uid: string): Promise<void> {
     this.follow(uid, []);
-    this.failing.delete(uid);
+    this.unfinished.delete(uid);
     return this.queue.remove(uid);
   }
 
@@ -80,10 +80,13 @@ export class Scheduler {
     });
     if (!this.queue.has(uid)) return undefined;
 
-    const rejections = rejected ? (this.failing.get(uid) ?? 0) + 1 : 0;
-    if (outcome.error && (rejected || outcome.requeueAfterMs !== undefined))
-      this.failing.set(uid, rejections);
-    else this.failing.delete(uid);
+    const rejections = rejected ? (this.unfinished.get(uid)?.rejections ?? 0) + 1 : 0;
+    const failed = outcome.error !== undefined;
+    const waits = outcome.conditions?.some(({ status }) => status !== 'True');
+    if (rejected || ((failed || waits) && outcome.requeueAfterMs !== undefined))
+      this.unfinished.set(uid, { failed, rejections });
+    // The timer of a wait or a retry that is over would only cause a needless render.
+    else if (this.unfinished.delete(uid)) this.queue.cancelTimer(uid);
     if (told.length > 0) this.follow(uid, told);
     else if (!rejected) this.follow(uid, [membersIn(outcome, startedAt)]);
     return rejected ? backoffMs(rejections) : outcome.requeueAfterMs;

@@ -84,11 +84,7 @@ async function removeMembers(
   if (settings.retain || orphaning)
     return afterRun('delete', (await inventory.release('all', options)).changes);
 
-  const accountIsGone = accounts.length > 0 && account === undefined;
-  if (accountIsGone && ledger.deleteHooks)
-    context.warn(
-      `the delete hooks are skipped: the ServiceAccount ${accounts.join(' or ')} is gone, or its namespace is terminating`,
-    );
-  const hooks = !accountIsGone && !skipsHooks(context.owner);
+  // If the tenant's account is gone, the run skips the hooks that were stored in its name.
+  const hooks = !skipsHooks(context.owner);
   return afterRun('delete', (await inventory.delete({ ...options, hooks })).changes);
 }

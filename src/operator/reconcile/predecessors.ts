@@ -53,5 +53,9 @@ export async function inherit(
 ): Promise<void> {
   const options = runOptionsOf(context);
   if (members === 0) await inventoryAt({ ...target, id, owner }).release('all', options);
-  else await inventoryAt(target).adopt({ from: `inventory:${id.name}` }, { ...options, retire: true });
+  else
+    await inventoryAt(target).adopt(
+      { from: `inventory:${id.name}` },
+      { ...options, retire: true, takeOver: true },
+    );
 }

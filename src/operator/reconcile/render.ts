@@ -60,10 +60,10 @@ async function render(
   const text = output instanceof Error ? output.message : textOf(output);
   if (text === undefined) return rendering;
   const versions = sources.map(({ query, version }) => toJson([query, version])).sort();
-  const digest = hashJson([
-    output instanceof Error || output.inputs === undefined ? text : namesIn(output),
-    versions,
-  ]);
+  // With the same `inputs`, two renders may differ in random values and still ask for the same.
+  const named =
+    output instanceof Error || output.inputs === undefined ? undefined : [output.inputs, output.revision];
+  const digest = hashJson([named ?? text, versions]);
   const size =
     text.length + toJson(sources.map(({ query, value }) => query.verb !== 'capabilities' && value)).length;
   cache.renderings.set(handle.id.uid, { ...rendering, digest }, { size });
@@ -85,13 +85,6 @@ function textOf(output: RenderOutput): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** With `inputs`, two renders may differ in random values and still ask for the same. */
-function namesIn({ objects, inputs, revision }: RenderOutput): unknown {
-  const nameOf = (object: ObjectInput): unknown =>
-    ['namespace', 'name'].map((field) => valueAt(object, 'metadata', field));
-  return [inputs, revision, objects.map((object) => [object.kind, nameOf(object)])];
 }
 
 async function stillStands(
