@@ -2,11 +2,13 @@ import type { IncomingMessage } from 'node:http';
 import PQueue from 'p-queue';
 import { fromJson, toJson } from '../manifest/json.js';
 import type { KubeConfigLike } from './credentials.js';
-import { ApiError } from './errors.js';
+import { ApiError, ConnectionError, hasCode, WriteTimeoutError } from './errors.js';
+import { LONGEST_WRITE_MS } from './pace.js';
 import { liveReader, type Reader } from './reader.js';
 import type { Request } from './request.js';
 import { retryDelay, sleep } from './retry.js';
 import { Transport, type Exchange } from './transport.js';
+import type { Unanswered } from './unanswered.js';
 
 /** What the requests of one run have in common. */
 export interface Scope {
@@ -17,7 +19,10 @@ export interface Scope {
   /** The user to impersonate. */
   as?: string;
   /** Called before each attempt at a write. Gives the milliseconds that the server may spend on it, or rejects. */
-  fence?: () => Promise<number>;
+  fence?: (signal: AbortSignal) => Promise<number>;
+  /** Called when the server has used up what `fence` gave. Says whether to try the write again. */
+  onWriteTimeout?: (limitMs: number) => boolean;
+  unanswered?: Unanswered;
   /** Goes past the process's queue: a lock must be renewed however busy the process is. */
   urgent?: boolean;
   warn?: (message: string) => void;
@@ -30,8 +35,7 @@ export interface Scope {
 export const DEFAULT_CONCURRENCY = 32;
 // Several times one run's share, so that a run whose requests hang leaves room for the others.
 const PROCESS_CONCURRENCY = 512;
-// The server ends a request after 60 s, and a webhook after 30 s.
-const IDLE_MS = 35_000;
+const IDLE_MS = LONGEST_WRITE_MS;
 
 /** JSON requests with retries. `with` derives a client for one run, on the same connections and queue. */
 export class Client {
@@ -62,15 +66,16 @@ export class Client {
 
   async request<T>(request: Request): Promise<T> {
     const body = request.body === undefined ? undefined : toJson(request.body);
-    const attempt = async (): Promise<string> => this.transport.send(await this.prepare(request, body));
-    const text = await this.retrying(() => (this.scope.urgent ? attempt() : this.queue.add(attempt)));
+    const attempt = (): Promise<string> => this.attempt(request, body);
+    const answer = this.retrying(() => (this.scope.urgent ? attempt() : this.queue.add(attempt)));
+    const text = await (this.scope.unanswered?.track(request, answer) ?? answer);
     // Metadata has no integer that a double would round, so its large lists need no care.
     return (request.accept ? JSON.parse(text) : fromJson(text)) as T;
   }
 
   /** Opens a long answer, such as a watch. It holds no place in the queue. */
   stream(request: Request, idleMs: number): Promise<IncomingMessage> {
-    return this.retrying(async () => this.transport.open({ ...(await this.prepare(request)), idleMs }));
+    return this.retrying(() => this.transport.open({ ...this.prepare(request), idleMs }));
   }
 
   /** Runs a task for each item, `concurrency` at a time. It rejects only when none is still running. */
@@ -86,11 +91,30 @@ export class Client {
     if (errors.length > 0) throw errors[0];
   }
 
+  private async attempt(request: Request, body: string | undefined): Promise<string> {
+    const { signal, fence } = this.scope;
+    signal.throwIfAborted();
+    if (request.method === 'GET' || !fence) return this.transport.send(this.prepare(request, body));
+    const limitMs = Math.floor(await fence(signal));
+    const sentAt = performance.now();
+    try {
+      return await this.transport.send(this.prepare(request, body, limitMs));
+    } catch (error) {
+      // At the limit the server answers 504, or 500 with the webhook's name, or just hangs up.
+      const ended =
+        hasCode(error, 500, 504) || (error instanceof ConnectionError && error.code === 'ECONNRESET');
+      const spentMs = performance.now() - sentAt;
+      if (!ended || spentMs < 0.95 * Math.min(limitMs, LONGEST_WRITE_MS)) throw error;
+      throw new WriteTimeoutError(limitMs, spentMs, error);
+    }
+  }
+
   private async retrying<T>(attempt: () => Promise<T>): Promise<T> {
     for (let failures = 1; ; failures++) {
       try {
         return await attempt();
       } catch (error) {
+        if (error instanceof WriteTimeoutError && !this.scope.onWriteTimeout?.(error.limitMs)) throw error;
         const delay = retryDelay(error, failures, this.transport.reached);
         if (delay === undefined) throw this.masked(error);
         await sleep(delay, this.scope.signal);
@@ -104,11 +128,10 @@ export class Client {
     return new ApiError(error.code, { ...error.status, message: mask(error.message) }, error.retryAfterMs);
   }
 
-  private async prepare(request: Request, body?: string): Promise<Exchange> {
-    const { signal, writeSignal = signal, fence, as, warn } = this.scope;
+  private prepare(request: Request, body?: string, limitMs?: number): Exchange {
+    const { signal, writeSignal = signal, as, warn } = this.scope;
     const writes = request.method !== 'GET';
     signal.throwIfAborted();
-    const limitMs = writes && fence ? Math.floor(await fence()) : undefined;
     const query = new URLSearchParams();
     for (const [name, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined) query.set(name, String(value));

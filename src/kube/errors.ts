@@ -32,6 +32,21 @@ export class ApiError extends Error {
   }
 }
 
+/** The server ended a write at its time limit. It may or may not have happened. */
+export class WriteTimeoutError extends ApiError {
+  constructor(
+    readonly limitMs: number,
+    spentMs: number,
+    answer: Error,
+  ) {
+    const webhook = /failed calling webhook ("[^"]*")/.exec(answer.message)?.[1];
+    const slow = webhook ? `the admission webhook ${webhook} is slow` : 'an admission webhook may be slow';
+    super(504, {
+      message: `the API server gave up on the write after ${Math.round(spentMs / 1000)}s: ${slow}`,
+    });
+  }
+}
+
 /** No answer came, so a write may or may not have happened. */
 export class ConnectionError extends Error {
   override readonly name: string = 'ConnectionError';
@@ -52,23 +67,39 @@ export function isAbsent(error: unknown, name: string): boolean {
   return hasCode(error, 404) && error.status.details?.name === name;
 }
 
-// The server has no cause type for immutability, and each kind words it in its own way.
-const IMMUTABLE =
-  /immutable|may not change|cannot change|may not be (changed|updated)|updates to .* are forbidden/;
+// The server has no cause type for immutability, and each kind, CEL rule and webhook words it in its own way.
+const IMMUTABLE = new RegExp(
+  [
+    /immutab|unchangeable|once (it is |it's )?set/,
+    /(can ?not|can't|(may|must|should) not|not allowed to) (change|be (changed|updated|modified|edited|mutated))/,
+    /(updates to|changes to|changing|updating|modifying) .* (is|are) (forbidden|not (allowed|permitted|supported))/,
+    /failed rule: .*(\bself\S* ?== ?oldSelf|\boldSelf\S* ?== ?self)/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'i',
+);
 
-/** The server quotes the value that it refuses, and that may hold any word. */
+/** The server quotes the value that it refuses, and the names of object and policy. Those may hold any word. */
 const saysImmutable = ({ message = '' }: Cause): boolean =>
-  IMMUTABLE.test(message.replace(/"(\\.|[^"\\])*"/g, ''));
+  IMMUTABLE.test(message.replace(/"(\\.|[^"\\])*"|(?<!\w)'[^']*'/g, ''));
 
 const causesOf = (error: unknown): Cause[] =>
   hasCode(error, 422) ? (error.status.details?.causes ?? []) : [];
 
-/** The fields that the server refused to change, if that is why it refused. */
-export function immutableFields(error: unknown): string[] {
-  const causes = causesOf(error).filter(saysImmutable);
-  return [...new Set(causes.map(({ field = 'a field' }) => field))].filter(
-    (field) => field !== 'metadata.uid',
-  );
+/** A rule on the whole object has no field, which the server writes as `<nil>`. */
+const fieldOf = ({ field = '' }: Cause): string => (field === '<nil>' ? '' : field);
+
+/** One field for each fault that validation found. */
+export const invalidFields = (error: unknown): string[] => causesOf(error).map(fieldOf);
+
+/** The fields that the server refused to change, if that is why it refused. A webhook or a policy names none. */
+export function immutableFields(error: unknown): string[] | undefined {
+  if (!hasCode(error, 400, 403, 422)) return undefined;
+  const given = causesOf(error);
+  const causes = (given.length > 0 ? given : [{ message: error.message }]).filter(saysImmutable);
+  const fields = causes.map(fieldOf).filter((field) => field !== 'metadata.uid');
+  return fields.length > 0 ? [...new Set(fields)].filter(Boolean) : undefined;
 }
 
 /** A precondition failed: the object is not the one that was read, or not as it was read. */
@@ -83,7 +114,8 @@ export function isStale(error: unknown, name: string): boolean {
 export function parseStatus(code: number, body: string): Status {
   try {
     const status: unknown = JSON.parse(body);
-    if (isJsonObject(status) && status.kind === 'Status') return status;
+    // The Status of a timeout has no kind.
+    if (isJsonObject(status) && (status.kind === 'Status' || status.status === 'Failure')) return status;
   } catch {
     // A proxy's page, or the plain text that the server sends for an unknown path.
   }
@@ -98,7 +130,7 @@ const HARMLESS = [
   /ValidatingAdmissionPolicy '[^']*'( with binding '[^']*')? denied request/,
   /^\w+ "[^"]*" not found$/,
   /namespace \S+ because it is being terminated/,
-  /exceeded quota: [^,]*/,
+  /exceeded quota: [^,]*(, (requested|used|limited): [\w./=,-]*\w)*/,
   /\.[\w.]+: field not declared in schema/,
   /etcdserver: [a-z ]+/,
 ];

@@ -37,7 +37,11 @@ export function create(
   client: Client,
   ref: Ref,
   body: object,
-  { dryRun = false, strict = false }: { dryRun?: boolean; strict?: boolean } = {},
+  {
+    dryRun = false,
+    strict = false,
+    depth = 'metadata',
+  }: { dryRun?: boolean; strict?: boolean; depth?: Depth } = {},
 ): Promise<Stored> {
   return client.request({
     method: 'POST',
@@ -47,7 +51,7 @@ export function create(
       fieldValidation: strict ? 'Strict' : undefined,
       dryRun: dryRun ? 'All' : undefined,
     },
-    accept: METADATA_ONLY,
+    accept: depth === 'metadata' ? METADATA_ONLY : undefined,
     body,
   });
 }

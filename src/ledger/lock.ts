@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Client } from '../kube/client.js';
-import { hasCode, isAbsent } from '../kube/errors.js';
+import { hasCode, isAbsent, WriteTimeoutError } from '../kube/errors.js';
+import type { Pace } from '../kube/pace.js';
 import type { Metadata } from '../kube/resource.js';
 import { remove } from '../kube/write.js';
 import { nameOf, type InventoryId, type LastRun, type Ledger, type LockRecord } from './format.js';
@@ -19,8 +20,10 @@ export class LockLostError extends Error {
 const RENEW_EVERY = 1 / 4;
 const MARGIN = 1 / 10;
 const SHORTEST_WRITE = 1 / 4;
+/** A lifetime holds a slow renewal, a slow write after it, and the margin. */
+const WRITES_PER_LIFETIME = 3;
 
-/** A held lock. It is renewed until `commit` or `remove` ends it. */
+/** A held lock. It is renewed until `commit` or `remove` ends it, and lengthened if writes are slow. */
 export class Lock {
   private readonly client: Client;
   private readonly record: LockRecord;
@@ -30,35 +33,44 @@ export class Lock {
   private safeUntil: number = 0;
   private renewal?: Promise<void>;
   private timer?: NodeJS.Timeout;
+  /** Ends the writes that take and renew the lock. */
+  private readonly ending = new AbortController();
 
   constructor(
     client: Client,
     private readonly id: InventoryId,
-    ttlMs: number,
+    private readonly shortestTtlMs: number,
+    private readonly pace: Pace,
     private readonly onLost: (error: LockLostError) => void,
   ) {
-    this.client = client.with({ urgent: true, fence: () => this.ledgerFence() });
+    const onWriteTimeout = (limitMs: number): boolean => pace.ranOut(limitMs);
+    this.client = client.with({ urgent: true, fence: () => this.ledgerFence(), onWriteTimeout });
+    client.scope.signal.addEventListener('abort', () => this.ending.abort(client.scope.signal.reason));
     const holder = `${hostname()} pid ${process.pid}`;
-    this.record = { id: randomUUID(), holder, ttlMs, beat: 0, since: new Date().toISOString() };
+    this.record = { id: randomUUID(), holder, ttlMs: this.ttlMs, beat: 0, since: new Date().toISOString() };
+  }
+
+  /** The lifetime that the next renewal asks for. */
+  private get ttlMs(): number {
+    return Math.max(this.shortestTtlMs, Math.ceil(this.pace.writeMs * WRITES_PER_LIFETIME));
   }
 
   /** Writes the intent and the lock as one. False if the ledger is no longer `seen`, so the plan is out of date. */
   async acquire(seen: Snapshot | undefined, intent: Ledger): Promise<boolean> {
     this.intent = intent;
     this.base = seen?.metadata;
-    if (!(await this.swap(() => this.beat()))) return false;
-    // A failed renewal matters only to the next write, whose fence tries again.
-    this.timer = setInterval(() => void this.renew().catch(() => undefined), this.record.ttlMs * RENEW_EVERY);
-    return true;
+    return this.swap(() => this.beat());
   }
 
   /** How long the server may spend on a write sent now, so that it cannot land after a takeover. */
-  readonly fence = async (): Promise<number> => {
-    const { ttlMs } = this.record;
-    const left = (): number => this.safeUntil - performance.now() - ttlMs * MARGIN;
-    while (left() < ttlMs * SHORTEST_WRITE) await this.renew();
-    return left();
-  };
+  async fence(signal: AbortSignal): Promise<number> {
+    for (;;) {
+      const leftMs = this.safeUntil - performance.now() - this.ttlMs * MARGIN;
+      if (leftMs >= Math.max(this.ttlMs * SHORTEST_WRITE, this.pace.writeMs)) return leftMs;
+      await this.renew();
+      signal.throwIfAborted();
+    }
+  }
 
   /** Stores the outcome and unlocks, in one write. Gives the id that it is stored under. */
   async commit(outcome: Ledger, lastRun: LastRun): Promise<string> {
@@ -97,15 +109,17 @@ export class Lock {
 
   /** A write to the ledger is a compare-and-swap, so it is safe however late it lands. */
   private ledgerFence(): Promise<number> {
-    return Promise.resolve(this.record.ttlMs * (1 - MARGIN));
+    return Promise.resolve(this.ttlMs * (1 - MARGIN));
   }
 
   private async end(
     write: () => Promise<unknown>,
     landed: (now: Snapshot | undefined) => boolean,
   ): Promise<void> {
-    clearInterval(this.timer);
+    // A slow renewal would hold up the unlocking. If it lands all the same, `swap` sees that.
+    this.ending.abort();
     await this.renewal?.catch(() => undefined);
+    clearInterval(this.timer);
     if (!(await this.swap(write, landed))) throw new LockLostError(this.id);
   }
 
@@ -124,10 +138,23 @@ export class Lock {
   }
 
   private async beat(): Promise<void> {
+    this.client.scope.signal.throwIfAborted();
     const sentAt = performance.now();
-    this.record.beat++;
-    this.base = await writeLedger(this.client, this.id, { ...this.intent, lock: this.record }, this.base);
-    this.safeUntil = sentAt + this.record.ttlMs;
+    const { ttlMs } = this;
+    const lock = { ...this.record, ttlMs, beat: ++this.record.beat };
+    // A write that runs out of time is not repeated as it is, since it must ask for a longer lifetime.
+    const client = this.client.with({ onWriteTimeout: undefined, signal: this.ending.signal });
+    try {
+      this.base = await writeLedger(client, this.id, { ...this.intent, lock }, this.base);
+    } catch (error) {
+      if (error instanceof WriteTimeoutError && this.pace.ranOut(error.limitMs)) return this.beat();
+      throw error;
+    }
+    this.safeUntil = sentAt + ttlMs;
+    this.pace.took(performance.now() - sentAt);
+    clearInterval(this.timer);
+    // A failed renewal matters only to the next write, whose fence tries again.
+    this.timer = setInterval(() => void this.renew().catch(() => undefined), ttlMs * RENEW_EVERY);
   }
 
   /** A conflict while the lock is still ours is our own write, whose reply was lost, or someone's added label. */

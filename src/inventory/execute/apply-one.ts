@@ -1,33 +1,21 @@
-import { immutableFields } from '../../kube/errors.js';
 import type { Metadata } from '../../kube/resource.js';
 import { retryOnConflict } from '../../kube/retry.js';
-import { mergePatch, ONLY_IF_ABSENT, serverSideApply } from '../../kube/write.js';
 import type { Entry } from '../../ledger/entry.js';
-import type { InventoryId } from '../../ledger/format.js';
-import { CREATE_ONLY, DIGEST_MARK, IGNORE_FIELDS, ONCE, OWNER_MARK } from '../../manifest/annotations.js';
+import { CREATE_ONLY, DIGEST_MARK, ONCE } from '../../manifest/annotations.js';
 import { keyOf } from '../../manifest/identity.js';
-import type { Manifest } from '../../manifest/object.js';
-import { fieldChanges } from '../member/field-changes.js';
 import { fingerprintOf } from '../member/fingerprint.js';
 import { isJob } from '../member/hooks.js';
-import { withLiveValues } from '../member/ignore-fields.js';
-import { ownerMark } from '../member/mark.js';
-import type { Live } from '../observe/live.js';
 import { observe } from '../observe/observe.js';
 import { liveIn, nothingObserved } from '../observe/observed.js';
-import {
-  entryOfWanted,
-  planApply,
-  type ApplyOperation,
-  type ApplyTask,
-  type ApplyTerms,
-} from '../plan/apply.js';
+import { entryOfWanted, planApply, type ApplyOperation, type ApplyTask } from '../plan/apply.js';
+import { ImmutableError } from '../plan/immutable.js';
 import { settled, type Settled } from '../plan/operation.js';
 import type { Wanted } from '../plan/wanted.js';
 import { ExplainedError } from '../run/failure.js';
 import type { Run } from '../run/run.js';
+import { createObject, createSuccessor } from './create.js';
 import { deleteForRecreate, deleteWanted, type WriteContext } from './recreate.js';
-import { takeFields } from './take-fields.js';
+import { updateObject } from './update.js';
 
 type WriteTask = Exclude<ApplyTask, { do: 'discard' }>;
 
@@ -48,7 +36,8 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
   let { action, reason } = planned.change;
   const decideAgain = async (): Promise<ApplyOperation> => {
     const subjects = { entries: new Map(entry && [[keyOf(ref), entry]]), wanted: [ref] };
-    const observed = await observe(run, subjects, nothingObserved(run.id, context.guardInput.observed.owner));
+    const { owner, listedBy } = context.guardInput.observed;
+    const observed = await observe(run, subjects, { ...nothingObserved(run.id, owner), listedBy });
     const next = planApply(observed, wanted, entry && { ...entry, runFor: undefined }, {
       ...context.terms,
       resumed: false,
@@ -68,7 +57,11 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
         ? operation
         : settled(ref, action, operation.entry, reason && { reason });
     try {
-      const { metadata, same } = await write(run, task, context.terms);
+      const create =
+        reason === 'recreated' || (first.do === 'create' && first.replaces) ? createSuccessor : createObject;
+      const { metadata, same } = await (task.do === 'create'
+        ? create(run, wanted, context.terms)
+        : updateObject(run, task, context.terms));
       const written = writtenEntry(task, entry, metadata);
       const idle = same && task.do === 'update' && action === 'updated';
       return idle && operation === planned
@@ -87,7 +80,7 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
 }
 
 export const recreates = ({ recreate }: Wanted, error: unknown): boolean =>
-  recreate !== undefined && immutableFields(error).length > 0;
+  recreate !== undefined && error instanceof ImmutableError;
 
 function writtenEntry(task: WriteTask, intent: Entry | undefined, metadata: Metadata): Entry {
   const { wanted } = task;
@@ -104,56 +97,4 @@ function writtenEntry(task: WriteTask, intent: Entry | undefined, metadata: Meta
     completed: intent?.uid === metadata.uid ? intent.completed : undefined,
     runFor: wanted.hook && intent?.runFor,
   });
-}
-
-/** `same` is true if nothing but our marks has changed. */
-async function write(
-  run: Run,
-  task: WriteTask,
-  { absorbManagers }: ApplyTerms,
-): Promise<{ metadata: Metadata; same?: boolean }> {
-  const {
-    id,
-    api: { client },
-  } = run;
-  const { wanted } = task;
-  const { ref, manifest } = wanted;
-  if (task.do === 'create')
-    return serverSideApply(client, ref, bodyOf(id, wanted, manifest, { resourceVersion: ONLY_IF_ABSENT }));
-
-  const { live, annotate } = task;
-  const taken = await takeFields(run, ref, live, { manifest, absorbManagers });
-  let preconditions = { uid: live.uid, resourceVersion: (taken?.metadata ?? live).resourceVersion };
-  if (task.do === 'annotate' || annotate) {
-    const { metadata } = await mergePatch(client, ref, {
-      metadata: { ...preconditions, annotations: annotate },
-    });
-    if (task.do === 'annotate') return { metadata };
-    preconditions = { ...preconditions, resourceVersion: metadata.resourceVersion };
-  }
-  // The precondition also proves that these live values are still current.
-  const ignores = manifest.metadata.annotations?.[IGNORE_FIELDS] !== undefined;
-  const fields = ignores ? withLiveValues(manifest, await client.reader.get(ref, 'whole')) : manifest;
-  const applied = await serverSideApply(client, ref, bodyOf(id, wanted, fields, preconditions), {
-    depth: taken ? 'whole' : 'metadata',
-  });
-  const { metadata } = applied;
-  return {
-    metadata,
-    same: taken
-      ? fieldChanges(ref, taken, applied).length === 0
-      : metadata.resourceVersion === live.resourceVersion,
-  };
-}
-
-/** What is sent: `fields` with our marks and the preconditions. */
-export function bodyOf(
-  id: InventoryId,
-  { ref, digest }: Wanted,
-  fields: Manifest,
-  preconditions: object,
-): Manifest {
-  const marks = { [OWNER_MARK]: ownerMark(id, ref), [DIGEST_MARK]: digest };
-  const annotations = { ...fields.metadata.annotations, ...marks };
-  return { ...fields, metadata: { ...fields.metadata, ...preconditions, annotations } };
 }

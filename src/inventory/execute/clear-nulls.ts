@@ -22,7 +22,7 @@ export async function clearNulls(
     const patch = removalPatch(live, fields);
     const { uid, resourceVersion } = live.metadata;
     const metadata = { ...(valueAt(patch, 'metadata') as JsonObject), uid, resourceVersion };
-    const stored = await mergePatch(client, ref, { ...patch, metadata });
+    const stored = await mergePatch(client, ref, { ...patch, metadata }, { depth: 'whole' });
     // The server puts a default straight back.
     if (stored.metadata.resourceVersion === resourceVersion) return stored;
     const removed = listSome(fields.map(describeNullField), 5);

@@ -1,24 +1,21 @@
 import { isRefusal } from '../../kube/errors.js';
 import { NAMESPACES, refTo, type Ref, type Stored } from '../../kube/resource.js';
 import { retryOnConflict } from '../../kube/retry.js';
-import { serverSideApply } from '../../kube/write.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
 import type { JsonObject } from '../../manifest/object.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { contains, isLedgerNamespace } from '../member/containers.js';
 import { fieldChanges } from '../member/field-changes.js';
-import { withLiveValues } from '../member/ignore-fields.js';
 import type { ApplyOptions } from '../options.js';
-import type { ApplyOperation } from '../plan/apply.js';
+import type { ApplyOperation, ApplyTask } from '../plan/apply.js';
 import type { Wanted } from '../plan/wanted.js';
 import type { Change } from '../result.js';
 import { endsTheRun, failureOf, StopError } from '../run/failure.js';
 import type { Run } from '../run/run.js';
-import { bodyOf, recreates } from './apply-one.js';
-import { previewApply } from './preview-apply.js';
+import { recreates } from './apply-one.js';
+import { comparesFields, previewWrite } from './preview-write.js';
 import { checkRecreate, judgeDelete } from './recreate.js';
 import type { Schedule } from './schedule.js';
-import { hasOldManagers } from './take-fields.js';
 
 /** `actions` tries the objects that would be written. `fields` tries them all, and says how each would change. */
 export type DryRunDetail = 'actions' | 'fields';
@@ -41,9 +38,7 @@ export async function serverDryRun(
 
   const judge = async ({ ref, change, task }: ApplyOperation, one: Wanted): Promise<Change> => {
     const compared = (live: Stored | undefined, applied: JsonObject, planned: Change = change): Change => {
-      // The first apply after an adoption may write nothing but our marks, and is then reported as unchanged.
-      if (detail === 'actions' && !(task?.do === 'update' && hasOldManagers(run, task.live, terms)))
-        return planned;
+      if (detail === 'actions' && !comparesFields(run, task, terms)) return planned;
       const fields = fieldChanges(ref, live, applied);
       const { action, reason, ...object } = planned;
       if (fields.length === 0) return action === 'updated' ? { action: 'unchanged', ...object } : planned;
@@ -59,7 +54,7 @@ export async function serverDryRun(
     };
     if (task?.do === 'create' && (task.after ?? task.replaces)) return compared(undefined, one.manifest);
     try {
-      return compared(...(await dryRun(run, one, task?.do === 'create', terms)));
+      return compared(...(await dryRun(run, one, task, terms)));
     } catch (error) {
       if (task?.do === 'update' && recreates(one, error)) {
         await checkRecreate(run, one);
@@ -91,17 +86,14 @@ export async function serverDryRun(
 async function dryRun(
   run: Run,
   wanted: Wanted,
-  creates: boolean,
-  { absorbManagers }: ApplyOptions,
+  task: ApplyTask | undefined,
+  terms: ApplyOptions,
 ): Promise<[Stored | undefined, Stored]> {
-  const { id, api } = run;
-  const { ref, manifest } = wanted;
+  const { ref } = wanted;
   return retryOnConflict(ref.name, async (conflicts) => {
-    const live = creates && conflicts === 0 ? undefined : await api.client.reader.get(ref, 'whole');
-    const fields = live ? withLiveValues(manifest, live) : manifest;
-    const body = bodyOf(id, wanted, fields, { resourceVersion: live?.metadata.resourceVersion });
-    if (live) return [live, await previewApply(run, ref, live, body, { manifest, absorbManagers })];
-    return [live, await serverSideApply(api.client, ref, body, { dryRun: true, depth: 'whole' })];
+    const live =
+      task?.do === 'create' && conflicts === 0 ? undefined : await run.api.client.reader.get(ref, 'whole');
+    return [live, await previewWrite(run, wanted, live, task, terms)];
   });
 }
 

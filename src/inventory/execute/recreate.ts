@@ -2,6 +2,7 @@ import { retryOnConflict } from '../../kube/retry.js';
 import { createIfAbsent, remove } from '../../kube/write.js';
 import type { Entries } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
+import { withoutNulls } from '../../manifest/nulls.js';
 import type { GuardInput } from '../guards/guard.js';
 import { isContainer } from '../member/containers.js';
 import { keepMarkers } from '../member/keep-markers.js';
@@ -9,7 +10,9 @@ import { observeCascade } from '../observe/cascade.js';
 import type { Live } from '../observe/live.js';
 import { observe } from '../observe/observe.js';
 import type { ApplyTerms } from '../plan/apply.js';
+import { isService } from '../plan/immutable.js';
 import { planPrunes } from '../plan/prune.js';
+import { exceedsQuota, fitsInPlaceOf, withoutHeldAddresses } from '../plan/room.js';
 import { stillTerminating } from '../plan/waiting.js';
 import type { Wanted } from '../plan/wanted.js';
 import { ExplainedError } from '../run/failure.js';
@@ -52,12 +55,17 @@ export async function deleteWanted(
   throw new ExplainedError(reason, message);
 }
 
-/** Rejects unless the new object would be accepted. Writes nothing. */
+/** Rejects unless the new object would be accepted once the old one is gone. Writes nothing. */
 export async function checkRecreate(run: Run, { ref, manifest, hook }: Wanted): Promise<void> {
   const marker = keepMarkers(manifest.metadata).prune;
   if (marker) throw refusal(hook !== undefined, `it is marked ${marker}`);
-  // The server validates an object before it finds that the name is taken.
-  await createIfAbsent(run.api.client, ref, manifest, { dryRun: true, strict: true });
+  const { client } = run.api;
+  const live = await client.reader.get(ref, 'whole');
+  const successor = withoutNulls(live && isService(ref) ? withoutHeldAddresses(manifest, live) : manifest);
+  // The server validates an object, and last of all charges its quota, before it finds that the name is taken.
+  await createIfAbsent(client, ref, successor, { dryRun: true, strict: true }).catch((error: unknown) => {
+    if (!live || !exceedsQuota(error) || !fitsInPlaceOf(live, error)) throw error;
+  });
 }
 
 /** Gives the live object if the guards let it go, and undefined if it is gone. Otherwise it rejects. */

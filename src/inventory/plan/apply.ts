@@ -12,19 +12,28 @@ import { entryFor, failed, settled, waiting, type Operation } from './operation.
 import { declaredOwners } from './owner-references.js';
 import type { Wanted, WantedSet } from './wanted.js';
 
-export type ApplyTask = { wanted: Wanted } & (
+export interface UpdateTask {
+  do: 'update' | 'annotate';
+  wanted: Wanted;
+  live: Live;
+  /** It is written first, and on its own for an object that is never updated. */
+  annotate?: Record<string, string>;
+  /** The manifest is the one that was last applied, and someone has edited a field of it. */
+  drifted?: true;
+}
+
+export type ApplyTask =
   | {
       do: 'create';
+      wanted: Wanted;
       /** A terminating object that must go first. */
       after?: Wanted;
       /** The Job or Pod of this name is an earlier run of a hook, and is deleted first. */
       replaces?: boolean;
     }
-  /** `annotate` is written first, and on its own for an object that is never updated. */
-  | { do: 'update' | 'annotate'; live: Live; annotate?: Record<string, string> }
+  | UpdateTask
   /** A hook that has failed, and whose policy is to be deleted then. */
-  | { do: 'discard' }
-);
+  | { do: 'discard'; wanted: Wanted };
 export type ApplyOperation = Operation<ApplyTask>;
 
 export interface ApplyTerms extends ApplyOptions {
@@ -133,7 +142,7 @@ export function planApply(
       !live.keep.delete && { [KEEP]: 'true' }),
   };
   const annotates = Object.keys(annotate).length > 0;
-  const task: ApplyTask = {
+  const task: UpdateTask = {
     do: frozen ? 'annotate' : 'update',
     wanted,
     live,
@@ -164,7 +173,7 @@ export function planApply(
   const intent = next({ uid, fingerprint, ...job, digest, phase, outdated });
   return {
     ...settled(ref, 'updated', intent, drifted ? { reason: 'drifted' } : {}),
-    task,
+    task: drifted && !changed ? { ...task, drifted } : task,
     ungated: !changed,
   };
 }

@@ -1,7 +1,6 @@
-import { ApiError, ConnectionError, hasCode, immutableFields } from '../../kube/errors.js';
+import { ApiError, ConnectionError, hasCode } from '../../kube/errors.js';
 import { UnservedError } from '../../kube/read-many.js';
 import { shortNote } from '../../ledger/capacity.js';
-import { RECREATE } from '../../manifest/annotations.js';
 import { messageOf } from '../../manifest/errors.js';
 import type { Problem } from '../../messages/remedy.js';
 import type { Reason } from '../result.js';
@@ -28,13 +27,6 @@ export class StopError extends ExplainedError {
 }
 
 export function failureOf(error: unknown): Explanation {
-  const fields = immutableFields(error);
-  if (fields.length > 0) {
-    return {
-      reason: 'immutable',
-      message: `${fields.join(', ')} is immutable: rename the object, or annotate it ${RECREATE}: "true"`,
-    };
-  }
   // Validation quotes the value that it refuses, which may be a whole pod template.
   return { reason: reasonOf(error), message: shortNote(messageOf(error), 1000) };
 }

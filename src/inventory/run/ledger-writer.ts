@@ -1,4 +1,5 @@
 import stringify from 'fast-json-stable-stringify';
+import type { Scope } from '../../kube/client.js';
 import { isAbsent } from '../../kube/errors.js';
 import { shortNote } from '../../ledger/capacity.js';
 import { removeDeleteHooks } from '../../ledger/delete-hooks.js';
@@ -65,15 +66,19 @@ export class LedgerWriter {
     private readonly seen: Snapshot | undefined,
     private readonly createNamespace: (() => Promise<unknown>) | undefined,
   ) {
-    this.mutex = new Lock(run.ledgers.with({ signal: run.commitSignal }), run.id, run.lockTtlMs, (error) =>
+    const { id, lockTtlMs, pace } = run;
+    this.mutex = new Lock(run.ledgers.with({ signal: run.commitSignal }), id, lockTtlMs, pace, (error) =>
       run.stop(new StopError('lock-lost', error.message)),
     );
-    const fence = (): Promise<number> =>
-      this.held ? this.mutex.fence() : Promise.reject(new Error('a write came before the lock'));
+    const fenced: Partial<Scope> = {
+      fence: (signal) =>
+        this.held ? this.mutex.fence(signal) : Promise.reject(new Error('a write came before the lock')),
+      onWriteTimeout: (limitMs) => pace.ranOut(limitMs),
+    };
     this.fenced = {
       ...run,
-      api: { ...run.api, client: run.api.client.with({ fence }) },
-      ledgers: run.ledgers.with({ fence }),
+      api: { ...run.api, client: run.api.client.with(fenced) },
+      ledgers: run.ledgers.with(fenced),
     };
   }
 

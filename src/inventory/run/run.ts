@@ -1,6 +1,8 @@
 import { DEFAULT_CONCURRENCY, type Client } from '../../kube/client.js';
+import { Pace } from '../../kube/pace.js';
 import type { Api } from '../../kube/read-many.js';
 import { allowManyListeners, withDeadline } from '../../kube/signals.js';
+import { Unanswered } from '../../kube/unanswered.js';
 import type { Expiry } from '../../ledger/expiry.js';
 import type { InventoryId } from '../../ledger/format.js';
 import { InputError, messageOf, RefusalError } from '../../manifest/errors.js';
@@ -24,9 +26,11 @@ export interface Run extends Pick<Policies, 'owner' | 'ownerReferences'> {
   retriesHooks: boolean;
   defaultNamespace: string;
   signal: AbortSignal;
-  /** Fires some seconds after `signal`, which leaves a stopped run the time to commit. */
+  /** Fires some seconds after `signal`, which leaves a stopped run the time to commit. Later if writes are slow. */
   commitSignal: AbortSignal;
+  /** The lock's lifetime, unless `pace` calls for more. */
   lockTtlMs: number;
+  pace: Pace;
   dryRun: boolean;
   revision: string | undefined;
   emit: (event: InventoryEvent) => void;
@@ -70,13 +74,15 @@ export async function withRun(
     };
     const { id, owner, ownerReferences, impersonate } = target;
     const { waits = true, retriesHooks = true, defaultNamespace = id.namespace } = target;
-    const writeSignal = delayed(signal, WRITE_GRACE_MS);
+    const writeSignal = delayed(signal, () => WRITE_GRACE_MS);
+    const pace = new Pace();
     const run: Run = {
       ...{ id, owner, ownerReferences, waits, retriesHooks, defaultNamespace, wording },
-      ...{ expiry, lockTtlMs, dryRun, revision, emit, warn, stop, signal },
+      ...{ expiry, lockTtlMs, pace, dryRun, revision, emit, warn, stop, signal },
       api: { discovery, client: client.with({ writeSignal, as: impersonate, warn, mask }) },
       ledgers: client,
-      commitSignal: delayed(signal, COMMIT_GRACE_MS),
+      // A renewal may be under way, and the commit comes after it.
+      commitSignal: delayed(signal, () => COMMIT_GRACE_MS + 2 * pace.writeMs),
     };
 
     let result: Result;
@@ -107,13 +113,19 @@ export async function withConnection<T>(
   if (!Number.isInteger(concurrency) || concurrency < 1) {
     throw new InputError('the concurrency must be a whole number, 1 or more');
   }
-  const reasonFor = (cause: 'timeout' | 'parent'): StopError =>
-    cause === 'timeout'
-      ? new StopError('timeout', `timed out after ${timeoutMs / 1000}s`)
-      : new StopError('aborted', 'the run was aborted', { cause: parent?.reason });
+  const unanswered = new Unanswered();
+  const reasonFor = (cause: 'timeout' | 'parent'): StopError => {
+    const why = (what: string): string => [what, unanswered.describe()].filter(Boolean).join(': ');
+    return cause === 'timeout'
+      ? new StopError('timeout', why(`timed out after ${timeoutMs / 1000}s`))
+      : new StopError('aborted', why('the run was aborted'), { cause: parent?.reason });
+  };
   return withDeadline({ timeoutMs, parent, reasonFor }, async (signal, stop) => {
     try {
-      return await body({ ...connection, client: connection.client.with({ signal, concurrency }) }, stop);
+      return await body(
+        { ...connection, client: connection.client.with({ signal, concurrency, unanswered }) },
+        stop,
+      );
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;
       throw new InputError(error.refusals.map((refusal) => withRemedy(refusal, connection.wording)));
@@ -124,8 +136,14 @@ export async function withConnection<T>(
   });
 }
 
-function delayed(signal: AbortSignal, ms: number): AbortSignal {
+/** Follows `signal` after a delay, which may grow while it passes. */
+function delayed(signal: AbortSignal, delayMs: () => number): AbortSignal {
   const controller = new AbortController();
-  signal.addEventListener('abort', () => setTimeout(() => controller.abort(signal.reason), ms).unref());
+  const follow = (waitedMs: number): void => {
+    const ms = delayMs();
+    if (ms > waitedMs) setTimeout(follow, ms - waitedMs, ms).unref();
+    else controller.abort(signal.reason);
+  };
+  signal.addEventListener('abort', () => follow(0));
   return allowManyListeners(controller.signal);
 }

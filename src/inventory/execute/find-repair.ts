@@ -1,0 +1,163 @@
+import { hasCode, immutableFields, invalidFields, isStale } from '../../kube/errors.js';
+import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
+import { mergePatch } from '../../kube/write.js';
+import { apiVersionOf } from '../../manifest/identity.js';
+import type { Manifest } from '../../manifest/object.js';
+import { listSome } from '../../messages/list.js';
+import { withRemedy } from '../../messages/remedy.js';
+import { pathsOf } from '../member/field-set.js';
+import { patchBetween } from '../member/local-apply.js';
+import { explainImmutable, headlessError, namesNoField, staysHeadless } from '../plan/immutable.js';
+import {
+  asFieldSet,
+  atVersionOf,
+  findObstacles,
+  mergedWithout,
+  nearest,
+  withStraysTaken,
+  type Obstacle,
+} from '../plan/repair.js';
+import { ExplainedError, failureOf } from '../run/failure.js';
+import type { Run } from '../run/run.js';
+
+/** An apply to a live object. */
+export interface Merge {
+  ref: Ref;
+  stored: Stored;
+  body: Manifest;
+  /** The manifest is the one that was last applied. */
+  drifted: boolean;
+}
+
+/** How to make an apply work: write `managedFields` first. That changes no field, so it starts no rollout. */
+export interface Repair {
+  managedFields: ManagedFields[];
+  /** What the apply then removes. */
+  removed: Obstacle[];
+  /** The object after both writes, from the server's dry run. */
+  preview: Stored;
+}
+
+/** Each costs a dry run. */
+const MOST_OBSTACLES = 50;
+
+const isInvalid = (error: unknown): boolean => invalidFields(error).length > 0 && !immutableFields(error);
+
+/** The server reads each manager's fields in that manager's API version, whose schema may lack a newer field. */
+const failsToConvert = (error: unknown): boolean =>
+  hasCode(error, 500) &&
+  /field not declared in schema|invalid group\/version/.test(error.message) &&
+  !/typed (patch|live) object/.test(error.message);
+
+/** Whether an apply may have failed for what is in the live object, and not for what is in the manifest. */
+const mayBeRepaired = (ref: Ref, error: unknown): boolean =>
+  (isInvalid(error) || failsToConvert(error)) && !isStale(error, ref.name);
+
+/** For a list item whose key was edited, which an apply would leave beside the one that it puts back. */
+export async function findRekeyed(run: Run, merge: Merge): Promise<Repair | undefined> {
+  if (!merge.drifted) return undefined;
+  const obstacles = findObstacles(merge.ref, merge.stored, merge.body, { invalid: [], drifted: true });
+  const rekeyed = obstacles.filter(({ rekeyed, holders }) => rekeyed && holders.length === 0);
+  return rekeyed.length > 0 ? search(run, merge, obstacles, rekeyed) : undefined;
+}
+
+/**
+ * For an apply that failed with `error`. Rejects with the best account of the fault if there is no repair.
+ * `read` is called only if the live object matters.
+ */
+export async function findRepair(
+  run: Run,
+  ref: Ref,
+  read: () => Promise<Merge>,
+  error: unknown,
+): Promise<Repair> {
+  if (isStale(error, ref.name)) throw error;
+  if (!mayBeRepaired(ref, error))
+    throw explainImmutable(ref, error, namesNoField(ref, error) ? await read() : undefined);
+  const merge = await read();
+  const { stored, body, drifted } = merge;
+  const invalid = invalidFields(error);
+  if (invalid.some((field) => field.startsWith('spec.clusterIP')) && staysHeadless(ref, stored, body))
+    throw headlessError(ref);
+  const obstacles = findObstacles(ref, stored, body, { invalid, drifted });
+  if (invalid.length > 0) return search(run, merge, obstacles, [], error);
+  if (!stored.metadata.managedFields?.some(({ apiVersion }) => apiVersion !== apiVersionOf(ref))) throw error;
+  return search(run, { ...merge, stored: atVersionOf(ref, stored) }, obstacles, []);
+}
+
+/**
+ * The server does not say which field of a union is the stale one. So dry runs leave out the obstacles around the
+ * invalid fields, ever farther out, until one passes. Then each is put back that can be. `given` go in any case.
+ */
+async function search(
+  run: Run,
+  merge: Merge,
+  obstacles: Obstacle[],
+  given: Obstacle[],
+  failure?: unknown,
+): Promise<Repair> {
+  const without = async (removed: Obstacle[]): Promise<Repair> => ({
+    removed,
+    managedFields: withStraysTaken(merge.ref, merge.stored, removed),
+    preview: await rehearse(run, merge, obstacles, removed),
+  });
+  const failures: unknown[] = failure ? [failure] : [];
+  let suspects: Obstacle[] = [];
+  let repair: Repair | undefined;
+  while (!repair) {
+    const untried = obstacles.filter((one) => !given.includes(one) && !suspects.includes(one));
+    const next = nearest(untried, invalidFields(failures.at(-1)));
+    suspects = [...suspects, ...next];
+    if ((failures.length > 0 && next.length === 0) || suspects.length > MOST_OBSTACLES)
+      throw plainest(failures);
+    repair = await without([...given, ...suspects]).catch((error: unknown) => {
+      if (mayBeRepaired(merge.ref, error)) return void failures.push(error);
+      // Leaving out a suspect may itself be a change to an immutable field.
+      throw suspects.length > 0 && immutableFields(error)
+        ? plainest(failures)
+        : explainImmutable(merge.ref, error);
+    });
+  }
+
+  const claims = ({ holders, editors }: Obstacle): number =>
+    holders.length > 0 ? 2 : Math.sign(editors.length);
+  for (const suspect of suspects.sort((a, b) => claims(b) - claims(a))) {
+    const others: Obstacle[] = repair.removed.filter((one) => one !== suspect);
+    if (others.length === given.length) break;
+    repair = (await without(others).catch((error: unknown) => unlessInvalid(merge.ref, error))) ?? repair;
+  }
+  const held = repair.removed.filter(({ holders }) => holders.length > 0);
+  if (held.length > 0) throw heldError(run, held, failures[0]);
+  return repair;
+}
+
+function unlessInvalid(ref: Ref, error: unknown): undefined {
+  if (!hasCode(error, 422) || isStale(error, ref.name)) throw error;
+}
+
+/** The failure with the fewest faults is the one that is most about the manifest. */
+const plainest = (failures: unknown[]): unknown =>
+  failures.reduce((best, next) => (invalidFields(next).length < invalidFields(best).length ? next : best));
+
+/** The server cannot rehearse two writes in a row, so the merge is made here, and it checks and defaults that. */
+function rehearse(
+  { api }: Run,
+  { ref, stored, body }: Merge,
+  all: Obstacle[],
+  removed: Obstacle[],
+): Promise<Stored> {
+  const { metadata, ...fields } = patchBetween(stored, mergedWithout(ref, stored, body, all, removed));
+  const { resourceVersion, managedFields } = stored.metadata;
+  const patch = { ...fields, metadata: { ...(metadata as object), resourceVersion, managedFields } };
+  return mergePatch(api.client, ref, patch, { dryRun: true, depth: 'whole' });
+}
+
+function heldError({ wording }: Run, held: Obstacle[], cause: unknown): ExplainedError {
+  const [manager = '', ...more] = new Set(held.flatMap(({ holders }) => holders));
+  const paths = pathsOf(asFieldSet(held));
+  const who = more.length > 0 ? `managers ${[manager, ...more].join(', ')} hold` : `manager ${manager} holds`;
+  const message = `the field ${who} ${listSome(paths, 3)}, which cannot stand beside this manifest (${failureOf(cause).message})`;
+  const goal = `To delete every field of ${manager} that the manifest lacks, which may restart pods`;
+  const remedy = { goal, option: 'absorbManagers', value: manager };
+  return new ExplainedError('conflict', withRemedy({ message, remedy }, wording), { cause });
+}

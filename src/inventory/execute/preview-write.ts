@@ -1,0 +1,60 @@
+import type { Stored } from '../../kube/resource.js';
+import { create, serverSideApply } from '../../kube/write.js';
+import { withLiveValues } from '../member/ignore-fields.js';
+import { liveOf } from '../observe/live.js';
+import type { ApplyTask, ApplyTerms } from '../plan/apply.js';
+import { headlessError, staysHeadless } from '../plan/immutable.js';
+import { droppedFields } from '../plan/survivors.js';
+import type { Wanted } from '../plan/wanted.js';
+import type { Run } from '../run/run.js';
+import { cannotCreateByApply } from './create.js';
+import { findRekeyed, findRepair, type Merge } from './find-repair.js';
+import { previewApply } from './preview-apply.js';
+import { awaitsFirstApply, hasOldManagers, planHandover } from './take-fields.js';
+import { bodyOf, fieldClaim, needsWholeObject, warnOfSurvivors } from './update.js';
+
+/** The object as `createObject` or `updateObject` would leave it, with their warnings and errors. Writes nothing. */
+export async function previewWrite(
+  run: Run,
+  wanted: Wanted,
+  stored: Stored | undefined,
+  task: ApplyTask | undefined,
+  terms: ApplyTerms,
+): Promise<Stored> {
+  if (!stored) return previewCreate(run, wanted);
+  const { ref, manifest } = wanted;
+  const live = liveOf(stored, ref);
+  const fields = withLiveValues(manifest, stored);
+  if (task && wanted.recreate && staysHeadless(ref, stored, fields)) throw headlessError(ref);
+
+  const body = bodyOf(run.id, wanted, fields, { resourceVersion: live.resourceVersion });
+  const claim = fieldClaim(wanted, live, terms);
+  const drifted = task?.do === 'update' && task.drifted === true;
+  const merge = async (): Promise<Merge> => {
+    if (!hasOldManagers(run, live, claim)) return { ref, stored, body, drifted };
+    const handover = await planHandover(run, ref, stored, claim, awaitsFirstApply(run, live));
+    const { managedFields = stored.metadata.managedFields } = handover;
+    return { ref, stored: { ...stored, metadata: { ...stored.metadata, managedFields } }, body, drifted };
+  };
+  const applied =
+    (drifted ? await findRekeyed(run, await merge()) : undefined)?.preview ??
+    (await previewApply(run, ref, stored, body, claim).catch(
+      async (error: unknown) => (await findRepair(run, ref, merge, error)).preview,
+    ));
+  warnOfSurvivors(run, wanted, droppedFields(live, manifest), stored, applied);
+  return applied;
+}
+
+/** Whether the update looks at the fields that it changes, and so is reported as `unchanged` if there are none. */
+export const comparesFields = (run: Run, task: ApplyTask | undefined, terms: ApplyTerms): boolean =>
+  task?.do === 'update' && (hasOldManagers(run, task.live, terms) || needsWholeObject(task));
+
+async function previewCreate({ id, api }: Run, wanted: Wanted): Promise<Stored> {
+  const { ref, manifest } = wanted;
+  const body = bodyOf(id, wanted, manifest, {});
+  const rehearsal = { dryRun: true, depth: 'whole' } as const;
+  return serverSideApply(api.client, ref, body, rehearsal).catch((error: unknown) => {
+    if (!cannotCreateByApply(error, ref.name)) throw error;
+    return create(api.client, ref, body, { ...rehearsal, strict: true });
+  });
+}

@@ -1,0 +1,72 @@
+import { hasCode, type ApiError } from '../../kube/errors.js';
+import type { Stored } from '../../kube/resource.js';
+import { textAt, valueAt, type Manifest } from '../../manifest/object.js';
+
+/** Thousandths of a CPU have no exact double. */
+const ROUNDING = 1e-9;
+
+export const exceedsQuota = (error: unknown): error is ApiError =>
+  hasCode(error, 403) && error.message.includes('exceeded quota: ');
+
+const listAt = (value: unknown, ...path: string[]): unknown[] => {
+  const list = valueAt(value, ...path);
+  return Array.isArray(list) ? list : [];
+};
+
+/** A Service's manifest without the ports and addresses that the live one holds, and that its deletion frees. */
+export function withoutHeldAddresses(manifest: Manifest, live: Stored): Manifest {
+  const held = new Set([
+    ...listAt(live, 'spec', 'ports').map((port) => valueAt(port, 'nodePort')),
+    ...listAt(live, 'spec', 'clusterIPs').filter((address) => address !== 'None'),
+    valueAt(live, 'spec', 'healthCheckNodePort'),
+  ]);
+  const free = (object: unknown, ...fields: string[]): object =>
+    Object.fromEntries(
+      Object.entries(object ?? {}).filter(
+        ([field, value]) => !fields.includes(field) || ![value].flat().some((one) => held.has(one)),
+      ),
+    );
+  const ports = listAt(manifest, 'spec', 'ports').map((port) => free(port, 'nodePort'));
+  return {
+    ...manifest,
+    spec: { ...free(manifest.spec, 'clusterIP', 'clusterIPs', 'healthCheckNodePort'), ports },
+  };
+}
+
+/** Whether the quota that refused a new object has room for it once `live` is deleted. */
+export function fitsInPlaceOf(live: Stored, { message }: ApiError): boolean {
+  const amounts = (label: string): Map<string, number> => {
+    const pairs = new RegExp(`, ${label}: (\\S*\\w)`).exec(message)?.[1]?.split(',') ?? [];
+    return new Map(pairs.map((pair) => [pair.split('=')[0] ?? '', amountOf(pair.split('=')[1])]));
+  };
+  const [requested, used, limited] = [amounts('requested'), amounts('used'), amounts('limited')];
+  const fits = ([resource, amount]: [string, number]): boolean =>
+    (used.get(resource) ?? NaN) - usage(live, resource) + amount <= (limited.get(resource) ?? NaN) + ROUNDING;
+  return requested.size > 0 && [...requested].every(fits);
+}
+
+/** What an object counts against one resource of a quota. Where in doubt, too little. */
+function usage(live: Stored, resource: string): number {
+  const [, storageClass, name = resource] =
+    /^(.*)\.storageclass\.storage\.k8s\.io\/(.*)/.exec(resource) ?? [];
+  if (storageClass && storageClass !== textAt(live, 'spec', 'storageClassName')) return 0;
+  if (name === 'requests.storage') return amountOf(textAt(live, 'spec', 'resources', 'requests', 'storage'));
+  if (name === 'services.loadbalancers') return Number(textAt(live, 'spec', 'type') === 'LoadBalancer');
+  if (name === 'services.nodeports')
+    return listAt(live, 'spec', 'ports').filter((port) => valueAt(port, 'nodePort')).length;
+  // A pod that has ended counts only as an object.
+  if (/^(Succeeded|Failed)$/.test(textAt(live, 'status', 'phase') ?? ''))
+    return Number(name.startsWith('count/'));
+  if (!/^(requests\.|limits\.|cpu|memory|ephemeral-storage|hugepages-)/.test(name)) return 1;
+  const [, bound = 'requests', compute = ''] = /^(?:(requests|limits)\.)?(.*)/.exec(name) ?? [];
+  return listAt(live, 'spec', 'containers')
+    .map((container) => amountOf(textAt(container, 'resources', bound, compute)))
+    .reduce((sum, amount) => sum + amount, 0);
+}
+
+/** A quantity as the server prints it. */
+function amountOf(quantity: string = '0'): number {
+  const [, digits, prefix = '', binary] = /^(.*?)(?:([mkKMGTPE])(i)?)?$/.exec(quantity) ?? [];
+  const power = prefix === 'm' ? -1 : prefix ? 'KMGTPE'.indexOf(prefix.toUpperCase()) + 1 : 0;
+  return Number(digits) * (binary ? 1024 : 1000) ** power;
+}

@@ -1,0 +1,84 @@
+import type { Ref, Stored } from '../../kube/resource.js';
+import { describe } from '../../manifest/identity.js';
+import type { Manifest } from '../../manifest/object.js';
+import { listSome } from '../../messages/list.js';
+import type { Problem } from '../../messages/remedy.js';
+import {
+  childrenOf,
+  fieldSetOf,
+  fieldsIn,
+  isLeaf,
+  isListItem,
+  partAt,
+  pathsOf,
+  subtract,
+  type FieldSet,
+} from '../member/field-set.js';
+import { withoutFilledIn } from '../member/filled-in.js';
+import { isOurApply } from '../member/fingerprint.js';
+import type { Live } from '../observe/live.js';
+import { headlessError, staysHeadless } from './immutable.js';
+
+/** The fields that our last apply set, and that `body` lacks. */
+export function droppedFields({ appliedFields = '{}' }: Live, body: Manifest): FieldSet {
+  const lacking = (set: FieldSet, value: unknown): FieldSet => {
+    const dropped: FieldSet = {};
+    for (const [key, child] of childrenOf(set)) {
+      const part = partAt(value, key);
+      const inner = part === undefined ? child : lacking(child, part);
+      if (part === undefined || !isLeaf(inner)) dropped[key] = inner;
+    }
+    return dropped;
+  };
+  return lacking(JSON.parse(appliedFields) as FieldSet, body);
+}
+
+/** The fields that both sets name. Owning a map says nothing of what is in it. */
+function shared(a: FieldSet, b: FieldSet): FieldSet {
+  const both: FieldSet = {};
+  for (const [key, child] of childrenOf(a)) {
+    const other = b[key];
+    if (!other) continue;
+    const whole = (isLeaf(child) && isLeaf(other)) || (isListItem(key) && '.' in child && '.' in other);
+    const inner = whole ? child : shared(child, other);
+    if (whole || !isLeaf(inner)) both[key] = inner;
+  }
+  return both;
+}
+
+/**
+ * A warning for the dropped fields that an apply has left as they were. `after` may be metadata alone if there is
+ * no `before`. A field that fell back to its default is gone, even if it had that value already.
+ */
+export function survivorWarnings(
+  ref: Ref,
+  manifest: Manifest,
+  dropped: FieldSet,
+  before: Stored | undefined,
+  after: Stored,
+): Problem[] {
+  const stays = (fields: FieldSet, why: string): string =>
+    `${describe(ref)} still has ${listSome(pathsOf(fields), 5)}, which its manifest no longer sets: ${why}`;
+  const warnings: Problem[] = [];
+  let unowned = before ? fieldsIn(dropped, withoutFilledIn(ref, after), before) : {};
+  for (const entry of after.metadata.managedFields ?? []) {
+    const fields = isOurApply(entry) ? {} : shared(dropped, fieldSetOf(ref, entry));
+    if (isLeaf(fields)) continue;
+    unowned = subtract(unowned, fields);
+    const { manager = '' } = entry;
+    const goal = `To delete every field of ${manager} that the manifest lacks, which may restart pods`;
+    // An autoscaler writes through a subresource, and handing `replicas` over to it is why that is dropped.
+    if (!entry.subresource)
+      warnings.push({
+        message: stays(fields, `the field manager ${manager} sets that too`),
+        remedy: { goal, option: 'absorbManagers', value: manager },
+      });
+  }
+  if (unowned['f:spec']?.['f:clusterIP'] && staysHeadless(ref, after, manifest)) {
+    warnings.push({ message: `${describe(ref)}: ${headlessError(ref).message}` });
+    unowned = subtract(unowned, { 'f:spec': { 'f:clusterIP': {} } });
+  }
+  if (isLeaf(unowned)) return warnings;
+  const why = 'the API server keeps such a value or fills it in. To change it, set another in the manifest';
+  return [...warnings, { message: stays(unowned, why) }];
+}
