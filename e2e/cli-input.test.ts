@@ -100,3 +100,16 @@ test.each(['', 'apply', 'diff', 'delete', 'list', 'record', 'adopt', 'release', 
     expect(stdout).toMatch(RegExp(`Examples:[^]*inventory ${name}`));
   },
 );
+
+test('a long input is parsed while the ledger is read, and a fault at its end still writes nothing', async () => {
+  const proxy = await testProxy();
+  const stdin = `${Array.from({ length: 30_000 }, (_, n) => yaml(`n${n}`)).join('---\n')}---\na: b: c\n`;
+  const args = ['apply', 'web', '-n', await admin.namespace(), '-f', '-'];
+
+  const refused = await proxy.inventory(args, { stdin });
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('not valid YAML') });
+  expect(proxy.requests.map(({ method }) => method)).toEqual(['GET', 'GET', 'GET']);
+
+  proxy.close();
+  expect(await proxy.inventory(args, { stdin })).toMatchObject({ code: 2, stderr: refused.stderr });
+});

@@ -2,7 +2,7 @@ import { createReadStream, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { InputError } from '../manifest/errors.js';
 import type { Manifest } from '../manifest/object.js';
-import { MAX_INPUT_BYTES, parseTexts } from '../manifest/parse.js';
+import { MAX_INPUT_BYTES, parseTexts, parseTextsAsync, type Text } from '../manifest/parse.js';
 import { causeOf } from '../messages/file-error.js';
 import { shellWord } from '../messages/shell.js';
 import type { InputFlags } from './flags.js';
@@ -10,17 +10,32 @@ import type { InputFlags } from './flags.js';
 const STDIN = '-';
 
 /** The objects of `-k`, or of every `-f` in order. The limits are for all of them together. */
-export async function readObjects(flags: InputFlags): Promise<Manifest[]> {
+export const readObjects = async (flags: InputFlags): Promise<Manifest[]> =>
+  parseTexts(await readTexts(flags));
+
+/** Starts `use` while the objects are still being parsed. A fault in the input is reported before any other. */
+export async function whileParsing<T>(
+  flags: InputFlags,
+  use: (objects: Promise<Manifest[]>) => Promise<T>,
+): Promise<T> {
+  const objects = parseTextsAsync(await readTexts(flags));
+  const [parsed, used] = await Promise.allSettled([objects, use(objects)]);
+  if (parsed.status === 'rejected') throw parsed.reason;
+  if (used.status === 'rejected') throw used.reason;
+  return used.value;
+}
+
+async function readTexts(flags: InputFlags): Promise<Text[]> {
   const { filename: paths = [], kustomize: folder } = flags;
   if (folder !== undefined) {
     if (paths.length > 0 || flags.recursive) throw new InputError('-k cannot be used with -f or -R');
     const { buildKustomization } = await import('./kustomize.js');
     const text = await naming(folder, () => buildKustomization(folder));
-    return parseTexts([{ source: `${folder} (as built)`, text }]);
+    return [{ source: `${folder} (as built)`, text }];
   }
   if (paths.indexOf(STDIN) !== paths.lastIndexOf(STDIN)) throw new InputError('-f - can be given only once');
   const decoder = new TextDecoder('utf-8', { fatal: true });
-  const texts: { source: string; text: string }[] = [];
+  const texts: Text[] = [];
   let room = MAX_INPUT_BYTES;
   for (const path of paths) {
     for (const file of await naming(path, () => filesAt(path, flags))) {
@@ -38,7 +53,7 @@ export async function readObjects(flags: InputFlags): Promise<Manifest[]> {
       });
     }
   }
-  return parseTexts(texts);
+  return texts;
 }
 
 /** Flux has a resource named Kustomization, which is often kept in a file of this name too. */

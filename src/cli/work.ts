@@ -1,5 +1,5 @@
 // What the commands load once they run. One import makes it one file of the bundle.
-export { readObjects } from './input.js';
+export { readObjects, whileParsing } from './input.js';
 export { differences, formatDiff } from './print/diff.js';
 export { formatHistory } from './print/history.js';
 export { formatListings } from './print/listing.js';

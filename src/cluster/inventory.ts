@@ -24,10 +24,19 @@ import type { AdoptSource } from '../migrate/source.js';
  * input was refused, and with `IncompleteError` if it left anything undone.
  */
 export interface Inventory {
-  /** Applies the objects, records them, and prunes the members that are not among them. */
-  apply(objects: readonly ObjectInput[], options?: ApplyOptions): Promise<Result>;
+  /**
+   * Applies the objects, records them, and prunes the members that are not among them.
+   * Given a promise, it connects and reads the ledger while that settles.
+   */
+  apply(
+    objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>,
+    options?: ApplyOptions,
+  ): Promise<Result>;
   /** What `apply` would do, field by field. Writes nothing. */
-  diff(objects: readonly ObjectInput[], options?: ApplyOptions): Promise<Result>;
+  diff(
+    objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>,
+    options?: ApplyOptions,
+  ): Promise<Result>;
   /** Deletes every member, waits until each is gone, then removes the ledger. */
   delete(options?: DeleteOptions): Promise<Result>;
   /** Waits until every member is ready. It needs no manifests, and writes nothing. */

@@ -20,6 +20,16 @@ export function allowManyListeners(signal: AbortSignal): AbortSignal {
   return signal;
 }
 
+/** Stops waiting for work that cannot itself be cancelled. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
 export interface Deadline {
   timeoutMs: number;
   parent?: AbortSignal;

@@ -9,6 +9,8 @@ import { identityProblems, metadataProblems, problemAt } from './validate.js';
 
 export { MAX_INPUT_BYTES };
 
+const FILES_IN_A_SLICE = 32;
+
 /**
  * Reads YAML or JSON as kubectl does, and returns its objects, with Lists flattened.
  * `source` names the text in messages.
@@ -19,18 +21,45 @@ export function parseManifests(text: string, options: { source?: string } = {}):
   return parseTexts([{ text, source: options.source ?? 'input' }]);
 }
 
-/** Several files as one input, which share its limits. */
-export function parseTexts(texts: readonly { text: string; source: string }[]): Manifest[] {
-  const counter = new ValueCounter();
-  let count = 0;
-  return texts.flatMap(({ text, source }) => {
-    const manifests = parseText(text, source, counter);
-    checkObjectCount((count += manifests.length), source);
-    return manifests;
-  });
+export interface Text {
+  text: string;
+  /** Its name in messages. */
+  source: string;
 }
 
-function parseText(text: string, source: string, counter: ValueCounter): Manifest[] {
+/** Several files as one input, which share its limits. */
+export function parseTexts(texts: readonly Text[]): Manifest[] {
+  const parsing = parseSlices(texts);
+  for (;;) {
+    const { done, value } = parsing.next();
+    if (done) return value;
+  }
+}
+
+/** The same, and the event loop runs every few milliseconds, so that requests make progress meanwhile. */
+export async function parseTextsAsync(texts: readonly Text[]): Promise<Manifest[]> {
+  const parsing = parseSlices(texts);
+  for (;;) {
+    const { done, value } = parsing.next();
+    if (done) return value;
+    await new Promise(setImmediate);
+  }
+}
+
+function* parseSlices(texts: readonly Text[]): Generator<void, Manifest[]> {
+  const counter = new ValueCounter();
+  const parsed: Manifest[][] = [];
+  let count = 0;
+  for (const text of texts) {
+    if (parsed.length % FILES_IN_A_SLICE === FILES_IN_A_SLICE - 1) yield;
+    const manifests = yield* parseText(text, counter);
+    checkObjectCount((count += manifests.length), text.source);
+    parsed.push(manifests);
+  }
+  return parsed.flat();
+}
+
+function* parseText({ text, source }: Text, counter: ValueCounter): Generator<void, Manifest[]> {
   if (Buffer.byteLength(text) > MAX_INPUT_BYTES) {
     throw new InputError(`${source}: larger than the limit of ${MAX_INPUT_BYTES / 2 ** 20} MiB`);
   }
@@ -39,7 +68,8 @@ function parseText(text: string, source: string, counter: ValueCounter): Manifes
   const clean = text.replace(/^\uFEFF/gm, '');
 
   const problems: string[] = [];
-  const objects = flatten(readJson(clean, locate, counter) ?? readYaml(clean, locate, counter), problems);
+  const documents = readJson(clean, locate, counter) ?? (yield* readYaml(clean, locate, counter));
+  const objects = flatten(documents, problems);
   if (problems.length > 0 || objects.some(({ object }) => identityProblems(object).length > 0)) {
     // The caller will not get as far as the other checks, so say now all that needs fixing.
     const causes = objects.flatMap((found) =>

@@ -5,10 +5,15 @@ import type { Locate, Located } from './origin.js';
 import { KUBECTL_SCHEMA } from './scalars.js';
 import { yamlListener } from './yaml-listener.js';
 
-/** The documents of a YAML stream, without the empty ones. */
-export function readYaml(text: string, locate: Locate, counter: ValueCounter): Located[] {
+/** A few milliseconds of parsing. */
+const SLICE_CHARACTERS = 16_000;
+
+/** The documents of a YAML stream, without the empty ones. It yields between two slices of the text. */
+export function* readYaml(text: string, locate: Locate, counter: ValueCounter): Generator<void, Located[]> {
   checkLineCount(text, locate);
   const documents: Located[] = [];
+  let linesBefore = 0;
+  const locateInSlice: Locate = (line) => locate(linesBefore + line);
   const options = {
     schema: KUBECTL_SCHEMA,
     // Charts repeat labels, and kubectl keeps the last.
@@ -17,19 +22,30 @@ export function readYaml(text: string, locate: Locate, counter: ValueCounter): L
     maxDepth: MAX_DEPTH + 2,
     // The budget for aliases covers merges.
     maxTotalMergeKeys: -1,
-    listener: yamlListener(locate, counter, (value, line) => {
-      const origin = locate(line);
+    listener: yamlListener(locateInSlice, counter, (value, line) => {
+      const origin = locateInSlice(line);
       if (value !== null) checkObjectCount(documents.push({ value, origin }), origin);
     }),
   };
   counter.nextObject();
-  try {
-    loadAll(text, null, options as unknown as LoadOptions);
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    throw new InputError(`${locate(error.mark.line + 1)}: ${causeOf(error.reason)}`);
+  // A directive such as `%YAML` belongs to the `---` after it, so such a text stays whole.
+  const boundary = /\n(?=---[ \r\n])/g;
+  const sliceLength = /^%/m.test(text) ? text.length : SLICE_CHARACTERS;
+  for (let start = 0; ;) {
+    boundary.lastIndex = start + sliceLength;
+    const end = boundary.test(text) ? boundary.lastIndex : text.length;
+    const slice = text.slice(start, end);
+    try {
+      loadAll(slice, null, options as unknown as LoadOptions);
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      throw new InputError(`${locateInSlice(error.mark.line + 1)}: ${causeOf(error.reason)}`);
+    }
+    if (end === text.length) return documents;
+    linesBefore += slice.match(/\r\n?|\n/g)?.length ?? 0;
+    start = end;
+    yield;
   }
-  return documents;
 }
 
 /** js-yaml joins a string from one piece for each line and escape, and tells no listener until it has them all. */

@@ -76,7 +76,7 @@ function planInheritance(
   const ownership = ownershipOf(observed, entry, live, entry);
   if (live.markedBy === nameOf(id)) {
     if (own?.uid === uid) return asItIs;
-  } else if (ownership.is === 'rival') {
+  } else if (ownership.is === 'elsewhere') {
     const message = `it belongs to the inventory ${ownership.inventory} now`;
     return { ...objectId(ref, uid), reason: 'managed', message };
   } else if (live.markedBy !== nameOf(observed.id)) {

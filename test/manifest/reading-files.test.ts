@@ -75,3 +75,13 @@ test('an alias is a copy, so changing one place leaves the other', () => {
 test('a large file may use merge keys in every object', () => {
   expect(parse(`${HEAD}a: &x {a: 1, b: 2, c: 3}\nb: {<<: *x}\n---\n`.repeat(4000))).toHaveLength(4000);
 });
+
+test.each(['\n', '\r\n'])('a long stream keeps its line numbers, with %j', (newline) => {
+  const names = Array.from({ length: 2000 }, (_, n) => `n${n}`);
+  const text = names.map(yaml).join('---\n').replaceAll('\n', newline);
+  const objects = parse(text);
+  expect(objects).toEqual(names.map(map));
+  expect(objects.map((object) => originOf(object))).toEqual(names.map((_, n) => `app.yaml:${9 * n + 1}`));
+  expect(() => parse(`${text}---\na: b: c\n`)).toThrow('app.yaml:18001: not valid YAML');
+  expect(parse(names.map((name) => `%YAML 1.1\n---\n${yaml(name)}...\n`).join(''))).toHaveLength(2000);
+});

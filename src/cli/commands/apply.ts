@@ -44,9 +44,10 @@ export function registerApply(program: Command): void {
       }),
     )
     .action(async (name: string, _: unknown, command: Command) => {
-      const { readObjects, run } = await import('../work.js');
+      const { run, whileParsing } = await import('../work.js');
       const flags = command.optsWithGlobals<RunFlags>();
-      const objects = await readObjects(flags);
-      await run(name, flags, (inventory, options) => inventory.apply(objects, options));
+      await whileParsing(flags, (objects) =>
+        run(name, flags, (inventory, options) => inventory.apply(objects, options)),
+      );
     });
 }

@@ -11,14 +11,10 @@ export function registerDiff(program: Command): void {
     )
     .addHelpText('after', examples({ 'Preview an upgrade': 'inventory diff web -f manifests/ -n shop' }))
     .action(async (name: string, _: unknown, command: Command) => {
-      const { differences, formatDiff, readObjects, run } = await import('../work.js');
+      const { differences, formatDiff, run, whileParsing } = await import('../work.js');
       const flags = command.optsWithGlobals<RunFlags>();
-      const objects = await readObjects(flags);
-      const result = await run(
-        name,
-        flags,
-        (inventory, options) => inventory.diff(objects, options),
-        formatDiff,
+      const result = await whileParsing(flags, (objects) =>
+        run(name, flags, (inventory, options) => inventory.diff(objects, options), formatDiff),
       );
       if (differences(result).length > 0) process.exitCode = 1;
     });

@@ -26,6 +26,8 @@ const gone = ({ ref, change }: PruneOperation): Settled => ({ ref, change, entry
 /** Deletes the objects of prune stages, each judged again on what the earlier stages have shown. */
 export class Pruner {
   private input: GuardInput;
+  /** By identity: the operations as they were last judged, if anything was read since the plan. */
+  private judged = new Map<string, PruneOperation>();
 
   constructor(
     private readonly run: Run,
@@ -50,13 +52,12 @@ export class Pruner {
     const terminating: Terminating[] = [];
     for (const batch of this.batches(due)) {
       // A container's contents can change without any precondition noticing, so they are read again just in time.
-      let round = await this.judgeAgain(
-        batch,
-        batch.filter(({ ref }) => isContainer(ref)),
-      );
+      await this.judgeAgain(batch.filter(({ ref }) => isContainer(ref)));
+      let round = this.asJudged(batch);
       for (let conflicts = 0; round.length > 0; conflicts++) {
         const stale = await this.send(round, conflicts, terminating);
-        round = await this.judgeAgain(stale, stale);
+        await this.judgeAgain(stale);
+        round = this.asJudged(stale);
       }
     }
     const left = await awaitGone(this.run, terminating, ({ operation }) =>
@@ -118,11 +119,13 @@ export class Pruner {
     return stale;
   }
 
-  private async judgeAgain(
-    operations: readonly PruneOperation[],
-    toRead: readonly PruneOperation[],
-  ): Promise<readonly PruneOperation[]> {
-    if (operations.length === 0) return [];
+  private asJudged(operations: readonly PruneOperation[]): PruneOperation[] {
+    return operations.map((operation) => this.judged.get(keyOf(operation.ref)) ?? operation);
+  }
+
+  /** Reads these objects again, and judges all: one that turns out to stay protects its owners and containers. */
+  private async judgeAgain(toRead: readonly PruneOperation[]): Promise<void> {
+    if (toRead.length === 0) return;
     const { run, journal } = this;
     const { entries } = this.context;
     const refs = toRead.map(({ ref }) => ref);
@@ -138,12 +141,7 @@ export class Pruner {
       stuck: new Map(this.input.dropped.filter(isStuck).map((entry) => [keyOf(entry), entry])),
     };
     const all = planPrunes(this.input);
-    const keys = new Set(operations.map(({ ref }) => keyOf(ref)));
-    return rememberDependents(
-      observed,
-      all.filter(({ ref }) => keys.has(keyOf(ref))),
-      all,
-    );
+    this.judged = new Map(rememberDependents(observed, all, all).map((one) => [keyOf(one.ref), one]));
   }
 
   private stillThere({ operation, ref, live }: Terminating): void {

@@ -41,7 +41,7 @@ export function diagnose(
     return { state: 'unknown', message, next };
   }
   if (!live) return absent(entry, given, release);
-  if (ownership?.is === 'rival') {
+  if (ownership?.is === 'elsewhere') {
     const message = `it belongs to the inventory ${ownership.inventory} now`;
     return { state: 'moved', message, next: `drop it from the manifests, or: ${release}` };
   }

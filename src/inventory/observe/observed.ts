@@ -84,7 +84,7 @@ export function presentIn(observed: Observed, objects?: readonly Identity[]): Pr
   return reads.flatMap((one) => (one?.state === 'live' ? [{ ref: one.ref, live: one.object }] : []));
 }
 
-export type Ownership = { is: 'ours' } | { is: 'stranger' } | { is: 'rival'; inventory: string };
+export type Ownership = { is: 'ours' } | { is: 'stranger' } | { is: 'elsewhere'; inventory: string };
 
 /** Whose a live object is. Our mark proves it, and else the entry's UID, unless another inventory holds it. */
 export function ownershipOf(
@@ -95,6 +95,6 @@ export function ownershipOf(
 ): Ownership {
   if (live.markedBy === nameOf(observed.id)) return { is: 'ours' };
   const inventory = observed.otherInventories.get(keyOf(object));
-  if (inventory !== undefined) return { is: 'rival', inventory };
+  if (inventory !== undefined) return { is: 'elsewhere', inventory };
   return { is: entry?.uid === live.uid ? 'ours' : 'stranger' };
 }

@@ -23,7 +23,7 @@ export function claim(
   { adopt, takeOver }: { adopt?: boolean; takeOver?: boolean },
 ): Claim {
   const ownership = ownershipOf(observed, ref, live, entry);
-  if (ownership.is === 'rival' && !takeOver) {
+  if (ownership.is === 'elsewhere' && !takeOver) {
     return {
       refusal: `belongs to the inventory ${ownership.inventory}. Release it there`,
       remedy: { goal: 'Or to take it from there with apply or adopt', option: 'takeOver', value: true },
@@ -37,7 +37,7 @@ export function claim(
   }
   if (observed.unclaimable.has(keyOf(ref)))
     return { refusal: 'exists, and this account may not delete it, so it may not adopt it' };
-  return { is: ({ ours: 'ours', stranger: 'adopted', rival: 'taken-over' } as const)[ownership.is] };
+  return { is: ({ ours: 'ours', stranger: 'adopted', elsewhere: 'taken-over' } as const)[ownership.is] };
 }
 
 /** One refusal refuses the whole input, and the error names them all. */

@@ -93,11 +93,13 @@ function hookPlacementProblems(run: Run, hooks: readonly Wanted[], members: read
   const events = new Set(hooks.flatMap(({ hook }) => hook?.events ?? []));
   return [...events].flatMap((event) => {
     // Running it would replace a member that has just been written.
-    const rivals = /^post-(install|upgrade)/.test(event) ? members.filter(({ ref }) => isRunnable(ref)) : [];
+    const runnables = /^post-(install|upgrade)/.test(event)
+      ? members.filter(({ ref }) => isRunnable(ref))
+      : [];
     const own = hooksFor(hooks, event);
     return placementProblems(
       run,
-      [...rivals, ...own],
+      [...runnables, ...own],
       (object) => object !== own[0] || !/^pre-(install|upgrade)/.test(event),
     );
   });

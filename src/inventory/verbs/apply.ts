@@ -1,6 +1,8 @@
+import { untilAborted } from '../../kube/signals.js';
 import type { Snapshot } from '../../ledger/store.js';
 import { InputError } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
+import type { Normalized } from '../../manifest/normalize.js';
 import type { ObjectInput } from '../../manifest/object.js';
 import { applyTransaction } from '../execute/apply-transaction.js';
 import { planHookStorage } from '../execute/delete-hooks.js';
@@ -21,14 +23,14 @@ import { servedRefs } from '../plan/wanted.js';
 import { planWrites } from '../plan/writes.js';
 import type { Result } from '../result.js';
 import { StopError } from '../run/failure.js';
-import { runPasses } from '../run/passes.js';
+import { runPasses, type PreparePass } from '../run/passes.js';
 import { withRun, type Run } from '../run/run.js';
 import type { Target } from '../run/target.js';
 import type { Transaction } from '../run/transaction.js';
 
 export function apply(
   target: Target,
-  objects: readonly ObjectInput[],
+  objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>,
   options: ApplyOptions,
   detail: DryRunDetail = 'actions',
 ): Promise<Result> {
@@ -36,10 +38,14 @@ export function apply(
     const { maxPrune = 0 } = options;
     if (!Number.isInteger(maxPrune) || maxPrune < 0)
       throw new InputError('the limit on pruning must be a whole number, 0 or more');
-    const valid = validate(objects, options.allowEmpty);
+    const check = (given: readonly ObjectInput[]): Normalized[] => validate(given, options.allowEmpty);
+    const valid =
+      objects instanceof Promise
+        ? untilAborted(objects, run.signal).then(check)
+        : Promise.resolve(check(objects));
     let skipped: Result['skipped'] = [];
-    const result = await runPasses(run, 'apply', async (entries, ledger, resumed) => {
-      const input = await resolveInput(run, valid, entries);
+    const prepare: PreparePass = async (entries, ledger, resumed) => {
+      const input = await resolveInput(run, await valid, entries);
       skipped = skippedHooks(input.hooks, options);
       const sameInputs = options.inputs !== undefined && options.inputs === ledger?.rollout?.inputs;
       // What these two force was done in the first pass.
@@ -51,9 +57,20 @@ export function apply(
       };
       const stable = stabilize(input, entries, ledger?.rollout, options.inputs);
       return planPass(run, stable, ledger, terms, detail);
-    });
+    };
+    const result = await meanwhile(valid, () => runPasses(run, 'apply', prepare));
     return skipped.length > 0 ? { ...result, skipped } : result;
   });
+}
+
+/** Starts the run while input is still to come. Refused input ends it, whatever else has gone wrong. */
+async function meanwhile(input: Promise<unknown>, start: () => Promise<Result>): Promise<Result> {
+  // Input that is at hand is refused before any request.
+  await Promise.race([input, new Promise(setImmediate)]);
+  const running = start();
+  running.catch(() => undefined);
+  await input;
+  return running;
 }
 
 async function planPass(

@@ -7,7 +7,7 @@ import type { Target } from '../run/target.js';
 /** A dry run of `apply` that tries every object, and compares each with what is live. */
 export function diff(
   target: Target,
-  objects: readonly ObjectInput[],
+  objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>,
   options: ApplyOptions,
 ): Promise<Result> {
   return apply(target, objects, { ...options, dryRun: true }, 'fields');
