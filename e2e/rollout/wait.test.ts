@@ -138,3 +138,17 @@ test('a watch that breaks loses no change', async ({ site }) => {
   await openLatch('gate', site.ns);
   expect((await running).ok).toBe(true);
 });
+
+test('wait does not take a stranger of the same name for a member', async ({ site }) => {
+  await site.web.apply([settings('a')]);
+  const wait = () => plane.inventory(['wait', 'web', '-n', site.namespace]);
+  expect(await wait()).toMatchObject({ code: 0, stdout: expect.stringContaining('1 of 1 ready') });
+
+  const stranger = { ...settings('a'), metadata: { name: 'a', namespace: site.namespace } };
+  await admin.delete(stranger);
+  await admin.create(stranger);
+  expect(await wait()).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/is not ours[^]*0 of 1 ready/),
+  });
+});

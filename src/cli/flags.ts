@@ -22,12 +22,16 @@ export interface InputFlags {
   allowEmpty?: boolean;
 }
 
-/** Those named here go to the library under the same names. */
+/** They go to the library as its options. `run` renames the few whose names differ. */
 export interface RunFlags extends ReadFlags, InputFlags {
   lockTtl?: number;
   dryRun?: boolean;
   createNamespace?: boolean;
   prune?: boolean;
+  pruneFirst?: boolean;
+  maxPrune?: number;
+  hooks?: boolean;
+  revision?: string;
   full?: boolean;
   wait?: boolean;
   adopt?: boolean;

@@ -39,6 +39,7 @@ export type Reason =
   | 'taken-over'
   // deleted, released, held
   | 'already-gone'
+  | 'hook-succeeded'
   | 'replaced'
   | 'moved'
   | 'keep'
@@ -47,7 +48,7 @@ export type Reason =
   | 'requested'
   | 'no-prune'
   | 'apply-failed'
-  // failed
+  // failed, waiting
   | 'rejected'
   | 'forbidden'
   | 'immutable'
@@ -134,7 +135,7 @@ export function summarize({ error, changes }: Pick<Result, 'error' | 'changes'>)
   );
 }
 
-/** What a run stands at. What is `blocked` only waits for the others. */
+/** What a run is waiting for. A `blocked` object is left out, since it only waits for the others. */
 export function summarizeWaiting({ changes }: Pick<Result, 'changes'>): string {
   const causes = changes.filter(({ action, reason }) => action === 'waiting' && reason !== 'blocked');
   return causes.length > 0

@@ -5,9 +5,9 @@ import { isJsonObject, valueAt } from '../manifest/object.js';
 
 /** One line of the ledger. Its fields are a promise: see docs/ledger.md. */
 export interface Entry extends Ref {
-  /** Absent only while the first create is pending. */
+  /** Absent while a create or an adoption is pending. */
   uid?: string;
-  /** Absent where drift is not tracked: for `once` objects, and for recorded and adopted ones until an apply. */
+  /** Absent where drift is not tracked: for `once` and `create-only` objects, and for recorded and adopted ones until an apply. */
   fingerprint?: string;
   phase?: 'pending' | 'deleting';
   /** It is not created again when it is missing. */
@@ -16,7 +16,7 @@ export interface Entry extends Ref {
   error?: string;
   /** Why it is no longer wanted and yet not deleted. */
   held?: string;
-  /** For a held Namespace or CRD: a stranger's object inside it. While that exists, no other is looked for. */
+  /** For a held Namespace or CRD: a stranger's object inside it. While that exists, only its kind is listed. */
   heldBy?: Ref;
   /** Kept objects that have left the ledger, and that deleting this one, their owner, would take. */
   dependents?: Ref[];
@@ -26,7 +26,10 @@ export interface Entry extends Ref {
   dependsOn?: string[];
   /** Its manifest has changed or left the input, and that is not carried out yet. */
   outdated?: true;
-  /** A hash of the manifest as last applied, for a Job or an object behind a gate. Never for a Secret or ConfigMap. */
+  /**
+   * A hash of the manifest as last applied: for a Job, and for each member of an input that has waves,
+   * dependencies or hooks. Never for a Secret or ConfigMap.
+   */
   digest?: string;
   /** For a Job that was not seen to complete: the resourceVersion from which a watch can replay its end. */
   watchFrom?: string;

@@ -88,7 +88,8 @@ export interface Ledger {
   /** Set while a Secret beside the ledger may hold delete hooks. */
   deleteHooks?: {
     secret: string;
-    /** The user that the hooks were stored for, if the run impersonated one. */ as?: string;
+    /** The user that the hooks were stored for, if the run impersonated one. */
+    as?: string;
   };
   /** The keys that a later release wrote. */
   unknown?: LedgerData;

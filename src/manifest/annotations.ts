@@ -21,3 +21,8 @@ export const FAILED_WHEN = `${PREFIX}failed-when`;
 
 /** Client-side apply's copy of the manifest. On a Secret it holds the values. */
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export const HELM_HOOK = 'helm.sh/hook';
+export const ARGO_HOOK = 'argocd.argoproj.io/hook';
+/** Where an object has several, the first of these counts. */
+export const HOOK_ANNOTATIONS = [HOOK, ARGO_HOOK, HELM_HOOK];

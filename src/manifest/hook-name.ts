@@ -1,7 +1,5 @@
-import { HOOK } from './annotations.js';
+import { HOOK_ANNOTATIONS } from './annotations.js';
 import { valueAt, type JsonObject } from './object.js';
-
-const HOOK_ANNOTATIONS = [HOOK, 'helm.sh/hook', 'argocd.argoproj.io/hook'];
 
 /** A hook replaces its predecessor of the same name, so one that has only a `generateName` is named by that. */
 export function withHookName(object: JsonObject): JsonObject {

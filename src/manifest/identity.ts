@@ -35,6 +35,8 @@ export function describe({
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
+export const RBAC = 'rbac.authorization.k8s.io';
+
 type GroupKind = Pick<Identity, 'group' | 'kind'>;
 
 /** OpenShift's Project is a view of the Namespace of its name, and deleting either deletes both. */

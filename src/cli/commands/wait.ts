@@ -10,7 +10,8 @@ export function registerWait(program: Command): void {
       examples({ 'Wait, with no manifests at hand': 'inventory wait web -n shop --timeout 10m' }),
     )
     .action(async (name: string, _: unknown, command: Command) => {
-      const { run } = await import('../work.js');
-      await run(name, command.optsWithGlobals<ReadFlags>(), (inventory, options) => inventory.wait(options));
+      const { formatReadiness, run } = await import('../work.js');
+      const flags = command.optsWithGlobals<ReadFlags>();
+      await run(name, flags, (inventory, options) => inventory.wait(options), formatReadiness);
     });
 }

@@ -51,6 +51,15 @@ export function formatResult(result: Result, format: Format): string {
   );
 }
 
+/** The result of `wait`, in which a ready member has the action `unchanged`. */
+export function formatReadiness(result: Result, format: Format): string {
+  if ((format !== 'table' && format !== 'wide') || result.changes.length === 0)
+    return formatResult(result, format);
+  const unready = result.changes.filter(({ action }) => action === 'failed');
+  const counts = `${result.changes.length - unready.length} of ${result.changes.length} ready`;
+  return paragraphs(table(unready, COLUMNS, format === 'wide'), `${nameOf(result.inventory)}: ${counts}\n`);
+}
+
 function retirementOf({ retirement }: Result): string {
   if (!retirement || retirement.steps.length === 0) return '';
   const title = retirement.done

@@ -10,7 +10,7 @@ import { rememberDependents } from '../plan/dependents.js';
 import type { HookState } from '../plan/hooks.js';
 import { held, isUnfinished, settled, type Operation } from '../plan/operation.js';
 import { APPLY_FAILED, planPrunes, type PruneOperation } from '../plan/prune.js';
-import { refsOf } from '../plan/schedule.js';
+import { inPruneOrder, refsOf } from '../plan/schedule.js';
 import { describeSome } from '../plan/waiting.js';
 import { hooksFor, type Input } from '../plan/wanted.js';
 import { idleHookEntry, rolloutAfter, type Writes } from '../plan/writes.js';
@@ -57,10 +57,8 @@ export function applyTransaction(run: Run, decisions: ApplyDecisions, detail: Dr
     );
   const { early, members, spent, pending, forecast } = decisions.writes;
   const writes = { ...decisions.writes, early: complete(early), members: complete(members) };
-  const [cleanups, prunes] = [
-    complete(dropping.slice(0, spent.length)),
-    complete(dropping.slice(spent.length)),
-  ];
+  const cleanups = complete(dropping.slice(0, spent.length)).map(asHookCleanup);
+  const prunes = inPruneOrder(run.id, complete(dropping.slice(spent.length)), entries);
   checkMaxPrune(prunes, terms.maxPrune);
   const stages = applySchedule({ id: run.id, entries, wanted, writes, cleanups, prunes }, terms);
   const schedule = { stages, wanted, entries, guardInput, terms };
@@ -133,6 +131,11 @@ export function applyTransaction(run: Run, decisions: ApplyDecisions, detail: Dr
       await runSchedule(locked, journal, lock, schedule);
     },
   };
+}
+
+/** Without a reason, it would read as a member that was pruned. */
+function asHookCleanup(operation: PruneOperation): PruneOperation {
+  return { ...operation, change: { reason: 'hook-succeeded', ...operation.change } };
 }
 
 function checkMaxPrune(prunes: readonly PruneOperation[], most: number = Infinity): void {

@@ -41,7 +41,7 @@ export async function planHookStorage(
   if (stored.length > 0 && (await storedHooksDigest(run.ledgers, run.id)) === wanted)
     return { ...unchanged, intent: record, outcome: () => record };
   const packed = stored.length > 0 ? packDeleteHooks(stored.map(({ manifest }) => manifest)) : undefined;
-  // Until a tenant's hooks are replaced, they must not lose the user that they belong to.
+  // Keep the tenant's name until the Secret is replaced, so that its old hooks never run with the operator's rights.
   const intent = before?.as !== undefined ? before : record;
   let after: Ledger['deleteHooks'] = intent;
   return {

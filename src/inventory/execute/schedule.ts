@@ -41,7 +41,7 @@ export async function runSchedule(
     do: Stage['do'];
     operations: readonly T[];
   }): Promise<T[]> => {
-    // An object whose kind is not served has no task, and it matters all the same what it waits for.
+    // An object whose kind is not served has no task yet, but must still report the gate that it is behind.
     const gated = stage.operations.filter(
       ({ task, awaited, ungated }) => (task ?? awaited?.until === 'served') && !ungated,
     );
@@ -94,7 +94,7 @@ function suggestPruneFirst(journal: Journal): void {
   const { all } = journal;
   const unpruned = all.filter(({ change }) => change.reason === 'apply-failed').map(({ ref }) => ref);
   if (unpruned.length === 0) return;
-  const goal = `If it needs a port, name or quota of ${describeSome(unpruned)}, which is not pruned yet, then to delete that first`;
+  const goal = `What is not pruned yet may hold its port, name or quota: ${describeSome(unpruned)}. To delete that first`;
   for (const settled of all) {
     const { action, reason, hook } = settled.change;
     if (action === 'failed' && (reason === 'rejected' || reason === 'forbidden') && !hook && !settled.remedy)

@@ -21,7 +21,7 @@ export function judge(candidates: PruneCandidate[], input: GuardInput): Map<Prun
   const spare = (candidate: PruneCandidate, objection: Objection | undefined): void => {
     if (!objection) return;
     objections.set(candidate, objection);
-    // One that cannot be seen into is only put off: its failure holds up the rest, and releases nothing.
+    // A container whose contents cannot be listed fails, and protects nothing: the next run judges it again.
     if (objection.reason === 'replaced' || objection.reason === 'unavailable') return;
     (objection.reason === 'moved' ? theirs : kept).push({
       ref: candidate.ref,

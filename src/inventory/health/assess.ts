@@ -16,7 +16,7 @@ export interface InPlace {
 }
 
 /**
- * Reads the members' health, and gives a new word on those that are not ready, and on Jobs that have completed.
+ * Reads the members' health, and gives a new result for those that are not ready, and on Jobs that have completed.
  * Finding out why costs requests, so unless `explainsWaiting` is set, that is done only after a failure.
  */
 export async function assess(

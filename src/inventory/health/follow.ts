@@ -12,6 +12,7 @@ import { completionOf } from './completion.js';
 import { explainUnready } from './explain.js';
 import { readHealth } from './read.js';
 import { healthOf, type Health } from './rules.js';
+import { isClaim } from './surroundings.js';
 
 /** How many of the objects that a run waits for are followed down to their pods for the progress line. */
 const EXPLAINED = 3;
@@ -66,7 +67,7 @@ export async function follow(run: Run, waiting: readonly Settled[]): Promise<voi
       for (let ms = 1000; ; ms = Math.min(3 * ms, 60_000)) {
         await sleep(ms, signal);
         // Whether a claim waits for its first pod shows only in other objects.
-        const claims = stored().flatMap(({ ref }) => (ref.kind === 'PersistentVolumeClaim' ? ref : []));
+        const claims = stored().flatMap(({ ref }) => (isClaim(ref) ? ref : []));
         for (const [key, read] of await readHealth(api, claims))
           if (read.state === 'live' && read.object.health.is === 'ready') arrived(key);
         for (const [key, why] of await explainAwaited(api, stored().slice(0, EXPLAINED))) {

@@ -15,7 +15,8 @@ const MESSAGE_LENGTH = 600;
 
 /** An object's health, from the object alone. Its metadata is enough wherever `statusChecker` says no. */
 export function healthOf(ref: KindOf, object: unknown): Health {
-  if (valueAt(object, 'metadata', 'deletionTimestamp')) return { is: 'waiting', why: heldBy(ref, object) };
+  if (valueAt(object, 'metadata', 'deletionTimestamp'))
+    return { is: 'waiting', why: whyTerminating(ref, object) };
   const health = byAnnotations(ref, object);
   if (health.is === 'ready') return health;
   const pause = ['paused', 'suspend'].find((field) => valueAt(object, 'spec', field) === true);
@@ -60,13 +61,16 @@ function isObserved({ group, kind }: KindOf, object: unknown): boolean {
   return !isOutdated(object, valueAt(object, 'status', 'observedGeneration') ?? (always ? 0 : undefined));
 }
 
-/** What keeps an object that is being deleted. The controllers of a Namespace and a CRD say what is left. */
-function heldBy(ref: KindOf, object: unknown): string {
-  const finalizers = (valueAt(object, 'metadata', 'finalizers') ?? []) as string[];
+export function describeTerminating(finalizers: readonly string[]): string {
   const plural = finalizers.length > 1 ? 's' : '';
-  const held = finalizers.length > 0 ? `, held by the finalizer${plural} ${finalizers.join(', ')}` : '';
+  return `terminating${finalizers.length > 0 ? `, held by the finalizer${plural} ${finalizers.join(', ')}` : ''}`;
+}
+
+/** What keeps an object that is being deleted. The controllers of a Namespace and a CRD say what is left. */
+function whyTerminating(ref: KindOf, object: unknown): string {
+  const finalizers = (valueAt(object, 'metadata', 'finalizers') ?? []) as string[];
   const left = allConditions(object)
     .filter(({ type, status }) => status === 'True' && (isNamespace(ref) || type === 'Terminating'))
     .flatMap((condition) => textAt(condition, 'message') ?? []);
-  return [`terminating${held}`, ...left].join('; ');
+  return [describeTerminating(finalizers), ...left].join('; ');
 }

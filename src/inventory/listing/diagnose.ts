@@ -1,6 +1,7 @@
 import type { ReadResult } from '../../kube/read-many.js';
 import type { Entry } from '../../ledger/entry.js';
 import { withRemedy, type Wording } from '../../messages/remedy.js';
+import { isJob } from '../member/hooks.js';
 import { releaseCommand } from '../member/spelling.js';
 import { ownershipOf, type Observed } from '../observe/observed.js';
 import { failureOf } from '../run/failure.js';
@@ -113,16 +114,16 @@ function intact(
   given: Circumstances,
   release: string,
 ): Omit<Finding, 'state'> {
-  const { phase, error, held, outdated, hook, group, kind } = entry;
+  const { phase, error, held, outdated, hook } = entry;
   const { again } = given;
   if (health.is === 'failed' && !phase && !held && (error ?? !outdated)) {
-    const hasRun = !hook && group === 'batch' && kind === 'Job';
-    const rerun = `fix the cause, delete the Job so that it can run again (its logs go with it), and ${again}`;
+    const hasRun = !hook && isJob(entry);
+    const rerun = `fix the cause and ${again}. Unless that recreates the Job, first delete the Job (its logs go with it)`;
     return { next: hasRun ? rerun : `fix the cause and ${again}` };
   }
   if (error) return { next: `fix the cause and ${again}${phase ? `, or: ${release}` : ''}` };
   if (held) return { next: `it is pruned once that changes. To keep it: ${release}` };
   if (phase) return { message: 'a run is deleting it, or was killed', next: again };
   if (outdated) return gated(entry, given);
-  return health.is === 'ready' ? {} : { next: `wait, or if that will not pass, fix the cause and ${again}` };
+  return health.is === 'ready' ? {} : { next: `wait. If it stays so, fix the cause and ${again}` };
 }

@@ -1,10 +1,10 @@
 import type { ReadResult } from '../../kube/read-many.js';
 import type { Entry } from '../../ledger/entry.js';
-import { nameOf, type InventoryId, type Ledger } from '../../ledger/format.js';
+import type { InventoryId, Ledger } from '../../ledger/format.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import type { Health } from '../health/rules.js';
-import { nothingObserved, ownershipOf, type Observed } from '../observe/observed.js';
-import { validMarks } from '../observe/other-inventories.js';
+import { observeMarks } from '../observe/observe.js';
+import { ownershipOf, type Observed } from '../observe/observed.js';
 import { objectId } from '../result.js';
 import type { Connection } from '../run/target.js';
 import { diagnose, type Finding } from './diagnose.js';
@@ -21,13 +21,7 @@ export async function entryStatuses(
   { ledgerOnly }: { ledgerOnly?: boolean },
 ): Promise<EntryStatus[]> {
   const reads = await examine(connection, ledgerOnly ? [] : [...ledger.entries.values()]);
-  const observed = nothingObserved(id);
-  const marked = [...reads.values()].flatMap((read) =>
-    read.state === 'live' && read.object.markedBy !== nameOf(id)
-      ? [{ ref: read.ref, live: read.object }]
-      : [],
-  );
-  observed.otherInventories = await validMarks(connection.client, marked);
+  const observed = await observeMarks(connection.client, id, reads);
 
   const all = [...ledger.entries].map(([key, entry]) => ({
     entry: withoutGateError(entry),
@@ -56,7 +50,8 @@ function healthOfEntry(observed: Observed, entry: Entry, read: ReadResult<Examin
   if (read.state === 'unknown') return { is: 'waiting', why: 'it cannot be read' };
   if (read.state === 'live') {
     const { health } = read.object;
-    if (ownershipOf(observed, entry, read.object, entry).is !== 'ours')
+    // Whoever rotates a generated password replaces its object.
+    if (!once && ownershipOf(observed, entry, read.object, entry).is !== 'ours')
       return { is: 'failed', why: error ?? 'the object of this name is not ours' };
     // A hook that timed out may have finished since, but the run that it was for has not.
     return hook && error && health.is === 'ready' ? { is: 'failed', why: error } : health;
@@ -74,7 +69,7 @@ function statusOf(
   { health, createdAt }: { health: Health | undefined; createdAt: string | undefined },
 ): EntryStatus {
   const { phase, error, held, outdated, wave, hook } = entry;
-  // What held the object when the run ended is no news beside what holds it now.
+  // The finding says what holds the object now, which replaces what held it when the run ended.
   const isRepeated =
     error === finding.message || (finding.state === 'terminating' && error?.startsWith('terminating'));
   const notes = [finding.message, error && !isRepeated && `last error: ${error}`, held && `held: ${held}`];

@@ -1,4 +1,4 @@
-import { HOOK } from '../../manifest/annotations.js';
+import { ARGO_HOOK, HELM_HOOK, HOOK, HOOK_ANNOTATIONS } from '../../manifest/annotations.js';
 import type { Identity } from '../../manifest/identity.js';
 
 const EVENTS = [
@@ -13,8 +13,6 @@ const EVENTS = [
 export type HookEvent = (typeof EVENTS)[number] | 'sync';
 
 const NEVER = ['test', 'pre-rollback', 'post-rollback'];
-const HELM = 'helm.sh/hook';
-const ARGO = 'argocd.argoproj.io/hook';
 const ARGO_EVENTS = new Map<string, HookEvent[]>([
   ['presync', ['pre-install', 'pre-upgrade']],
   ['sync', ['sync']],
@@ -47,18 +45,20 @@ const isEvent = (word: string): word is HookEvent => (EVENTS as readonly string[
 /** Undefined for an ordinary member. As in Argo CD, its annotation outweighs Helm's on the same object. */
 export function hookOf(annotations: Annotations = {}): Hook | undefined {
   // `crd-install` is from Helm 2, where it only put a CRD first.
-  const key = [HOOK, ARGO, HELM].find((key) =>
+  const key = HOOK_ANNOTATIONS.find((key) =>
     wordsOf(annotations[key]).some((word) => word !== 'crd-install'),
   );
   if (key === undefined) return undefined;
   const words = wordsOf(annotations[key]);
-  const policies = [HELM, ARGO]
-    .flatMap((prefix) => wordsOf(annotations[`${prefix}-delete-policy`]))
-    .map((word) => word.replaceAll('-', ''));
-  const weight = annotations[`${HELM}-weight`]?.trim() ?? '';
+  const policies = HOOK_ANNOTATIONS.flatMap((prefix) => wordsOf(annotations[`${prefix}-delete-policy`])).map(
+    (word) => word.replaceAll('-', ''),
+  );
+  const weight = (annotations[`${HOOK}-weight`] ?? annotations[`${HELM_HOOK}-weight`])?.trim() ?? '';
   return {
     events: [
-      ...new Set(key === ARGO ? words.flatMap((word) => ARGO_EVENTS.get(word) ?? []) : words.filter(isEvent)),
+      ...new Set(
+        key === ARGO_HOOK ? words.flatMap((word) => ARGO_EVENTS.get(word) ?? []) : words.filter(isEvent),
+      ),
     ],
     annotation: `${key}: ${annotations[key] ?? ''}`,
     weight: /^[-+]?\d+$/.test(weight) ? Number(weight) : undefined,

@@ -3,9 +3,9 @@ import type { Ref } from '../../kube/resource.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import { apiServices, containersOf, isContainer } from '../member/containers.js';
-import { containedOf, readContents } from './contents.js';
+import { readContents, readHolders } from './contents.js';
 import { liveOf } from './live.js';
-import { liveIn, presentIn, readOf, type Contents, type Observed } from './observed.js';
+import { liveIn, presentIn, readOf, type Observed } from './observed.js';
 import { traceOwners } from './owners.js';
 
 export interface PruneScope {
@@ -60,18 +60,4 @@ export async function observeCascade(
   }
   const present = [...presentIn(next), ...[...contents.values()].flatMap(({ objects }) => objects)];
   return { ...next, ownersByUid: await traceOwners(api, known, present) };
-}
-
-/** By container: the one object that held it, where that is still there. */
-async function readHolders(api: Api, entries: readonly Entry[]): Promise<Map<string, Contents>> {
-  const holders = entries.flatMap(({ heldBy }) => heldBy ?? []);
-  const reads = await readMany(api, holders, 'metadata', (object, ref) => containedOf(ref, object));
-  return new Map(
-    entries.flatMap((entry) => {
-      const read = entry.heldBy && reads.get(keyOf(entry.heldBy));
-      return read?.state === 'live' && !read.object.live.terminating
-        ? [[keyOf(entry), { objects: [read.object], blindSpots: [], partial: true }]]
-        : [];
-    }),
-  );
 }

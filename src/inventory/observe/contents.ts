@@ -4,6 +4,7 @@ import type { Api } from '../../kube/read-many.js';
 import { listAll } from '../../kube/reader.js';
 import { refTo, type Endpoint, type Ref, type Stored } from '../../kube/resource.js';
 import { sleep } from '../../kube/retry.js';
+import type { Entry } from '../../ledger/entry.js';
 import { apiVersionOf, isNamespace, keyOf } from '../../manifest/identity.js';
 import { conditionOf } from '../health/rules.js';
 import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../member/provenance.js';
@@ -44,6 +45,20 @@ export async function readContents(
   return new Map(
     found.map(([ref, own]) => [keyOf(ref), (isNamespace(ref) && namespaces.get(ref.name)) || own]),
   );
+}
+
+/** By container: the objects of the kind that held it last time, if that very object is still among them. */
+export async function readHolders(api: Api, entries: readonly Entry[]): Promise<Map<string, Contents>> {
+  const held = new Map<string, Contents>();
+  await api.client.each(entries, async (entry) => {
+    const { heldBy } = entry;
+    if (!heldBy) return;
+    const contents: Contents = { objects: [], blindSpots: [] };
+    await listInto(api, contents, heldBy, isNamespace(entry) ? entry.name : '');
+    if (contents.objects.some(({ ref, live }) => keyOf(ref) === keyOf(heldBy) && !live.terminating))
+      held.set(keyOf(entry), contents);
+  });
+  return held;
 }
 
 async function readNamespaces(
@@ -122,7 +137,7 @@ async function listInto(
   }
 }
 
-export function containedOf(endpoint: Endpoint, object: Stored): Contained {
+function containedOf(endpoint: Endpoint, object: Stored): Contained {
   const ref = refTo(endpoint, object.metadata.namespace ?? '', object.metadata.name);
   const incidental =
     isNamespaceDefault(ref) || isTransient(ref) || isControllerEndpoints(ref, object.metadata);

@@ -1,11 +1,12 @@
+import type { Client } from '../../kube/client.js';
 import type { Ref } from '../../kube/resource.js';
-import { readMany } from '../../kube/read-many.js';
+import { readMany, type ReadResult } from '../../kube/read-many.js';
 import { mayDelete } from '../../kube/access.js';
 import type { Entries } from '../../ledger/entry.js';
-import { nameOf } from '../../ledger/format.js';
+import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { Run } from '../run/run.js';
-import { liveOf } from './live.js';
+import { liveOf, type Live } from './live.js';
 import { listedElsewhere, validMarks } from './other-inventories.js';
 import { nothingObserved, presentIn, type Present, type Observed } from './observed.js';
 
@@ -58,4 +59,15 @@ export async function observe(
     });
   }
   return observed;
+}
+
+/** For a verb that only reads: enough for `ownershipOf`, from the marks alone. */
+export async function observeMarks(
+  ledgers: Client,
+  id: InventoryId,
+  reads: ReadonlyMap<string, ReadResult<Live>>,
+): Promise<Observed> {
+  const observed = { ...nothingObserved(id), reads };
+  const unmarked = presentIn(observed).filter(({ live }) => live.markedBy !== nameOf(id));
+  return { ...observed, otherInventories: await validMarks(ledgers, unmarked) };
 }

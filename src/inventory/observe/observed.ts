@@ -24,8 +24,6 @@ export interface Contents {
   blindSpots: string[];
   /** A blind spot is an API that is down, which will pass, and not a missing right. */
   outage?: boolean;
-  /** Only the object that held it last time was read. */
-  partial?: boolean;
   /** It was read by cluster-wide lists, so looking into many Namespaces takes no longer than into one. */
   clusterWide?: boolean;
 }

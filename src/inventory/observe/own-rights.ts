@@ -3,12 +3,10 @@ import { isRefusal } from '../../kube/errors.js';
 import { groupBy, readMany } from '../../kube/read-many.js';
 import { refTo, type Ref, type Stored } from '../../kube/resource.js';
 import { ledgerRef } from '../../ledger/store.js';
-import { keyOf } from '../../manifest/identity.js';
+import { keyOf, RBAC } from '../../manifest/identity.js';
 import { isJsonObject, valueAt } from '../../manifest/object.js';
 import { tierOf } from '../plan/order.js';
 import type { Run } from '../run/run.js';
-
-const RBAC = 'rbac.authorization.k8s.io';
 
 /** A role that the caller may hold, and the members whose deletion would take it away. */
 interface Grant {

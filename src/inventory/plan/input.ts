@@ -2,7 +2,7 @@ import type { Entries } from '../../ledger/entry.js';
 import { RECREATE } from '../../manifest/annotations.js';
 import { digest } from '../../manifest/digest.js';
 import { InputError } from '../../manifest/errors.js';
-import { describe, keyOf } from '../../manifest/identity.js';
+import { describe, keyOf, RBAC } from '../../manifest/identity.js';
 import type { Normalized } from '../../manifest/normalize.js';
 import { healthAnnotationProblems } from '../health/when.js';
 import { hookOf, hookProblems, isJob, isRunnable } from '../member/hooks.js';
@@ -61,7 +61,7 @@ function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
   const object = owner && ownerReferences && !hook ? withOwnerReference(placed, owner) : placed;
   const word = annotations?.[RECREATE];
   // Helm deletes a hook before it creates it again, so charts count on changing any field of one.
-  const replaceable = hook && (holdsValues(placed.ref) || placed.ref.group === 'rbac.authorization.k8s.io');
+  const replaceable = hook && (holdsValues(placed.ref) || placed.ref.group === RBAC);
   const recreate = word === 'orphan' ? 'Orphan' : word === 'true' || replaceable ? 'Background' : undefined;
   return {
     ...object,

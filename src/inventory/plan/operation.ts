@@ -62,6 +62,9 @@ export function givenUp({ ref, entry, change, remedy, otherwise }: Settled): Set
   return otherwise ?? failed(ref, entry, { reason, message, remedy });
 }
 
+export const hasAction = (results: readonly Settled[], action: Action): boolean =>
+  results.some(({ change }) => change.action === action);
+
 export const isUnfinished = ({ action }: Change): boolean => action === 'failed' || action === 'waiting';
 
 /** The entry of a wanted object. Of its earlier entry, only what outlasts an apply is carried over. */

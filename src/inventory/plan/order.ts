@@ -1,7 +1,7 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Entry } from '../../ledger/entry.js';
 import type { InventoryId } from '../../ledger/format.js';
-import { keyOf, type Identity } from '../../manifest/identity.js';
+import { keyOf, RBAC, type Identity } from '../../manifest/identity.js';
 import { apiServices, containersOf, isLedgerNamespace } from '../member/containers.js';
 import { sortTopologically } from './topological.js';
 
@@ -14,8 +14,6 @@ export interface Ordered {
 
 /** Objects of one wave that are written at the same time. */
 export type Batch<T> = T[] & { wave: number };
-
-const RBAC = 'rbac.authorization.k8s.io';
 
 // A kind is listed as `group/Kind`, or by its whole group. Deletes go from the bottom up.
 const TIERS = [

@@ -51,7 +51,7 @@ export function planPrunes(input: GuardInput): PruneOperation[] {
 function operationFor(
   { entry, ref, live }: PruneCandidate,
   objection: Objection | undefined,
-  { observed: { id, owner, ownRights, contents }, mode }: GuardInput,
+  { observed: { id, owner, ownRights }, mode }: GuardInput,
 ): PruneOperation {
   const { uid } = live;
   const intent: Entry = {
@@ -68,11 +68,7 @@ function operationFor(
   }
   const { heldBy, ...why } = objection;
   if (why.reason === 'blocked' || why.reason === 'unavailable') return failed(ref, entry, why);
-  if (why.reason === 'in-use' && mode === 'prune') {
-    // The last whole look named more of what is inside.
-    const message = (contents.get(keyOf(ref))?.partial && entry.held) || why.message;
-    return held({ ...entry, heldBy }, { ...why, message });
-  }
+  if (why.reason === 'in-use' && mode === 'prune') return held({ ...entry, heldBy }, why);
 
   // A later delete that finds no ledger goes by the mark of the ledger's Namespace, so that one loses it too.
   const losesMark = live.markedBy === nameOf(id) && (why.reason === 'keep' || isLedgerNamespace(id, ref));

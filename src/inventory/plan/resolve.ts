@@ -9,7 +9,7 @@ import { describe, isCrd, keyOf, splitApiVersion } from '../../manifest/identity
 import { normalize, type Normalized } from '../../manifest/normalize.js';
 import { valueAt, type Manifest, type ObjectInput } from '../../manifest/object.js';
 import type { Run } from '../run/run.js';
-import type { Placed } from './wanted.js';
+import { holdsValues, type Placed } from './wanted.js';
 
 type Served = Endpoint & { namespaced: boolean };
 
@@ -71,8 +71,7 @@ export function placementProblems(
       return `${origin}: ${describe({ kind: ref.kind, name: ref.name })}: ${unserved}${later}`;
     }
     if (twin) return `${origin}: ${describe(ref)} is given twice: it is also at ${twin}`;
-    const labelled =
-      /^(ConfigMap|Secret)$/.test(ref.kind) && manifest.metadata.labels?.[LEDGER_LABEL] !== undefined;
+    const labelled = holdsValues(ref) && manifest.metadata.labels?.[LEDGER_LABEL] !== undefined;
     return key === ownLedger || labelled
       ? `${origin}: ${describe(ref)} is a ledger, which cannot be a member`
       : [];

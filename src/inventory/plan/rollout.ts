@@ -47,7 +47,7 @@ function digestOf({ members, hooks }: Input): string {
 
 /** The ledger has no hash of a Secret or ConfigMap, so a change to one shows only in its own mark. */
 function valuesDiffer({ stored, input, applies, entries, observed, terms }: RolloutEvidence): boolean {
-  const isNews = ({ ref, entry: intent }: ApplyOperation): boolean => {
+  const isNewlyOutdated = ({ ref, entry: intent }: ApplyOperation): boolean => {
     const entry = entries.get(keyOf(ref));
     return (
       holdsValues(ref) &&
@@ -62,7 +62,10 @@ function valuesDiffer({ stored, input, applies, entries, observed, terms }: Roll
     const lastRun = hook?.events.some((event) => event === entries.get(keyOf(ref))?.hook);
     return holdsValues(ref) && applied !== digest && runsAgain === true && lastRun === true;
   };
-  return applies.some(isNews) || (!stored?.open && terms.hooks !== false && input.hooks.some(isEditedHook));
+  return (
+    applies.some(isNewlyOutdated) ||
+    (!stored?.open && terms.hooks !== false && input.hooks.some(isEditedHook))
+  );
 }
 
 /** For a ledger that records no rollout yet. Its hooks may have been applied as ordinary members. */

@@ -95,3 +95,15 @@ export function pruneStages(
   }
   return stages;
 }
+
+/** For a result: in the order of their stages if the entries have waves or dependencies, and otherwise as given. */
+export function inPruneOrder(
+  id: InventoryId,
+  operations: readonly PruneOperation[],
+  entries: Entries,
+): readonly PruneOperation[] {
+  const isOrdered = [...entries.values()].some(({ wave, dependsOn }) => wave ?? dependsOn);
+  return isOrdered
+    ? pruneStages(id, operations, entries).flatMap((stage) => (stage.do === 'prune' ? stage.operations : []))
+    : operations;
+}

@@ -1,7 +1,7 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
-import { failed, givenUp, waiting, type Operation, type Settled } from '../plan/operation.js';
+import { failed, givenUp, hasAction, waiting, type Operation, type Settled } from '../plan/operation.js';
 import type { Change } from '../result.js';
 import { endsTheRun, failureOf, StopError, type Explanation } from './failure.js';
 import type { Report } from './report.js';
@@ -43,7 +43,7 @@ export class Journal {
     return this.resultOf(ref)?.change;
   }
 
-  /** A later word on the same object replaces an earlier one, as when it is written and then not ready. */
+  /** A later result for the same object replaces an earlier one, as when it is written and then not ready. */
   settle(result: Settled): void {
     const key = keyOf(result.ref);
     const { hook, wave, dependsOn } = this.planned.get(key) ?? {};
@@ -91,7 +91,7 @@ export class Journal {
     for (const { ref, entry } of unreached)
       this.settle(failed(ref, entry, failureOf(this.run.signal.reason)));
     const { all } = this;
-    if (this.run.waits && (this.run.signal.aborted || all.some(({ change }) => change.action === 'failed'))) {
+    if (this.run.waits && (this.run.signal.aborted || hasAction(all, 'failed'))) {
       for (const settled of all) if (settled.change.action === 'waiting') this.settle(givenUp(settled));
     }
     return unreached.length > 0;

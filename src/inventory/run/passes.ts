@@ -24,7 +24,7 @@ const isWaiting = ({ change }: Settled): boolean => change.action === 'waiting';
 
 /**
  * Each pass goes as far as the gates allow, commits and unlocks. A run that waits then watches what it
- * stands at, and makes another pass. It holds no lock meanwhile, so a fix can be applied.
+ * is waiting for, and makes another pass. It holds no lock meanwhile, so a fix can be applied.
  */
 export async function runPasses(run: Run, verb: Verb, prepare: PreparePass): Promise<Result> {
   const report = new Report(run);
@@ -39,7 +39,10 @@ export async function runPasses(run: Run, verb: Verb, prepare: PreparePass): Pro
       pass = await runPass(run, verb, (entries, ledger) => prepare(entries, ledger, true), report, false);
     }
     if (run.waits && pass.result.ok && (pass.more || pass.settled.some(isWaiting)))
-      throw new StopError('blocked', 'the run can go no further');
+      throw new StopError(
+        'blocked',
+        'what is left waits for something that this run cannot watch; run it again',
+      );
     return pass.result;
   } catch (error) {
     return giveUp(run, verb, pass, report, failureOf(error));

@@ -41,7 +41,7 @@ export class Report {
 
   constructor(private readonly run: Run) {}
 
-  /** Emits the change, unless it is no news. */
+  /** Emits the change, unless it was emitted already. */
   note(settled: Settled): void {
     const [row, change] = [rowOf(settled), worded(this.run, settled)];
     const known = this.emitted.get(row);

@@ -4,7 +4,7 @@ import type { Ledger } from '../../ledger/format.js';
 import type { Snapshot } from '../../ledger/store.js';
 import { messageOf } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
-import type { Operation, Settled } from '../plan/operation.js';
+import { hasAction, type Operation, type Settled } from '../plan/operation.js';
 import type { Change, Result } from '../result.js';
 import { Journal } from './journal.js';
 import { entriesWithoutLedger } from './ledger-namespace.js';
@@ -49,7 +49,7 @@ export interface Pass {
   /** How each operation ended. */
   settled: Settled[];
   more: boolean;
-  /** The ledger says something new. */
+  /** The pass changed what the ledger says of the members or the hooks. */
   progressed: boolean;
   /** The id of the last run in the ledger, as the pass left it. */
   lastRunId: string | undefined;
@@ -140,8 +140,11 @@ async function carryOut(
   const cutShort = journal.close();
   const settled = journal.all;
   const outcome = now(recordsAfter?.(journal));
-  const has = (action: string): boolean => settled.some(({ change }) => change.action === action);
-  const status = has('failed') ? 'failed' : has('waiting') || more ? 'waiting' : 'ok';
+  const status = hasAction(settled, 'failed')
+    ? 'failed'
+    : hasAction(settled, 'waiting') || more
+      ? 'waiting'
+      : 'ok';
   if (needsWrite(ledger, outcome, status, final)) await lock();
   journal.startReporting();
 

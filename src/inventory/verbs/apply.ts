@@ -48,7 +48,7 @@ export function apply(
       const input = await resolveInput(run, await valid, entries);
       skipped = skippedHooks(input.hooks, options);
       const sameInputs = options.inputs !== undefined && options.inputs === ledger?.rollout?.inputs;
-      // What these two force was done in the first pass.
+      // `full` and `absorbManagers` force a write, which the first pass has already made.
       const terms = {
         ...options,
         sameInputs,

@@ -17,7 +17,7 @@ import type { DeleteOptions } from '../options.js';
 import { doneName, forecastHooks, hookState, isDone, planHookEvent } from '../plan/hooks.js';
 import { failed, isUnfinished, settled, waiting } from '../plan/operation.js';
 import { planPrunes } from '../plan/prune.js';
-import { hookStages, pruneStages, refsOf } from '../plan/schedule.js';
+import { hookStages, inPruneOrder, pruneStages, refsOf } from '../plan/schedule.js';
 import { stillTerminating, waitsFor } from '../plan/waiting.js';
 import { hooksFor, servedRefs } from '../plan/wanted.js';
 import type { Result } from '../result.js';
@@ -70,7 +70,8 @@ async function planPass(
   const state = hookState(run, { observed, entries, progress, terms });
   const [pre, post] = [hooksFor(hooks, 'pre-delete'), hooksFor(hooks, 'post-delete')];
 
-  // A pass runs hooks or deletes. What the post-delete hooks need outlasts them.
+  // A pass either runs hooks or deletes members. The Namespaces and CRDs that the post-delete hooks need are
+  // deleted after those hooks.
   const postPending = post.some((hook) => !isDone(state, hook));
   const needed = new Set(post.flatMap(({ ref }) => containersOf(ref).map(keyOf)));
   const outlasts = (entry: Entry): boolean =>
@@ -84,7 +85,7 @@ async function planPass(
     preOperations.length > 0 || members.length > 0 ? preOperations : planHookEvent(state, post);
   const dropped = hookOperations.length === 0 || run.dryRun ? members : [];
   const guardInput = await observeForPrune(run, { observed, entries, wanted: [], dropped }, 'delete', terms);
-  const prunes = planPrunes(guardInput);
+  const prunes = inPruneOrder(run.id, planPrunes(guardInput), entries);
 
   const busy = new Set(refsOf(hookOperations).map(keyOf));
   const why = waitsFor(refsOf(hookOperations.slice(-1)));

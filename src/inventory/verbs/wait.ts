@@ -8,8 +8,11 @@ import { assess, type InPlace } from '../health/assess.js';
 import { explainAwaited, follow } from '../health/follow.js';
 import { isRunnable } from '../member/hooks.js';
 import { readCompletions } from '../observe/completions.js';
+import { liveOf } from '../observe/live.js';
+import { observeMarks } from '../observe/observe.js';
+import { ownershipOf } from '../observe/observed.js';
 import type { RunOptions } from '../options.js';
-import { failed, givenUp, settled, waiting, type Settled } from '../plan/operation.js';
+import { failed, givenUp, hasAction, settled, waiting, type Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { failureOf } from '../run/failure.js';
 import { resultOf } from '../run/report.js';
@@ -21,11 +24,10 @@ const POLL_MS = 500;
 /** Waits until every member is ready. It only reads, and holds no lock. */
 export function waitForMembers(target: Target, options: RunOptions): Promise<Result> {
   return withRun(target, options, async (run) => {
-    const has = (action: string): boolean => members.some(({ change }) => change.action === action);
     let members = await look(run);
     let error: string | undefined;
     try {
-      while (has('waiting') && !has('failed')) {
+      while (hasAction(members, 'waiting') && !hasAction(members, 'failed')) {
         const unready = members.filter(({ change }) => change.action === 'waiting');
         // Only the ledger tells when another run has applied a member.
         await (unready.every(({ awaited }) => awaited) ? follow(run, unready) : sleep(POLL_MS, run.signal));
@@ -56,7 +58,11 @@ async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
       ? held === undefined && phase !== 'deleting'
       : ledger.rollout?.open !== undefined && runFor === ledger.rollout.id;
   const entries = [...ledger.entries.values()].filter(isAwaited);
-  const reads = await readMany(api, entries, 'metadata', ({ metadata }) => metadata);
+  const reads = await readMany(api, entries, 'metadata', (object, ref) => ({
+    ...liveOf(object, ref),
+    annotations: object.metadata.annotations,
+  }));
+  const observed = await observeMarks(ledgers, id, reads);
   const isGone = (entry: Entry): boolean => reads.get(keyOf(entry))?.state === 'absent';
   const ends = await readCompletions(
     api,
@@ -75,7 +81,9 @@ async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
       if (entry.completed ?? entry.once ?? end?.is === 'ready') return ready;
       return notReady(end?.is === 'failed' ? end.why : (entry.error ?? 'it is missing'));
     }
-    if (read.object.deletionTimestamp && !isRunnable(entry)) return notReady('it is being deleted');
+    if (ownershipOf(observed, entry, read.object, entry).is !== 'ours')
+      return entry.once ? ready : notReady('the object of this name is not ours');
+    if (read.object.terminating && !isRunnable(entry)) return notReady('it is being deleted');
     inPlace.push({ settled: { ...ready, ref: read.ref }, annotations: read.object.annotations });
     return ready;
   });
