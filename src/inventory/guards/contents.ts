@@ -23,7 +23,7 @@ const OVERRIDE = { goal: 'To delete them too', option: 'dangerousDeleteContents'
 
 /** A Namespace takes everything in it, and a CRD every instance. */
 export function contents(
-  { ref }: PruneCandidate,
+  { ref, entry }: PruneCandidate,
   input: GuardInput,
   { kept, going, dependents }: Fates,
 ): Objection | undefined {
@@ -64,7 +64,9 @@ export function contents(
     .map((one) => one.ref);
   if (foreign.length > 0) {
     const message = `it holds objects that are not ours: ${describeSome(foreign)}`;
-    return { reason: 'in-use', message, remedy: OVERRIDE, heldBy: foreign[0] };
+    // Naming another holder would take a write of the ledger.
+    const heldBy = foreign.find((one) => entry.heldBy && keyOf(one) === keyOf(entry.heldBy)) ?? foreign[0];
+    return { reason: 'in-use', message, remedy: OVERRIDE, heldBy };
   }
   if (blindSpots.length === 0) return undefined;
   const message = `it may hold objects that are not ours: ${listSome(blindSpots, 3)}`;
