@@ -141,10 +141,10 @@ test('a watch that breaks loses no change', async ({ site }) => {
 
 test('wait does not take a stranger of the same name for a member', async ({ site }) => {
   await site.web.apply([settings('a')]);
-  const wait = () => plane.inventory(['wait', 'web', '-n', site.namespace]);
+  const wait = () => plane.inventory(['wait', 'web', '-n', site.ns]);
   expect(await wait()).toMatchObject({ code: 0, stdout: expect.stringContaining('1 of 1 ready') });
 
-  const stranger = { ...settings('a'), metadata: { name: 'a', namespace: site.namespace } };
+  const stranger = { ...settings('a'), metadata: { name: 'a', namespace: site.ns } };
   await admin.delete(stranger);
   await admin.create(stranger);
   expect(await wait()).toMatchObject({

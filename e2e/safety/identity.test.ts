@@ -96,7 +96,7 @@ test.for([
   const uid = await admin.uid(x);
   const error = await site.web.apply([secret('first'), x], { adopt: flag !== '--adopt' }).catch((e) => e);
   expect(error).toBeInstanceOf(InputError);
-  expect(error.message).toContain(flag);
+  expect(error.message).toContain(flag === '--adopt' ? 'adopt: true' : 'takeOver: true');
   expect(site.proxy.writes()).toEqual([]);
 
   const { json } = await succeed(site.command(['apply', 'web', flag], [x]));
