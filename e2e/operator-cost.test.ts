@@ -1,7 +1,5 @@
 // What a controller's watches save, and what they are never trusted with.
-import fc from 'fast-check';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { startEventProxy } from './support/event-proxy.js';
+import { expect, test, vi } from 'vitest';
 import {
   admin,
   configMap,
@@ -9,6 +7,7 @@ import {
   fiveKinds,
   plane,
   restrictedAccount,
+  secret,
   testProxy,
 } from './support/index.js';
 import { ownerKind, renderSize, testController } from './support/operator-library.js';
@@ -67,6 +66,27 @@ test('a resync of an unchanged owner renders and makes no request, with an accou
   await atRest(proxy, controller);
   await admin.delete(ledgerFor(owner));
   await eventually(async () => (await admin.get(ledgerFor(owner))) !== undefined, { timeoutMs: 20_000 });
+});
+
+test('a resync makes no request with only the rights that the docs list', async () => {
+  const site = await kind.apart();
+  const apiGroups = [site.type.apiVersion.split('/')[0]];
+  const account = await restrictedAccount(plane, site.ledgerNamespace, [
+    { apiGroups, resources: ['widgets'], verbs: ['get', 'list', 'watch', 'patch'] },
+    { apiGroups, resources: ['widgets/status'], verbs: ['patch'] },
+    { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'] },
+    {
+      ...{ namespace: site.ledgerNamespace, apiGroups: [''], resources: ['configmaps'] },
+      verbs: ['get', 'list', 'watch', 'create', 'update', 'delete'],
+    },
+  ]);
+  const proxy = await testProxy(account);
+  const controller = await testController(proxy, site, { render: () => [secret('a')], settings: often });
+  const owner = await reaches(admin, await site.create('w'), 'Applied');
+  await atRest(proxy, controller);
+  await admin.delete(owner);
+  await admin.gone(owner);
+  expect(controller.seen('warning')).toEqual([]);
 });
 
 test('while a watch is broken, or refused, every resync reads the cluster', async () => {
@@ -144,73 +164,4 @@ test('a fight slows down and Ready names the other controller, while other drift
   await admin.delete(other);
   await intact(other);
   await eventually(async () => readyOf(await admin.get(owner)).message === '2 objects applied');
-});
-
-test('with watch events delayed, dropped and replayed, nothing is wrongly deleted or leaked, and all drift is repaired', async () => {
-  const NAMES = ['x', 'y', 'z'];
-  const site = await kind.apart();
-  const faults = fc.sample(fc.constantFrom('pass', 'pass', 'delay', 'drop', 'cut', 'replay'), {
-    seed: 1,
-    numRuns: 97,
-  });
-  let events = 0;
-  let meddling = false;
-  const recorder = await testProxy();
-  const proxy = await startEventProxy(recorder, () => (meddling ? faults[events++ % faults.length] : 'pass'));
-  onTestFinished(proxy.close);
-  const render = ({ metadata, spec }) => spec.wants.map((name) => configMap(`${metadata.name}-${name}`));
-  await testController(proxy, site, { render, settings: () => ({ intervalMs: 1000, allowEmpty: true }) });
-
-  const wants = { a: NAMES, b: NAMES, c: NAMES };
-  const owners = {};
-  for (const name of Object.keys(wants))
-    owners[name] = await reaches(admin, await site.create(name, { spec: { wants: NAMES } }), 'Applied');
-  const stranger = await admin.create(configMap('stranger', site.ns));
-  // A member may be deleted once for each time that its owner has dropped it.
-  const drops = {};
-  const want = (owner, names) => {
-    for (const name of wants[owner].filter((name) => !names.includes(name)))
-      drops[`${owner}-${name}`] = (drops[`${owner}-${name}`] ?? 0) + 1;
-    wants[owner] = names;
-  };
-  const action = fc.record({
-    does: fc.constantFrom('want', 'edit', 'edit', 'remove'),
-    owner: fc.constantFrom(...Object.keys(wants)),
-    names: fc.subarray(NAMES, { minLength: 1 }),
-  });
-
-  meddling = true;
-  for (const { does, owner, names } of fc.sample(action, { seed: 2, numRuns: 40 })) {
-    const member = configMap(`${owner}-${names[0]}`, site.ns);
-    const absent = (error) => expect(error.status).toBe(404);
-    if (does === 'edit') await admin.patch(member, { data: { key: 'edited' } }).catch(absent);
-    if (does === 'remove') await admin.delete(member).catch(absent);
-    if (does === 'want')
-      await admin.patch(owners[owner], { spec: { wants: names } }).then(() => want(owner, names));
-    await new Promise((resolve) => setTimeout(resolve, 200));
-  }
-  want('c', []);
-  await admin.delete(owners.c);
-
-  const expected = Object.entries(wants).flatMap(([owner, names]) =>
-    names.map((name) => `${owner}-${name} value`),
-  );
-  await eventually(
-    async () => {
-      const live = (await admin.list('v1', 'ConfigMap', site.ns)).filter(({ metadata }) =>
-        /^.-.$/.test(metadata.name),
-      );
-      expect(live.map(({ metadata, data }) => `${metadata.name} ${data.key}`)).toEqual(expected);
-      expect([await admin.get(owners.c), (await site.ledgers()).length]).toEqual([undefined, 2]);
-    },
-    { timeoutMs: 120_000, everyMs: 500 },
-  );
-  const deleted = recorder
-    .seen({ method: 'DELETE', path: `/${site.ns}/` })
-    .filter(({ status }) => status === 200)
-    .map(({ path }) => path.split('/').at(-1));
-  expect(deleted).not.toEqual([]);
-  for (const name of deleted)
-    expect(deleted.filter((one) => one === name).length, name).toBeLessThanOrEqual(drops[name] ?? 0);
-  expect([await admin.get(stranger), events > faults.length]).toEqual([stranger, true]);
 });

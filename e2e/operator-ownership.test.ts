@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../src/index.js';
 import { createReconciler } from '../src/operator/index.js';
 import { admin, clusterRole, configMap, deployment, eventually, ledgerOf, plane } from './support/index.js';
-import { secret, serviceAccount, testProxy, unique } from './support/index.js';
+import { secret, service, serviceAccount, testProxy, unique } from './support/index.js';
 import { startKubelet } from './support/kubelet.js';
 
 const KEEP = { metadata: { annotations: { 'kube-inventory.dev/keep': 'true' } } };
@@ -95,6 +95,29 @@ test.each([
   expect(await admin.get(ledgerOf(inventory.name, inventory.namespace))).toBeUndefined();
 });
 
+test('a delete with --cascade=orphan that the operator missed releases a member that is never updated', async () => {
+  const { ns, owner, step, finish } = await openSite();
+  const objects = [secret('db', ns, { metadata: { annotations: { 'kube-inventory.dev/once': 'true' } } })];
+  const settings = { ownerReferences: true };
+  await step(objects, settings);
+  await step(objects, settings);
+  await admin.request('DELETE', await admin.path(owner), { propagationPolicy: 'Orphan' });
+  await eventually(async () => !(await admin.get(owner)).metadata.finalizers.includes('orphan'));
+  await finish(objects, settings);
+  await admin.gone(owner);
+  expect(await ownersOf(objects[0])).toEqual([]);
+});
+
+test('drift of a kept member is not taken for a delete with --cascade=orphan', async () => {
+  const { ns, owner, step, finish } = await openSite();
+  const objects = [configMap('kept', ns, KEEP), clusterRole(unique('global'))];
+  await step(objects, { ownerReferences: true });
+  await admin.patch(objects[0], { data: { key: 'drifted' } });
+  await admin.delete(owner);
+  await finish(objects, { ownerReferences: true });
+  expect(await admin.get(objects[1])).toBeUndefined();
+});
+
 test('a reference across namespaces is refused', async () => {
   const { owner, step } = await openSite();
   const member = configMap('far', await admin.namespace(), ownedBy(owner));
@@ -158,6 +181,16 @@ test("an earlier operator's objects are taken over once: none is recreated or re
   const later = await earlier(configMap('later', ns), selected);
   await replace();
   expect(await admin.get(later)).toEqual(later);
+});
+
+test('a field that an earlier operator set with create and update goes, and what the server filled in stays', async () => {
+  const { ns, owner, step } = await openSite();
+  const labelled = ownedBy(owner, { labels: { dropped: 'soon' } });
+  const before = await admin.create(service('front', ns, labelled));
+  const adoptLegacy = { kinds: ['svc'], fieldManagers: ['by-hand'] };
+  expect((await step([service('front')], { adoptLegacy })).conditions[0].reason).toBe('Applied');
+  const { metadata, spec } = await admin.get(before);
+  expect([metadata.uid, metadata.labels, spec]).toEqual([before.metadata.uid, undefined, before.spec]);
 });
 
 test('adoptLegacy with an unknown kind says so, and applies nothing', async () => {

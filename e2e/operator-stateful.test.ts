@@ -63,8 +63,8 @@ test('Ready follows the pods, a failed migration leaves the old version, and a b
   const proxy = await testProxy();
   await site.run(proxy, 'operator.ts');
   const owner = await site.create('shop', 'app:hang');
-  await eventually(() => site.kubelet.order().includes('shop-migrate'));
   await reaches(admin, owner, 'Progressing', /Job \S+shop-migrate/);
+  await eventually(() => site.kubelet.order().includes('shop-migrate'));
   expect(await admin.get(deployment('shop', site.ns))).toBeUndefined();
   await site.kubelet.play(site.kubelet.started.at(-1).pod, 'ok');
   await reaches(admin, owner, 'Progressing', /^Deployment/);
@@ -81,9 +81,11 @@ test('Ready follows the pods, a failed migration leaves the old version, and a b
     conditions: [{ type: 'Migrated' }, { type: 'Ready' }],
   });
 
-  // A step at rest writes nothing, so the next writes are the two that report this pod.
   proxy.reset();
-  await admin.patch(owner, { metadata: { annotations: { resync: 'now' } } });
+  const resync = createReconciler(connect(proxy.kubeConfig), webApp(site.ledgerNamespace, site.backup.url));
+  expect((await resync(owner)).conditions).toEqual([readyOf(ready)]);
+  expect(proxy.writes()).toEqual([]);
+
   await site.kubelet.play(await site.appPod(), 'crash');
   await eventually(async () => readyOf(await admin.get(owner)).status !== 'True');
   await site.kubelet.play(await site.appPod(), 'ok');

@@ -187,6 +187,15 @@ test('finalize runs until it returns nothing, before any member goes, and then n
   expect([await admin.get(owner), finalize.mock.calls.length]).toEqual([undefined, 2]);
 });
 
+test('finalize also runs for an owner that is deleted during its first render', async () => {
+  const owner = await create();
+  const finalize = vi.fn();
+  const reconcile = reconciler({ render: () => admin.delete(owner).then(broken), finalize });
+  await reconcile(owner);
+  await reconcile(owner);
+  expect([await admin.get(owner), finalize.mock.calls.length]).toEqual([undefined, 1]);
+});
+
 test.each([
   ['finalize', {}, false],
   ['settings', {}, false],
@@ -230,6 +239,27 @@ test('a healthy delete that waits for a child reports waiting, and no failure', 
   await admin.delete(owner);
   const { changes, error } = await reconcile(owner);
   expect([changes.map(({ action }) => action), error]).toEqual([['waiting', 'waiting'], undefined]);
+});
+
+test('a render may return constructs that refer to their parent, as those of cdk8s do', async () => {
+  const owner = await create();
+  const chart = { children: [] };
+  chart.children.push({ chart, toJson: () => memberOf(owner) });
+  await reconciler({ render: () => chart.children })(owner);
+  expect(await admin.get(memberOf(owner))).toBeDefined();
+});
+
+test('a read with no name fails the render, and says what is missing', async () => {
+  const render = (_, { read }) => read({ apiVersion: 'v1', kind: 'Secret', name: undefined });
+  expect((await reconciler({ render })(await create())).conditions).toMatchObject([
+    { reason: 'RenderFailed', message: 'read needs an object with name' },
+  ]);
+});
+
+test('an async onEvent that rejects fails the run, and not the process', async () => {
+  const inventory = connect(plane.kubeConfig).inventory({ namespace: ns, name: unique('events') });
+  const onEvent = () => Promise.reject(new Error('no logger'));
+  await expect(inventory.apply([configMap(unique('a'))], { onEvent })).rejects.toThrow('no logger');
 });
 
 test('get reads discovery, lists and objects, and refuses subresources and watches', async () => {

@@ -34,6 +34,15 @@ async function kubeletIn(namespace) {
   return kubelet;
 }
 
+function testLoop({ ledgerNamespace }, hooks, onEvent?) {
+  const cluster = connect(plane.kubeConfig);
+  const reconcile = createReconciler(cluster, { ledgerNamespace, ...hooks });
+  const stop = new AbortController();
+  const loop = createLoop(cluster, { reconcile, signal: stop.signal, onEvent });
+  onTestFinished(() => (stop.abort(), loop.stopped));
+  return loop;
+}
+
 const documented = ({ inventory, conditions, requeueAfterMs, changes, error, warnings }) => ({
   inventory,
   conditions,
@@ -183,13 +192,9 @@ test.each([
 
 test('with one enqueue for each change of the owner, drift is repaired and a delayed deletion finishes', async () => {
   const site = await kind.apart();
-  const cluster = connect(plane.kubeConfig);
   const render = vi.fn(renderSize);
   const finalize = vi.fn().mockReturnValueOnce({ retryAfterMs: 200 });
-  const reconcile = createReconciler(cluster, { ledgerNamespace: site.ledgerNamespace, render, finalize });
-  const stop = new AbortController();
-  const loop = createLoop(cluster, { reconcile, signal: stop.signal });
-  onTestFinished(() => (stop.abort(), loop.stopped));
+  const loop = testLoop(site, { render, finalize });
   const owner = await site.create('w');
   expect(() => loop.enqueue({ metadata: owner.metadata })).toThrow('pass { ...item, apiVersion, kind }');
   loop.enqueue(owner);
@@ -207,6 +212,33 @@ test('with one enqueue for each change of the owner, drift is repaired and a del
   await eventually(async () => readyOf(await admin.get(owner)).message.includes('example.com/slow'));
   await admin.patch(member, { metadata: { finalizers: null } });
   await admin.gone(owner);
+});
+
+test('an enqueue renders again while the owner waits for a member', async () => {
+  const site = await kind.apart();
+  let replicas = 1;
+  const render = () => [deployment('app', undefined, { spec: { replicas } })];
+  const loop = testLoop(site, { render, settings: () => ({ wait: true }) });
+  const owner = await site.create('w');
+  loop.enqueue(owner);
+  const waiting = await reaches(admin, owner, 'Progressing', /Deployment/);
+  replicas = 0;
+  loop.enqueue(waiting);
+  await reaches(admin, owner, 'Applied');
+});
+
+test('the status writes of a failing owner, enqueued as a watch would, do not defeat its backoff', async () => {
+  const site = await kind.apart();
+  const owner = await site.create('w');
+  const pauses = [];
+  const render = () => Promise.reject(new Error(`attempt ${pauses.length}`));
+  const loop = testLoop(site, { render }, async ({ outcome }) => {
+    pauses.push(outcome.requeueAfterMs);
+    loop.enqueue(await admin.get(owner));
+  });
+  loop.enqueue(owner);
+  await eventually(() => pauses.some((ms) => ms > 3000));
+  expect(pauses.length).toBeLessThanOrEqual(10);
 });
 
 test('two controllers of one process share a Lease, which outlives the first of them', async () => {

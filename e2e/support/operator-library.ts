@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { onTestFinished } from 'vitest';
+import { onTestFailed, onTestFinished } from 'vitest';
 import { connect } from '../../src/index.js';
 import { createReconciler, runController } from '../../src/operator/index.js';
 import type {
@@ -93,6 +93,7 @@ export async function testProgram(access: Access, source: string, args: string[]
   const running = access.run(process.execPath, ['--no-deprecation', outfile, ...args]);
   onTestFinished(async () => void (await running.kill()));
   const { output, child, kill } = running;
+  onTestFailed(() => console.error(output.stderr));
   return { output, child, kill };
 }
 

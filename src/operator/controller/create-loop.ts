@@ -21,10 +21,8 @@ export function createLoop<O = Owner>(cluster: Cluster, options: LoopOptions<O>)
       const owner = structuredClone(given) as Stored;
       const known = scheduler.queue.ownerOf(uid);
       if (scheduler.queue.set(owner, 'owner')) return;
-      // A failed step writes the status, which the caller's watch brings back. That must not cut its backoff short.
-      const echo =
-        known?.metadata.resourceVersion !== owner.metadata.resourceVersion && scheduler.isFailing(uid);
-      if (!echo) scheduler.queue.wake(uid, 'owner');
+      if (known?.metadata.resourceVersion !== owner.metadata.resourceVersion) scheduler.hurry(uid);
+      else scheduler.queue.wake(uid, 'owner');
     },
     stopped: aborted.then(() => scheduler.stop()),
   };

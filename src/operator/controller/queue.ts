@@ -27,7 +27,8 @@ export type Turn = Pick<LoopLink, 'cause' | 'yieldWorker'>;
 type Handler = (owner: Stored, signal: AbortSignal, turn: Turn) => Promise<number | undefined>;
 
 function causeOf(causes: ReadonlySet<WakeCause>): Turn['cause'] {
-  if (causes.has('timer') || causes.has('owner') || causes.has('deletion')) return 'due';
+  if (causes.has('owner') || causes.has('deletion')) return 'owner';
+  if (causes.has('timer')) return 'timer';
   return causes.has('watch') ? 'watch' : 'recheck';
 }
 
@@ -128,7 +129,7 @@ export class OwnerQueue {
         step.started = true;
         const cause = causeOf(item.causes);
         item.causes.clear();
-        if (cause === 'due') this.requeue(item, undefined);
+        if (cause === 'owner' || cause === 'timer') this.requeue(item, undefined);
         const afterMs = await this.handle(item.owner, signal, { cause, yieldWorker });
         // Repairs, however frequent, do not put off the next render.
         const sooner = afterMs !== undefined && performance.now() + afterMs < (item.requeue?.at ?? Infinity);

@@ -18,6 +18,8 @@ export class Scheduler {
   private readonly catalog: CatalogWatch;
   /** The owners whose last step failed or waits, with how often in a row `reconcile` has rejected. */
   private readonly unfinished = new Map<string, { failed: boolean; rejections: number }>();
+  /** The failing owners that have had a step ahead of their backoff, since their timer last fired. */
+  private readonly hurried = new Set<string>();
 
   /** `ownersAreCurrent` is given if a watch feeds the queue. Without one, an owner that needs no more steps is forgotten. */
   constructor(
@@ -38,14 +40,21 @@ export class Scheduler {
     this.catalog = new CatalogWatch(api, (uid) => this.queue.wake(uid, 'watch'));
   }
 
-  isFailing(uid: string): boolean {
-    return this.unfinished.get(uid)?.failed ?? false;
+  /**
+   * For a new version of an owner that asks for nothing new. It may be the echo of a failed step's status write,
+   * so it cuts each pause of a backoff short only once.
+   */
+  hurry(uid: string): void {
+    if (this.hurried.has(uid)) return;
+    if (this.unfinished.get(uid)?.failed) this.hurried.add(uid);
+    this.queue.wake(uid, 'owner');
   }
 
   /** Resolves when the owner's last step has ended. */
   remove(uid: string): Promise<void> {
     this.follow(uid, []);
     this.unfinished.delete(uid);
+    this.hurried.delete(uid);
     return this.queue.remove(uid);
   }
 
@@ -82,6 +91,7 @@ export class Scheduler {
 
     const rejections = rejected ? (this.unfinished.get(uid)?.rejections ?? 0) + 1 : 0;
     const failed = outcome.error !== undefined;
+    if (cause === 'timer' || !failed) this.hurried.delete(uid);
     const waits = outcome.conditions?.some(({ status }) => status !== 'True');
     if (rejected || ((failed || waits) && outcome.requeueAfterMs !== undefined))
       this.unfinished.set(uid, { failed, rejections });

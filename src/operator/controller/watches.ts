@@ -33,38 +33,46 @@ export class Watches {
   }
 
   unchanged({ objects, readAt }: Interests): boolean {
-    return objects.every((interest) => this.kinds.get(this.keyOf(interest))?.unchanged(interest, readAt));
+    return objects.every((interest) =>
+      this.scopesOf(interest).some((scope) =>
+        this.kinds.get(keyFor(interest, scope))?.unchanged(interest, readAt),
+      ),
+    );
   }
 
   stop(): void {
     for (const kind of this.kinds.values()) kind.stop();
   }
 
-  /** A loop that is confined to one namespace still follows its ledgers in another. */
-  private scopeOf({ namespace }: Interest): string {
-    return this.namespace && namespace;
-  }
-
-  private keyOf(interest: Interest): string {
-    return `${interest.group}/${interest.kind}/${this.scopeOf(interest)}`;
+  /** The namespaces whose watch may follow an interest. The first that is watched does, or else the last. */
+  private scopesOf(interest: Interest): string[] {
+    const { namespace } = interest;
+    const local = interest.role !== 'list' && interest.local;
+    if (!this.namespace) return local ? ['', namespace] : [''];
+    // A loop that is confined to one namespace still follows its ledgers in another.
+    return interest.role === 'proof' || !namespace || namespace === this.namespace ? [namespace] : [];
   }
 
   private watchFor(interest: Interest): KindWatch | undefined {
-    const namespace = this.scopeOf(interest);
-    if (namespace && namespace !== this.namespace && interest.role !== 'proof') return undefined;
+    const scopes = this.scopesOf(interest);
+    const namespace = scopes.find((scope) => this.kinds.has(keyFor(interest, scope))) ?? scopes.at(-1);
+    if (namespace === undefined) return undefined;
     const { group, kind } = interest;
-    const watch =
-      this.kinds.get(this.keyOf(interest)) ??
-      new KindWatch(this.api, { group, kind, namespace }, this.listener);
-    this.kinds.set(this.keyOf(interest), watch);
+    const key = keyFor(interest, namespace);
+    const watch = this.kinds.get(key) ?? new KindWatch(this.api, { group, kind, namespace }, this.listener);
+    this.kinds.set(key, watch);
     return watch;
   }
 
   private drop(interest: Interest): void {
-    const watch = this.kinds.get(this.keyOf(interest));
-    watch?.delete(interest);
-    if (!watch?.isEmpty) return;
-    watch.stop();
-    this.kinds.delete(this.keyOf(interest));
+    for (const key of this.scopesOf(interest).map((scope) => keyFor(interest, scope))) {
+      const watch = this.kinds.get(key);
+      watch?.delete(interest);
+      if (!watch?.isEmpty) continue;
+      watch.stop();
+      this.kinds.delete(key);
+    }
   }
 }
+
+const keyFor = ({ group, kind }: Interest, namespace: string): string => `${group}/${kind}/${namespace}`;

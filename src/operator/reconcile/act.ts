@@ -32,6 +32,9 @@ export function settingsFor({ options, owner, handle }: ReconcileContext): Setti
 /** Applies or cleans up. Undefined if there is nothing to do, and so nothing to report. */
 export async function act(context: ReconcileContext, settings: Settings | Error): Promise<Acted | undefined> {
   const { api, handle } = context;
+  const read = async (): Promise<{ snapshot?: Snapshot }> => ({
+    snapshot: await readLedger(api.client, context.id, { salvage: true }),
+  });
   let ledger: Acted['ledger'];
   try {
     if (handle.alive) {
@@ -44,14 +47,16 @@ export async function act(context: ReconcileContext, settings: Settings | Error)
       await addFinalizer(context);
     }
     if (handle.alive && !(settings instanceof Error)) {
-      ledger = { snapshot: await readLedger(api.client, context.id, { salvage: true }) };
+      ledger = await read();
+      // `finalize` runs only for an owner with a ledger, and must be able to undo whatever a first render does.
+      if (!ledger.snapshot && context.options.finalize) ledger = await saveNotes(context, {}).then(read);
       const result = await converge(context, settings, ledger.snapshot);
       if (result && !ledger.snapshot && !result.changes.some(isWrite)) await ensureLedger(context);
       if (result) return { result, ledger };
     }
     // Whoever took the finalizer off an owner that is being deleted has asked for no cleanup.
     if (!handle.finalizers.includes(finalizerOf(context))) return undefined;
-    ledger = { snapshot: await readLedger(api.client, context.id, { salvage: true }) };
+    ledger = await read();
     const result = await cleanup(context, settings, ledger.snapshot);
     if (result.done) await removeFinalizer(context, result);
     return { result, ledger };

@@ -1,4 +1,5 @@
 import type { Catalog } from '../../kube/discovery.js';
+import { InputError } from '../../manifest/errors.js';
 import { toJson } from '../../manifest/json.js';
 import { getPath } from './api-get.js';
 import { apiAs, memberNamespaceOf, type ReconcileContext } from './context.js';
@@ -35,6 +36,7 @@ export async function callWithContext<T>(
   const answers = new Map(known.map((source) => [toJson(source.query), source]));
   const sources: RenderSource[] = [];
   const ask = async <A>(query: SourceQuery): Promise<A> => {
+    checkQuery(query);
     const source = answers.get(toJson(query)) ?? (await readSource(api, query, 'whole'));
     sources.push(source);
     if ('error' in source) throw source.error;
@@ -56,4 +58,14 @@ export async function callWithContext<T>(
     (value) => ({ sources: [...sources], value }),
     (thrown: unknown) => ({ sources: [...sources], thrown }),
   );
+}
+
+/** A `read` with no name, as from a spec that lacks the field, would fetch the whole collection. */
+function checkQuery(query: SourceQuery): void {
+  const fields = Object.entries<unknown>(query).filter(([field]) => /^(apiVersion|kind|name)$/.test(field));
+  const missing = fields.filter(([, value]) => typeof value !== 'string' || value === '');
+  if (missing.length > 0)
+    throw new InputError(
+      `${query.verb} needs an object with ${missing.map(([field]) => field).join(' and ')}`,
+    );
 }

@@ -38,7 +38,7 @@ export function interestsOf(
     ...sources.flatMap(({ interests }) => interests),
   ];
 
-  if (reason === 'Applied') objects.push(interestIn(ledgerRef(context.id), 'proof'));
+  if (reason === 'Applied') objects.push({ ...interestIn(ledgerRef(context.id), 'proof'), local: true });
   if (serviceAccountName !== undefined && handle.alive) {
     const account = refTo(SERVICE_ACCOUNTS, memberNamespaceOf(context), serviceAccountName);
     objects.push(interestIn(account, reason === 'PreflightFailed' ? 'source' : 'proof'));

@@ -13,6 +13,8 @@ export interface ObjectInterest extends Identity {
   seen?: Revision;
   /** Until this time on the monotonic clock, a change does not wake the owner yet. */
   pausedUntil?: number;
+  /** All objects of this use are in one namespace, so a watch there is enough. */
+  local?: true;
 }
 
 /** The objects that a `list` would give. An empty namespace means all. */
@@ -35,10 +37,10 @@ export interface Interests {
 /** What a loop offers to a step, behind `Step.loop`. */
 export interface LoopLink {
   /**
-   * Why the step runs. `due`: the owner has changed, or its timer has fired. `watch`: a member or a source has
-   * changed. `recheck`: at most a member's status has, or a watch may have missed something.
+   * Why the step runs. `owner`: it has changed, or was enqueued. `timer`: its pause is over. `watch`: a member or
+   * a source has changed. `recheck`: at most a member's status has, or a watch may have missed something.
    */
-  cause: 'due' | 'watch' | 'recheck';
+  cause: 'owner' | 'timer' | 'watch' | 'recheck';
   /** The owner as an unbroken watch last gave it. */
   watchedOwner?: Stored;
   /** Whether the connection's cached discovery follows the cluster. */

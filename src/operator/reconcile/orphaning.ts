@@ -1,6 +1,8 @@
 import { fingerprintOf } from '../../inventory/member/fingerprint.js';
+import { keepMarkers } from '../../inventory/member/keep-markers.js';
 import { readMany } from '../../kube/read-many.js';
-import type { Entries } from '../../ledger/entry.js';
+import type { Metadata } from '../../kube/resource.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import { apiAs, type ReconcileContext } from './context.js';
 
@@ -27,8 +29,12 @@ export async function isOrphaning(
   });
   return (
     !live.some(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === id.uid)) &&
-    live.some(
-      ({ entry: { fingerprint }, metadata }) => fingerprint && fingerprint !== fingerprintOf(metadata),
-    )
+    live.some(({ entry, metadata }) => mayHaveLostReference(entry, metadata))
   );
+}
+
+/** A kept member never had one. The entry of a member that is never updated has no fingerprint to rule it out. */
+function mayHaveLostReference({ fingerprint }: Entry, metadata: Metadata): boolean {
+  const applied = fingerprintOf(metadata);
+  return applied !== undefined && applied !== fingerprint && !keepMarkers(metadata).delete;
 }

@@ -107,5 +107,5 @@ function mayReuse({ loop, state }: ReconcileContext, { output }: Rendering): boo
   // A member's status may change every second, which must not call a failing `render` as often.
   if (output instanceof Error) return loop?.cause === 'recheck';
   const polling = state.ready?.reason === 'Progressing' || state.ready?.reason === 'Unhealthy';
-  return loop !== undefined && (loop.cause !== 'due' || polling);
+  return loop?.cause === 'timer' ? polling : loop !== undefined && loop.cause !== 'owner';
 }

@@ -47,7 +47,7 @@ export async function resyncFromWatches(
   const last = cache.restingSteps.get(handle.id.uid);
   const stands =
     last?.spec === context.intent.spec &&
-    loop?.cause === 'due' &&
+    (loop?.cause === 'timer' || loop?.cause === 'owner') &&
     last.settings === hashSettings(context.owner, settings) &&
     handle.finalizers.includes(finalizerOf(context)) &&
     performance.now() - last.oldestReadAt < trustedForMs(settings) &&
