@@ -146,18 +146,22 @@ test.each(Object.keys(WAYS))(
   },
 );
 
-test('a bound claim that was created from a dump is adopted untouched by a manifest with no volumeName', async () => {
-  const { ns, web } = await site();
-  const claim = await claimWithVolume(ns);
-  await succeed(
-    kubectl(['create', '-f', manifestFile([{ ...claim, spec: { ...claim.spec, volumeName: ns } }])]),
-  );
-  await eventually(async () => (await admin.get(claim)).status.phase === 'Bound');
-  const before = await contentsOf(admin, [claim]);
-  await web.adopt([await admin.get(claim)]);
-  await web.apply([claim]);
-  expect(await contentsOf(admin, [claim])).toEqual(before);
-});
+test.each(['create', 'apply'])(
+  'a bound claim that "kubectl %s" made from a dump is untouched by a manifest with no volumeName',
+  async (verb) => {
+    const { ns, web, warnings, onEvent } = await site();
+    const claim = await claimWithVolume(ns);
+    await succeed(
+      kubectl([verb, '-f', manifestFile([{ ...claim, spec: { ...claim.spec, volumeName: ns } }])]),
+    );
+    await eventually(async () => (await admin.get(claim)).status.phase === 'Bound');
+    const before = await contentsOf(admin, [claim]);
+    await web.adopt([await admin.get(claim)]);
+    await web.apply([claim], { onEvent });
+    await web.apply([claim], { absorbManagers: ['kubectl-create'] });
+    expect([await contentsOf(admin, [claim]), warnings]).toEqual([before, []]);
+  },
+);
 
 test('a field with no proof stays and is named, until its manager is absorbed', async () => {
   const ns = await admin.namespace();

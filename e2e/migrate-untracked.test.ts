@@ -41,7 +41,11 @@ async function forgotten(ns: string) {
   crd.spec.versions[0].schema.openAPIV3Schema.properties = {
     spec: {
       type: 'object',
-      properties: { size: { type: 'integer' }, mode: { type: 'string', default: 'auto' } },
+      properties: {
+        size: { type: 'integer' },
+        mode: { type: 'string', default: 'auto' },
+        tls: { type: 'object', properties: { port: { type: 'integer', default: 443 } } },
+      },
     },
   };
   await admin.create(crd);
@@ -81,7 +85,7 @@ async function forgotten(ns: string) {
       subjects: [{ kind: 'ServiceAccount', name: 'api' }],
     }),
     secret('login', ns, { stringData: { password: PASSWORD } }),
-    instance('w', ns),
+    instance('w', ns, { spec: { tls: {} } }),
   ];
   await succeed(kubectl(['create', '-f', manifestFile(objects)]));
   await eventually(async () => {
@@ -159,6 +163,99 @@ test("an export shows a Secret's values only when asked, also those in an annota
   expect(await contentsOf(admin, [login])).toEqual(before);
 });
 
+test("an export has no controller's fields, and an object with a hook's annotation stays a member", async () => {
+  const ns = await admin.namespace();
+  const { metadata } = await admin.create(configMap('parent', ns));
+  const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'parent', uid: metadata.uid }];
+  const annotations = { 'helm.sh/hook': 'pre-upgrade' };
+  const settings = configMap('settings', ns, {
+    metadata: { annotations, ownerReferences, finalizers: ['example.com/hold'] },
+  });
+  await admin.create(settings);
+  await admin.apply(
+    object('v1', 'ConfigMap', 'settings', ns, { data: { ca: 'x' } }),
+    'cert-manager-cainjector',
+  );
+  const before = await contentsOf(admin, [settings]);
+  const members = cluster.inventory({ namespace: ns, name: 'web' });
+  await members.adopt({ names: ['cm/settings'] });
+
+  const exported = await members.export();
+
+  const ignoring = { 'kube-inventory.dev/ignore-fields': '/metadata/annotations/helm.sh~1hook' };
+  expect(exported).toEqual([configMap('settings', ns, { metadata: { annotations: ignoring } })]);
+  await members.apply(exported);
+  expect(await contentsOf(admin, [settings])).toEqual(before);
+});
+
+test.each(['create', 'apply'])(
+  'after "kubectl %s", a list item that is there twice is named and left as it is',
+  async (verb) => {
+    const ns = await admin.namespace();
+    const api = deployment('api', ns);
+    const env = ['A', 'B', 'A', 'C'].map((name, index) => ({ name, value: String(index) }));
+    const ports = ['http', 'metrics'].map((name) => ({ name, containerPort: 80 }));
+    Object.assign(api.spec.template.spec.containers[0], { env, ports });
+    await succeed(kubectl([verb, '-f', manifestFile([api])]));
+    const before = await whatRuns(admin, ns);
+
+    const adopted = await succeed(web('adopt', ns, '--untracked'));
+    const exported = await succeed(web('export', ns));
+    await succeed(inventory(['apply', 'web', '-n', ns, '-f', '-'], { stdin: exported.stdout }));
+
+    expect(await whatRuns(admin, ns)).toEqual(before);
+    expect(adopted.stderr).toContain(`kubectl-${verb === 'apply' ? 'client-side-apply' : verb} keeps`);
+    expect(exported.stderr).toMatch(/env\[name=A\], .*ports\[containerPort=80,protocol=TCP\]/);
+    expect(exported.json.items[0].spec.template.spec.containers[0].env).toEqual([env[1], env[3]]);
+  },
+);
+
+test('an object that was applied in an older API version keeps the finalizer of its manifest', async () => {
+  const ns = await admin.namespace();
+  const scaler = object('autoscaling/v1', 'HorizontalPodAutoscaler', 'api', ns, {
+    metadata: { finalizers: ['example.com/hold'] },
+    spec: { maxReplicas: 3, scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api' } },
+  });
+  await admin.apply(scaler, 'kubectl');
+  const read = () => contentsOf(admin, [{ ...scaler, apiVersion: 'autoscaling/v2' }]);
+  const before = await read();
+  const members = cluster.inventory({ namespace: ns, name: 'web' });
+  await members.adopt({ untracked: true });
+  await members.apply(await members.export());
+  expect(await read()).toEqual(before);
+});
+
+test('the container of "kubectl debug" is not exported, since no pod can be created with one', async () => {
+  const ns = await admin.namespace();
+  await eventually(async () => !!(await admin.get(serviceAccount('default', ns))));
+  const pod = object('v1', 'Pod', 'single', ns, { spec: deployment('api').spec.template.spec });
+  await admin.create(pod);
+  await succeed(kubectl(['debug', 'single', '-n', ns, '--image', 'example.invalid/shell']));
+  const members = cluster.inventory({ namespace: ns, name: 'web' });
+  await members.adopt({ untracked: true });
+  expect(await members.export()).toEqual([pod]);
+});
+
+test.each(['kube-inventory.dev/hook', 'helm.sh/hook'])(
+  'a Secret that ran as a %s outlives an apply of the export',
+  async (annotation) => {
+    const ns = await admin.namespace();
+    const login = secret('login', ns, {
+      metadata: { annotations: { [annotation]: 'pre-install,pre-upgrade' } },
+    });
+    const members = cluster.inventory({ namespace: ns, name: 'web' });
+    await members.apply([login, configMap('settings')]);
+    const before = await contentsOf(admin, [login]);
+
+    const { json, stderr } = await succeed(web('export', ns));
+    await members.apply(json.items);
+    await members.apply([...json.items, configMap('later')]);
+
+    expect(stderr).toContain(`Secret ${ns}/login is a hook`);
+    expect(await contentsOf(admin, [login])).toEqual(before);
+  },
+);
+
 test('an export that cannot read a member prints nothing, and one that lacks a member says so', async () => {
   const ns = await admin.namespace();
   await cluster.inventory({ namespace: ns, name: 'web' }).apply([configMap('gone'), secret('login')]);
@@ -198,6 +295,25 @@ test('the members that a restored ledger has lost are listed, and adopted again 
   expect(outcomes(await members.adopt({ untracked: true }))).toEqual(
     Object.fromEntries(later.map((each) => [nameOf(each), 'adopted'])),
   );
+});
+
+test("a member's clone in another namespace is untracked there, and its adoption leaves the original", async () => {
+  const [ns, other] = [await admin.namespace(), await admin.namespace()];
+  const original = cluster.inventory({ namespace: ns, name: 'web' });
+  await original.apply([configMap('settings')]);
+  const { stdout } = await succeed(kubectl(['get', 'cm/settings', '-n', ns, '-o', 'yaml']));
+  await succeed(
+    kubectl(['create', '-f', '-'], { stdin: stdout.replace(`namespace: ${ns}`, `namespace: ${other}`) }),
+  );
+
+  expect((await cluster.untracked({ namespace: other })).untracked.map(nameOf)).toEqual([
+    'ConfigMap/settings',
+  ]);
+  const clone = cluster.inventory({ namespace: other, name: 'web' });
+  await clone.adopt({ untracked: true });
+  expect(await clone.export()).toEqual([configMap('settings', other)]);
+  await clone.delete();
+  expect((await original.list()).entries).toMatchObject([{ state: 'present' }]);
 });
 
 test('the search reads metadata in pages, and names each kind that it could not read', async () => {

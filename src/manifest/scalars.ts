@@ -40,6 +40,9 @@ function readFloat(text: string): number | undefined {
   return Number.isFinite(Number(digits)) ? Number(digits) + 0 : undefined;
 }
 
+export const isNumberToKubectl = (text: string): boolean =>
+  (readInteger(text) ?? readFloat(text)) !== undefined;
+
 /** A float used as a key becomes text as Go prints a float32. */
 export function floatKey(value: number): string {
   const single = Math.fround(value);

@@ -1,3 +1,4 @@
+import { isRunnable } from '../inventory/member/hooks.js';
 import { markedBy } from '../inventory/member/mark.js';
 import { readSchema } from '../inventory/observe/schema.js';
 import type { InventoryEvent, ReadOptions } from '../inventory/options.js';
@@ -12,18 +13,22 @@ import { readLedger } from '../ledger/store.js';
 import { messageOf } from '../manifest/errors.js';
 import { describe, isCrd, isNamespace, keyOf } from '../manifest/identity.js';
 import type { Manifest } from '../manifest/object.js';
+import { listSome } from '../messages/list.js';
 import { cleanManifest } from './clean-manifest.js';
+import { writtenFields } from './written-fields.js';
 
 export interface ExportOptions extends ReadOptions {
   /** Include each Secret's values. Without them, a Secret gets `ignore-fields: /data`. */
   showSecrets?: boolean;
-  /** Gets a warning for each entry that is left out. */
+  /** Gets a warning for each hook, and for each entry or list item that is left out. */
   onEvent?: (event: InventoryEvent) => void;
 }
 
 export function exportMembers(target: Target, options: ExportOptions): Promise<Manifest[]> {
   const { id } = target;
   const { showSecrets = false, onEvent } = options;
+  const warn = (message: string, entry?: Entry): void =>
+    onEvent?.({ type: 'warning', ...(entry && { object: objectId(entry, entry.uid) }), message });
   return withConnection(target, options, async (api) => {
     const ledger = await readLedger(api.client, id);
     if (!ledger) throw new Error(`there is no inventory ${id.name} in namespace ${id.namespace}`);
@@ -41,18 +46,23 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
         );
       const why = read?.state === 'live' ? whyLeftOut(id, entry, read.ref, read.object) : 'it does not exist';
       if (why !== undefined || read?.state !== 'live') {
-        const message = `${describe(entry)} is left out, so an apply of this export drops it: ${why ?? ''}`;
-        onEvent?.({ type: 'warning', object: objectId(entry, entry.uid), message });
+        warn(`${describe(entry)} is left out, so an apply of this export drops it: ${why ?? ''}`, entry);
         continue;
       }
       const { ref, object } = read;
-      manifests.push(cleanManifest(ref, object, await readSchema(api.client, ref), showSecrets));
+      const { fields, repeated } = writtenFields(ref, object, await readSchema(api.client, ref));
+      manifests.push(cleanManifest(ref, object, fields, showSecrets));
+      if (entry.hook !== undefined)
+        warn(`${describe(ref)} is a hook, and is exported as an ordinary member`, entry);
+      if (repeated.length > 0) {
+        warn(
+          `${describe(ref)} has list items with the same key, which an apply cannot hold: ${listSome(repeated, 5)}. ` +
+            'They are left out, and stay on the live object. Add one of each to the manifest, which may restart pods',
+          entry,
+        );
+      }
     }
-    if (ledger.deleteHooks)
-      onEvent?.({
-        type: 'warning',
-        message: 'the delete hooks are left out, so an apply of this export drops them',
-      });
+    if (ledger.deleteHooks) warn('the delete hooks are left out, so an apply of this export drops them');
     return manifests;
   });
 }
@@ -62,5 +72,6 @@ function whyLeftOut(id: InventoryId, entry: Entry, ref: Ref, { metadata }: Store
   if (mark !== nameOf(id) && entry.uid !== metadata.uid) return 'another object has taken its name';
   if (mark !== undefined && mark !== nameOf(id)) return `it has the mark of ${mark}`;
   if (metadata.deletionTimestamp) return 'it is being deleted';
-  return entry.hook === undefined ? undefined : 'it is a hook';
+  // Any other hook may hold data, such as a generated password, and must not be pruned.
+  return entry.hook !== undefined && isRunnable(ref) ? 'it is a hook' : undefined;
 }

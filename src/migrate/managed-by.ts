@@ -1,18 +1,9 @@
-import {
-  helmRevisions,
-  readRevisions,
-  releaseNamedBy,
-  revisionsInForce,
-  revisionStatus,
-  type HelmRevision,
-} from '../inventory/observe/helm-release.js';
-import { isRefusal } from '../kube/errors.js';
 import type { Api } from '../kube/read-many.js';
 import { CONFIG_MAPS, SECRETS } from '../kube/resource.js';
-import { InputError } from '../manifest/errors.js';
 import { keyOf } from '../manifest/identity.js';
 import { textAt } from '../manifest/object.js';
 import type { LiveObject } from './candidate.js';
+import { helmReleasesOf } from './helm-objects.js';
 import { readRecord, type RecordName } from './legacy-record.js';
 import { scanKinds, type ScanScope } from './scan.js';
 import { APPLYSET_ID, PART_OF } from './tools/applyset.js';
@@ -20,7 +11,7 @@ import { APPLICATION, applicationOf, INSTANCE_LABELS } from './tools/argocd.js';
 import { INVENTORY_ID, owningInventory } from './tools/cli-utils.js';
 import { EUNOMIA_OWNER, GITOPS_CONFIG, ownerSelector } from './tools/eunomia.js';
 import { kustomizationOf } from './tools/flux.js';
-import { KAPP_IDENTITY } from './tools/kapp.js';
+import { KAPP_IDENTITY, KAPP_RECORD } from './tools/kapp.js';
 import { RESOURCE_GROUP } from './tools/kpt.js';
 
 /** A record, and the text that `--from` puts before its name. */
@@ -57,48 +48,13 @@ export async function managedBy(
   return managed;
 }
 
-/** Helm's annotations outlive a release, so they count only while it exists, or cannot be looked for. */
 const helm: Detector = async ({ client }, objects) => {
-  const isHook = ({ metadata }: LiveObject): boolean => metadata.annotations?.['helm.sh/hook'] !== undefined;
-  const namespaces = objects.flatMap(
-    (object) => releaseNamedBy(object.metadata)?.namespace ?? (isHook(object) ? object.ref.namespace : []),
-  );
-  const releases = new Map<string, HelmRevision[]>();
-  const hooks = new Map<string, RecordName>();
-  const unreadable = new Set<string>();
-  await client.each(new Set(namespaces), async (namespace) => {
-    try {
-      const revisions = await helmRevisions(client, namespace);
-      for (const id of new Set(revisions.map(releaseOf))) {
-        const own = revisions.filter((revision) => releaseOf(revision) === id);
-        if (revisionStatus(own.at(-1)) === 'uninstalled') continue;
-        releases.set(id, own);
-        // A hook has no annotation that names its release.
-        const contents = objects.some(isHook)
-          ? await readRevisions(client, revisionsInForce(own))
-          : undefined;
-        for (const { kind, metadata } of contents?.hooks ?? []) {
-          const release = splitName(id);
-          for (const where of ['', metadata.namespace || release.namespace])
-            hooks.set(`${kind}/${where}/${metadata.name}`, release);
-        }
-      }
-    } catch (error) {
-      if (!isRefusal(error) && !(error instanceof InputError)) throw error;
-      unreadable.add(namespace);
-    }
-  });
-  return ({ ref, metadata }) => {
-    const named = releaseNamedBy(metadata);
-    const exists =
-      named && (unreadable.has(named.namespace) || releases.has(`${named.namespace}/${named.name}`));
-    const release = exists ? named : hooks.get(`${ref.kind}/${ref.namespace}/${ref.name}`);
+  const releaseOf = await helmReleasesOf(client, objects);
+  return (object) => {
+    const release = releaseOf(object);
     return release && { prefix: 'helm:', ...release };
   };
 };
-
-const releaseOf = ({ ref, metadata }: HelmRevision): string =>
-  `${ref.namespace}/${metadata.labels?.name ?? ''}`;
 
 function splitName(text: string, separator: string = '/'): RecordName {
   const at = text.indexOf(separator);
@@ -127,17 +83,21 @@ const argocd: Detector = async (api, objects) => {
   };
 };
 
+type RecordScope = Pick<ScanScope, 'kinds' | 'selector' | 'where'>;
+
+/** A record's id, and how `--from` names it where that is not `TOOL:` and the object's name. */
+interface RecordId {
+  id: string | undefined;
+  prefix?: string;
+  name?: string;
+}
+
 /** For a tool whose mark holds an id that only its record can turn into a name. */
 function byId(
   tool: string,
   idOf: (object: LiveObject) => string | undefined,
-  scope: Pick<ScanScope, 'kinds' | 'selector' | 'where'>,
-  describeRecord: (
-    record: LiveObject,
-    api: Api,
-  ) =>
-    | Promise<{ id?: string; prefix?: string; name?: string }>
-    | { id?: string; prefix?: string; name?: string },
+  scope: RecordScope,
+  describeRecord: (record: LiveObject, api: Api) => Promise<RecordId> | RecordId,
 ): Detector {
   return async (api, objects) => {
     const { found, complete } = await recordsFor(api, objects.filter(idOf), scope);
@@ -146,6 +106,7 @@ function byId(
       const { id, prefix = `${tool}:`, name = record.ref.name } = await describeRecord(record, api);
       managers.set(id, { prefix, namespace: record.ref.namespace, name });
     }
+    // The record may be where the caller cannot look.
     const unknown = complete ? undefined : { prefix: `${tool}:`, namespace: '', name: '?' };
     return (object) => (idOf(object) ? (managers.get(idOf(object)) ?? unknown) : undefined);
   };
@@ -154,15 +115,13 @@ function byId(
 async function recordsFor(
   api: Api,
   objects: readonly LiveObject[],
-  scope: Pick<ScanScope, 'kinds' | 'selector' | 'where'>,
+  scope: RecordScope,
 ): Promise<{ found: LiveObject[]; complete: boolean }> {
   if (objects.length === 0) return { found: [], complete: true };
   const namespaces = [...new Set(objects.map(({ ref }) => ref.namespace).filter(Boolean))];
   const { objects: found, gaps } = await scanKinds(api, { ...scope, namespaces, everywhere: true });
   return { found, complete: gaps.length === 0 };
 }
-
-const KAPP_SUFFIX = /\.apps\.k14s\.io$/;
 
 const DETECTORS: Detector[] = [
   helm,
@@ -189,11 +148,11 @@ const DETECTORS: Detector[] = [
     {
       kinds: [CONFIG_MAPS],
       where: ({ ref, metadata }) =>
-        KAPP_SUFFIX.test(ref.name) || 'kapp.k14s.io/is-app' in (metadata.labels ?? {}),
+        KAPP_RECORD.test(ref.name) || 'kapp.k14s.io/is-app' in (metadata.labels ?? {}),
     },
     async ({ ref }, api) => {
       const spec = textAt((await readRecord(api, CONFIG_MAPS, ref))?.object, 'data', 'spec') ?? '';
-      return { id: /"labelValue":\s*"([^"]*)"/.exec(spec)?.[1], name: ref.name.replace(KAPP_SUFFIX, '') };
+      return { id: /"labelValue":\s*"([^"]*)"/.exec(spec)?.[1], name: ref.name.replace(KAPP_RECORD, '') };
     },
   ),
   byId(

@@ -5,6 +5,7 @@ import {
   isControlPlane,
   isNamespaceDefault,
   isTransient,
+  mainManagerOf,
 } from '../inventory/member/provenance.js';
 import type { Skipped } from '../inventory/result.js';
 import type { OwnerReference } from '../kube/resource.js';
@@ -14,6 +15,7 @@ import { valueAt } from '../manifest/object.js';
 import type { Findings, LiveObject } from './candidate.js';
 import { APPLYSET_ID } from './tools/applyset.js';
 import { INVENTORY_ID } from './tools/cli-utils.js';
+import { KAPP_RECORD } from './tools/kapp.js';
 
 export interface Inspected extends LiveObject {
   incidental: boolean;
@@ -38,11 +40,9 @@ export function skipOf(
   if (isRecord(metadata)) return skip('protected', "it is the old tool's own record");
   // An apply since the first adoption may have removed the old tool's marks.
   if (markedBy(ref, metadata) === nameOf(id)) return undefined;
-  if (
-    metadata.ownerReferences?.some(({ uid }) => uid === ledgerOwner?.uid) &&
-    !controllerOf(object, ledgerOwner)
-  )
-    return skip('protected', protection(object));
+  // An operator may take what its own owner holds, unless something else controls that.
+  const isOwners = metadata.ownerReferences?.some(({ uid }) => uid === ledgerOwner?.uid);
+  if (isOwners && !controllerOf(object, ledgerOwner)) return skip('protected', protection(object));
   const owners = (metadata.ownerReferences ?? []).filter((owner) => !isRecord(owner));
   // People write ownerReferences into manifests too, but hardly ever as a controller's.
   const owner = owners.find(({ controller }) => controller === true || object.incidental);
@@ -76,6 +76,7 @@ function protection({ ref, metadata, incidental }: Inspected): string | undefine
     )
   )
     return "it is another tool's record: use --from";
+  if (core('ConfigMap') && KAPP_RECORD.test(ref.name)) return "it is kapp's record: use --from kapp:NAME";
   if (isClusterPart(ref, metadata)) return 'it is part of the cluster itself';
   return undefined;
 }
@@ -86,12 +87,16 @@ const MADE_BY: Record<string, string> = {
   'cert-manager.io/certificate-name': 'cert-manager',
 };
 
+/** The managers of a member's clone or backup in another namespace. Velero also restores the original's managers. */
+const CLONERS = /^(kubectl|velero|kube-inventory$)/;
+
 function maker({ ref, metadata, incidental, parent }: Inspected): string | undefined {
   if (ref.kind === 'Endpoints' && parent) return `it is kept for ${parent}`;
   if (isControllerEndpoints(ref, metadata)) return 'the control plane keeps it for a Service';
   if (!incidental) return undefined;
   if (parent) return `it was made for ${parent}`;
-  if (metadata.annotations?.[OWNER_MARK] && !markedBy(ref, metadata))
+  const hasCopiedMark = metadata.annotations?.[OWNER_MARK] && !markedBy(ref, metadata);
+  if (hasCopiedMark && !CLONERS.test(mainManagerOf(metadata) ?? ''))
     return "it carries a copy of another object's mark";
   const controller = Object.keys(MADE_BY).find((annotation) => metadata.annotations?.[annotation]);
   if (controller) return `${MADE_BY[controller] ?? ''} made it`;
@@ -99,10 +104,11 @@ function maker({ ref, metadata, incidental, parent }: Inspected): string | undef
 
   const writers = (metadata.managedFields ?? []).filter(({ subresource }) => !subresource);
   const system = writers.filter(({ manager }) => isControlPlane(manager));
+  const systemSet = (...path: string[]): boolean => system.some(({ fieldsV1 }) => valueAt(fieldsV1, ...path));
   // Whoever set a volume's access modes made it, whoever has labelled it since.
-  const made =
-    system.some(({ fieldsV1 }) => valueAt(fieldsV1, 'f:spec', 'f:accessModes')) ||
-    (system.length === writers.length &&
-      system.some(({ fieldsV1 }) => valueAt(fieldsV1, 'f:metadata', 'f:labels')));
-  return made ? 'the control plane made it' : undefined;
+  const madeVolume = systemSet('f:spec', 'f:accessModes');
+  // Controllers annotate people's objects too, but label and type only their own.
+  const madeAlone =
+    system.length === writers.length && (systemSet('f:metadata', 'f:labels') || systemSet('f:type'));
+  return madeVolume || madeAlone ? 'the control plane made it' : undefined;
 }

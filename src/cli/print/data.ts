@@ -2,6 +2,7 @@ import { DEFAULT_SCHEMA, dump, Type, type DumpOptions } from 'js-yaml';
 import type { ObjectId } from '../../inventory/result.js';
 import { splitApiVersion } from '../../manifest/identity.js';
 import { toJson } from '../../manifest/json.js';
+import { isNumberToKubectl } from '../../manifest/scalars.js';
 import type { Format } from '../flags.js';
 import type { Column } from './table.js';
 import { printable, printableLines } from './terminal.js';
@@ -22,7 +23,8 @@ export function toYaml(value: unknown, { sortKeys = false } = {}): string {
 export function dumpYaml(value: unknown, options: DumpOptions): string {
   const bigint = new Type('!bigint', {
     kind: 'scalar',
-    resolve: () => false,
+    // Whatever this matches is quoted. kubectl reads more as numbers than js-yaml does, such as 1_000.
+    resolve: isNumberToKubectl,
     predicate: (data: unknown) => typeof data === 'bigint',
     represent: String,
   });

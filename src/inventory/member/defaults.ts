@@ -59,8 +59,9 @@ const template = { metadata: { creationTimestamp: null }, spec: podSpec };
 const workload = { template, replicas: 1, revisionHistoryLimit: 10 };
 const jobSpec = {
   template,
-  ...{ backoffLimit: 6, completionMode: 'NonIndexed', manualSelector: false, suspend: false, parallelism: 1 },
+  ...{ backoffLimit: 6, completionMode: 'NonIndexed', manualSelector: false, suspend: false },
   // With no `completions`, a Job that sets `parallelism` runs as a work queue.
+  parallelism: (value: unknown, spec: unknown) => value === 1 && valueAt(spec, 'completions') !== undefined,
   completions: (value: unknown, spec: unknown) => value === 1 && valueAt(spec, 'parallelism') === 1,
   podReplacementPolicy: 'TerminatingOrFailed',
 };

@@ -62,6 +62,21 @@ export function fieldsIn(set: FieldSet, value: unknown, live?: unknown): FieldSe
   return found;
 }
 
+/** The list items of a set whose key occurs twice in `value`, as an env var's may. An apply cannot hold both. */
+export function repeatedIn(set: FieldSet, value: unknown): FieldSet {
+  const found: FieldSet = {};
+  for (const [key, child] of childrenOf(set)) {
+    const part = partAt(value, key);
+    const inner = repeatedIn(child, part);
+    if (!isLeaf(inner)) found[key] = inner;
+    else if (isLeaf(child) && Array.isArray(value)) {
+      const others = value.filter((item) => item !== part);
+      if (partAt(others, key) !== undefined) found[key] = {};
+    }
+  }
+  return found;
+}
+
 export function unite(a: FieldSet, b: FieldSet): FieldSet {
   const all = { ...a, ...b };
   for (const [key, theirs] of childrenOf(b)) {

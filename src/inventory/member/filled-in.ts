@@ -59,7 +59,7 @@ const ALLOCATED: Record<string, FilledIn> = {
       ports: { nodePort: predatesManagers },
     },
   },
-  '/Pod': { spec: { nodeName: predatesManagers } },
+  '/Pod': { spec: { nodeName: predatesManagers, ephemeralContainers: always } },
   'apps/Deployment': { metadata: { annotations: all('deployment.kubernetes.io/revision') }, spec: RESTARTED },
   'apps/StatefulSet': { spec: RESTARTED },
   'apps/DaemonSet': {

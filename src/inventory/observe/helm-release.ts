@@ -5,7 +5,8 @@ import { listAll } from '../../kube/reader.js';
 import { CONFIG_MAPS, refTo, SECRETS, type Metadata, type Ref } from '../../kube/resource.js';
 import { InputError } from '../../manifest/errors.js';
 import { describe, isDnsLabel, isDnsSubdomain } from '../../manifest/identity.js';
-import { valueAt, type Manifest } from '../../manifest/object.js';
+import { normalize } from '../../manifest/normalize.js';
+import { textAt, valueAt, type Manifest } from '../../manifest/object.js';
 import { parseManifests } from '../../manifest/parse.js';
 
 export const RELEASE_NAME = 'meta.helm.sh/release-name';
@@ -26,8 +27,9 @@ export interface HelmRevision {
 /** What a revision holds. Helm installs a chart's hooks and CRDs, and then does not track them. */
 export interface ReleaseContents {
   members: Manifest[];
-  hooks: Manifest[];
-  crds: Manifest[];
+  /** As text: few callers need these, and CRDs may be large. */
+  hooks: string[];
+  crds: string[];
 }
 
 /** The release that an object's annotations name. Anyone may write them, and they end up in a URL. */
@@ -79,17 +81,27 @@ export async function readRevisions(client: Client, revisions: HelmRevision[]): 
   const contents: ReleaseContents = { members: [], hooks: [], crds: [] };
   for (const { ref } of revisions) {
     const release = unpack(ref, valueAt(await client.reader.get(ref, 'whole'), 'data', 'release'));
-    const parse = (text: unknown): Manifest[] =>
-      typeof text === 'string' ? parseManifests(text, { source: ref.name }) : [];
     const items = (...path: string[]): unknown[] => [valueAt(release, ...path) ?? []].flat();
-    contents.members.push(...parse(valueAt(release, 'manifest')));
-    contents.hooks.push(...items('hooks').flatMap((hook) => parse(valueAt(hook, 'manifest'))));
+    contents.members.push(...parseManifests(textAt(release, 'manifest') ?? '', { source: ref.name }));
+    contents.hooks.push(...items('hooks').flatMap((hook) => textAt(hook, 'manifest') ?? []));
     for (const file of items('chart', 'files')) {
       if (/^crds\/.*\.(ya?ml|json)$/.test(String(valueAt(file, 'name'))))
-        contents.crds.push(...parse(unbase64(valueAt(file, 'data')).toString()));
+        contents.crds.push(unbase64(valueAt(file, 'data')).toString());
     }
   }
   return contents;
+}
+
+/** For stored manifests that are only a help: what cannot be read counts as none. */
+export function readableManifests(texts: readonly string[]): Manifest[] {
+  return texts.flatMap((text) => {
+    try {
+      return normalize(parseManifests(text)).map(({ manifest }) => manifest);
+    } catch (error) {
+      if (error instanceof InputError) return [];
+      throw error;
+    }
+  });
 }
 
 const unbase64 = (text: unknown): Buffer => Buffer.from(String(text), 'base64');

@@ -5,10 +5,10 @@ import { InputError } from '../../manifest/errors.js';
 import { apiVersionOf } from '../../manifest/identity.js';
 import { normalize } from '../../manifest/normalize.js';
 import type { Manifest } from '../../manifest/object.js';
-import { parseManifests } from '../../manifest/parse.js';
 import type { Run } from '../run/run.js';
 import {
   helmRevisions,
+  readableManifests,
   readRevisions,
   RELEASE_NAME,
   RELEASE_NAMESPACE,
@@ -30,14 +30,10 @@ export async function storedManifests(
   const describing = (manifests: Manifest[], namespace: string): Manifest[] =>
     manifests
       .filter(({ kind, metadata }) => kind === ref.kind && metadata.name === ref.name)
-      .filter(({ metadata }) => !ref.namespace || (metadata.namespace || namespace) === ref.namespace)
-      .flatMap((manifest) => unlessInvalid(() => normalize([manifest]).map((one) => one.manifest)));
+      .filter(({ metadata }) => !ref.namespace || (metadata.namespace || namespace) === ref.namespace);
 
   const text = metadata.annotations?.[LAST_APPLIED] ?? '';
-  const applied = describing(
-    unlessInvalid(() => parseManifests(text)),
-    ref.namespace,
-  );
+  const applied = describing(readableManifests([text]), ref.namespace);
   const installed = release ? describing(await membersOf(run, release), release.namespace) : [];
   if (!release || installed.length === 0) return { manifests: applied };
   // Helm adds these to each manifest as it sends it.
@@ -55,20 +51,11 @@ function membersOf({ api: { client } }: Run, { namespace, name }: ReleaseId): Pr
   return cached(client, `${namespace}/${name}`, async () => {
     try {
       const revisions = revisionsInForce(await helmRevisions(client, namespace, name));
-      return (await readRevisions(client, revisions)).members;
+      return normalize((await readRevisions(client, revisions)).members).map(({ manifest }) => manifest);
     } catch (error) {
       // With no proof Helm keeps its fields, and a warning names them.
       if (error instanceof InputError || (isRefusal(error) && error.code < 429)) return [];
       throw error;
     }
   });
-}
-
-function unlessInvalid(parse: () => Manifest[]): Manifest[] {
-  try {
-    return parse();
-  } catch (error) {
-    if (error instanceof InputError) return [];
-    throw error;
-  }
 }

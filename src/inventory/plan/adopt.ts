@@ -27,15 +27,21 @@ export function planAdoption(
     return failed(ref, entry, { reason: 'missing', message: 'it no longer exists' });
   const live = read.object;
   const claimed = claim(observed, ref, live, entry, { adopt: true, takeOver });
-  if ('refusal' in claimed) return { refusal: `${describe(ref)} ${claimed.refusal}` };
+  if ('refusal' in claimed) return { ...claimed, refusal: `${describe(ref)} ${claimed.refusal}` };
 
   const { uid } = live;
   if (live.markedBy === nameOf(observed.id) && !fieldsMove) {
     if (entry?.uid === uid && !entry.phase) return settled(ref, 'unchanged', entry);
-    return settled(ref, 'adopted', entryFor(ref, entry, { uid }));
+    return settled(ref, 'adopted', adoptedEntry(ref, entry, uid));
   }
   // Until it has our mark, the intent gives no UID that a later delete would trust.
   const intent = claimed.is === 'ours' && entry ? entry : entryFor(ref, entry, { phase: 'pending' });
   const why = { uid, ...(claimed.is === 'taken-over' && { reason: claimed.is }) };
   return { ...settled(ref, 'adopted', intent, why), task: live };
+}
+
+/** A member that is adopted again, as after a restore, must not be created or run a second time for that. */
+export function adoptedEntry(ref: Ref, earlier: Entry | undefined, uid: string): Entry {
+  const { once, completed, digest, runFor } = earlier ?? {};
+  return entryFor(ref, earlier, { uid, once, runFor, ...(earlier?.uid === uid && { completed, digest }) });
 }

@@ -9,6 +9,7 @@ import {
   fieldsIn,
   isLeaf,
   pathsOf,
+  repeatedIn,
   subtract,
   unite,
   type FieldSet,
@@ -55,6 +56,11 @@ export interface Transfer {
 
 export const OWNER_MARK_FIELD: FieldSet = { 'f:metadata': { 'f:annotations': { [`f:${OWNER_MARK}`]: {} } } };
 
+/** These tie a claim to its data. The server refuses an apply that drops one, so none moves, proven or not. */
+const BINDINGS: Record<string, FieldSet> = {
+  '/PersistentVolumeClaim': { 'f:spec': { 'f:volumeName': {}, 'f:storageClassName': {} } },
+};
+
 /**
  * Which fields become ours. An apply removes each field of ours that its manifest lacks, so a field moves only
  * on proof that a manifest set it. What the cluster filled in is left with no manager, as on an object that we
@@ -64,6 +70,7 @@ export function planTransfer(ref: Ref, live: Stored, terms: TransferTerms): Tran
   const { managedFields = [] } = live.metadata;
   const written = withoutFilledIn(ref, live, terms.schema);
   const applied = terms.manifests.map((manifest) => withLiveValues(manifest, live));
+  const binding = BINDINGS[`${ref.group}/${ref.kind}`] ?? {};
   const current = managedFields.find(isOurApply);
   const before = current ? fieldSetOf(ref, current) : {};
   let [ours, apiVersion] = [before, current?.apiVersion];
@@ -88,13 +95,15 @@ export function planTransfer(ref: Ref, live: Stored, terms: TransferTerms): Tran
     // A server-side applier owns exactly what its manifest held.
     if (operation === 'Apply' && (absorbed || (replaced && terms.adopting))) proven.push(set);
     else if (absorbed) proven.push(subtract(set, filledIn));
-    const taken = proven.reduce(unite, {});
+    // No manifest that we apply can hold these, so the next apply would remove them.
+    const repeated = absorbed ? {} : repeatedIn(set, live);
+    const taken = subtract(proven.reduce(unite, {}), unite(binding, repeated));
     const kept = subtract(set, unite(taken, filledIn));
 
     if (!isLeaf(taken)) [ours, apiVersion] = [unite(ours, taken), apiVersion ?? entry.apiVersion];
     if (isLeaf(taken) && isLeaf(filledIn)) others.push(entry);
     else if (!isLeaf(kept)) others.push({ ...entry, fieldsV1: kept });
-    const paths = leftoverPaths(kept, written, applied);
+    const paths = [...leftoverPaths(subtract(kept, binding), written, applied), ...pathsOf(repeated)];
     if (paths.length > 0) leftovers.set(manager, [...(leftovers.get(manager) ?? []), ...paths]);
   }
 

@@ -14,10 +14,10 @@ import {
 import { observe } from '../observe/observe.js';
 import { presentIn, type Observed } from '../observe/observed.js';
 import type { AdoptOptions } from '../options.js';
-import { planAdoption, type AdoptOperation } from '../plan/adopt.js';
+import { adoptedEntry, planAdoption, type AdoptOperation } from '../plan/adopt.js';
 import { unlessRefused } from '../plan/claim.js';
 import type { Leftover } from '../plan/field-transfer.js';
-import { entryFor, type Settled } from '../plan/operation.js';
+import type { Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { ExplainedError } from '../run/failure.js';
 import { namespaceCreator } from '../run/ledger-namespace.js';
@@ -82,7 +82,7 @@ export async function adopt(
           live,
           await handoverOf(locked, ref, await readAsObserved(locked, ref, live)),
         );
-        return { ref, change, entry: entryFor(ref, entry, { uid: live.uid }) };
+        return { ref, change, entry: adoptedEntry(ref, entry, live.uid) };
       });
     return {
       operations,

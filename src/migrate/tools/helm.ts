@@ -1,5 +1,6 @@
 import {
   helmRevisions,
+  readableManifests,
   readRevisions,
   releaseNamedBy,
   revisionsInForce,
@@ -61,7 +62,7 @@ async function outsideRelease(
   { hooks, crds }: ReleaseContents,
   namespace: string,
 ): Promise<LegacyRecord['unlisted']> {
-  const named = [...hooks, ...crds].filter(({ metadata }) => metadata.name);
+  const named = readableManifests([...hooks, ...crds]).filter(({ metadata }) => metadata.name);
   const reads = await readCandidates(
     api,
     named.map((manifest) => candidateOf(manifest, namespace)),

@@ -13,6 +13,8 @@ import {
 
 export const KAPP_IDENTITY = 'kapp.k14s.io/identity';
 
+export const KAPP_RECORD = /\.apps\.k14s\.io$/;
+
 export const kapp: RecordReader = async (api, name, defaultNamespace) => {
   const place = recordNameOf(name, defaultNamespace);
   // The app may well have a member of its own name. That one has an identity, and a record has none.
