@@ -20,6 +20,7 @@ export type {
   ReadOptions,
   RecordOptions,
   RunOptions,
+  WaitOptions,
 } from './inventory/options.js';
 export {
   IncompleteError,

@@ -23,7 +23,9 @@ async function waiting({ web }: Site, objects: Json[]) {
 
 async function setPods({ ns }: Site, status: object) {
   await eventually(async () => (await admin.list('v1', 'Pod', ns)).length > 0);
-  for (const pod of await admin.list('v1', 'Pod', ns)) await admin.patch(pod, { status }, 'status');
+  for (const pod of await admin.list('v1', 'Pod', ns))
+    // The old pod is deleted as soon as its successor is ready.
+    await admin.patch(pod, { status }, 'status').catch((error) => expect(error.status).toBe(404));
 }
 
 const ready = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };

@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Json } from './admin.js';
 import type { Plane } from './control-plane.js';
+import { eventually } from './eventually.js';
 import { podStatus, SCRIPTS, type Script } from './pod-status.js';
 import { upstreamOf } from './upstream.js';
 
@@ -37,10 +38,12 @@ export async function startKubelet(
   /** Writes a pod's status now, as to end one that hangs. */
   async function play(pod: Json, played: Script) {
     const patch = { metadata: { uid: pod.metadata.uid }, status: podStatus(pod, played) };
-    await admin.patch({ ...pod, apiVersion: 'v1', kind: 'Pod' }, patch, 'status').catch((error) => {
-      // The pod was deleted meanwhile, or replaced by another of its name.
-      if (error.status !== 404 && !/\buid\b/i.test(error.message)) throw error;
-    });
+    await eventually(() =>
+      admin.patch({ ...pod, apiVersion: 'v1', kind: 'Pod' }, patch, 'status').catch((error) => {
+        // The pod was deleted meanwhile, or replaced by another of its name.
+        if (error.status !== 404 && !/\buid\b/i.test(error.message)) throw error;
+      }),
+    );
   }
 
   async function start(pod: Json) {

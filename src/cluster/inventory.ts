@@ -9,6 +9,7 @@ import type {
   DeleteOptions,
   RecordOptions,
   RunOptions,
+  WaitOptions,
 } from '../inventory/options.js';
 import { record } from '../inventory/verbs/record.js';
 import { release } from '../inventory/verbs/release.js';
@@ -40,7 +41,7 @@ export interface Inventory {
   /** Deletes every member, waits until each is gone, then removes the ledger. */
   delete(options?: DeleteOptions): Promise<Result>;
   /** Waits until every member is ready. It needs no manifests, and writes nothing. */
-  wait(options?: RunOptions): Promise<Result>;
+  wait(options?: WaitOptions): Promise<Result>;
   /** The entries, with the live state of each. */
   list(options?: ListOptions): Promise<Listing>;
   /** Records objects that something else applied. Writes nothing to them. */

@@ -16,9 +16,12 @@ export interface ReadOptions {
   concurrency?: number;
 }
 
-export interface RunOptions extends ReadOptions {
+export interface WaitOptions extends ReadOptions {
   /** If it throws, the run stops as if aborted. */
   onEvent?: (event: InventoryEvent) => void;
+}
+
+export interface RunOptions extends WaitOptions {
   /** How long the lock of a killed run holds up the next one. 30 seconds by default. */
   lockTtlMs?: number;
   /** Say what would happen, and write nothing. */

@@ -21,7 +21,7 @@ export interface Page {
   remaining: number;
 }
 
-/** Every read of an object goes through this, so a cache can stand in for the API server. */
+/** Every read of an object goes through this, so an operator can log a step's reads and answer some from its watches. */
 export interface Reader {
   /** Undefined only if the server says that this very object is absent. */
   get(ref: Ref, depth: Depth): Promise<Stored | undefined>;

@@ -52,6 +52,7 @@ function roughSize(entries: Entries): number {
     dependsOn = [],
   } of entries.values()) {
     const text = [group, kind, plural, namespace, name, wave, ...dependsOn].join('","');
+    // An upper bound: the keys, UID and hashes of an entry, and the longest reference for each dependent.
     bytes += 280 + Buffer.byteLength(text) + 1000 * dependents.length;
   }
   return bytes;

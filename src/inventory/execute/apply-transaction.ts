@@ -98,8 +98,17 @@ export function applyTransaction(run: Run, decisions: ApplyDecisions, detail: Dr
   );
   const home = decisions.applies.find(({ ref, task }) => task && isLedgerNamespace(run.id, ref));
   const ordered = inRolloutOrder([...writes.early, ...writes.members], wanted);
+  const [prunedFirst, prunedLast] = terms.pruneFirst ? [prunes, []] : [[], prunes];
   return {
-    operations: [...cleanups, ...writes.pre, ...ordered, ...writes.post, ...prunes, ...unpruned],
+    operations: [
+      ...cleanups,
+      ...writes.pre,
+      ...prunedFirst,
+      ...ordered,
+      ...writes.post,
+      ...prunedLast,
+      ...unpruned,
+    ],
     amend:
       hooks.size === 0
         ? undefined

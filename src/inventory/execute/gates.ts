@@ -95,6 +95,6 @@ export class Gates {
     if (entry?.dependsOn ?? task?.live.finalizers.length) return true;
     return task
       ? reason === 'terminating' || reason === 'unavailable' || message.includes('conversion webhook')
-      : reason !== 'blocked';
+      : reason !== 'blocked' && !operation.servedElsewhere;
   }
 }

@@ -1,4 +1,4 @@
-import { followObjects } from '../../kube/follow.js';
+import { followObjects } from '../../kube/follow-objects.js';
 import { readMany, type Api } from '../../kube/read-many.js';
 import type { Stored } from '../../kube/resource.js';
 import { poll, sleep } from '../../kube/retry.js';

@@ -44,6 +44,8 @@ const [DEFINITIONS, WORKLOADS, CUSTOM] = [1, 5, 6];
 export const tierOf = ({ group, kind }: Identity): number =>
   TIER.get(`${group}/${kind}`) ?? TIER.get(group) ?? CUSTOM;
 
+export const isWorkload = (object: Identity): boolean => tierOf(object) === WORKLOADS;
+
 /** By identity. A Namespace or CRD goes as early as the first object that needs it. */
 export function wavesOf(items: readonly Ordered[]): Map<string, number> {
   const waves = new Map(items.map(({ ref, order }) => [keyOf(ref), order?.wave ?? 0]));

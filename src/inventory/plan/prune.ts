@@ -1,3 +1,4 @@
+import { UnservedError } from '../../kube/read-many.js';
 import type { Entry } from '../../ledger/entry.js';
 import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
@@ -9,13 +10,17 @@ import type { Live } from '../observe/live.js';
 import { readOf } from '../observe/observed.js';
 import { failureOf, type Explanation } from '../run/failure.js';
 import { failed, held, settled, type Operation, type Settled } from './operation.js';
+import { isWorkload } from './order.js';
 
 export interface PruneTask {
   /** `release` writes nothing. It is a task so that it is decided again when its stage comes. */
   do: 'delete' | 'unmark' | 'release';
   live: Live;
 }
-export type PruneOperation = Operation<PruneTask>;
+export interface PruneOperation extends Operation<PruneTask> {
+  /** Its API is down, and no member can be what serves it, so it holds up no later stage of its wave. */
+  servedElsewhere?: boolean;
+}
 
 export const APPLY_FAILED: Explanation = {
   reason: 'apply-failed',
@@ -37,14 +42,16 @@ export function planPrunes(input: GuardInput): PruneOperation[] {
     if (read.state === 'unknown' || observed.ownRights.has(keyOf(entry))) stuck.set(keyOf(entry), entry);
   }
   const objections = judge([...candidates.values()], { ...input, stuck });
+  const hasServer = dropped.some((entry) => isWorkload(entry) || entry.kind === 'Service');
 
   return dropped.map((entry) => {
     const candidate = candidates.get(entry);
     if (candidate) return operationFor(candidate, objections.get(candidate), input);
     const read = readOf(observed, entry);
-    return read.state === 'unknown'
-      ? undeleted(observed.id, entry, failureOf(read.error))
-      : settled(entry, 'deleted', undefined, { uid: entry.uid, reason: 'already-gone' });
+    if (read.state !== 'unknown')
+      return settled(entry, 'deleted', undefined, { uid: entry.uid, reason: 'already-gone' });
+    const servedElsewhere = read.error instanceof UnservedError && !hasServer;
+    return { ...undeleted(observed.id, entry, failureOf(read.error)), servedElsewhere };
   });
 }
 

@@ -11,7 +11,7 @@ import { readCompletions } from '../observe/completions.js';
 import { liveOf } from '../observe/live.js';
 import { observeMarks } from '../observe/observe.js';
 import { ownershipOf } from '../observe/observed.js';
-import type { RunOptions } from '../options.js';
+import type { WaitOptions } from '../options.js';
 import { failed, givenUp, hasAction, settled, waiting, type Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { failureOf } from '../run/failure.js';
@@ -22,7 +22,7 @@ import type { Target } from '../run/target.js';
 const POLL_MS = 500;
 
 /** Waits until every member is ready. It only reads, and holds no lock. */
-export function waitForMembers(target: Target, options: RunOptions): Promise<Result> {
+export function waitForMembers(target: Target, options: WaitOptions): Promise<Result> {
   return withRun(target, options, async (run) => {
     let members = await look(run);
     let error: string | undefined;
