@@ -28,7 +28,7 @@ export interface Scope {
   warn?: (message: string) => void;
   /** Masks secret values in the server's errors. */
   mask?: (message: string) => string;
-  /** Puts another reader, such as a cache, in front of the API server. `as` is the user whose rights apply. */
+  /** Only the operator sets it, to put its cache in front of the API server. `as` is the user whose rights apply. */
   wrapReader?: (live: Reader, as: string | undefined) => Reader;
 }
 
@@ -36,6 +36,12 @@ export const DEFAULT_CONCURRENCY = 32;
 // Several times one run's share, so that a run whose requests hang leaves room for the others.
 const PROCESS_CONCURRENCY = 512;
 const IDLE_MS = LONGEST_WRITE_MS;
+
+/** The server reads an apply as YAML, which refuses some of these characters and takes others for line breaks. */
+const UNSAFE_IN_YAML = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+const bodyText = ({ body }: Request): string =>
+  toJson(body).replace(UNSAFE_IN_YAML, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 /** JSON requests with retries. `with` derives a client for one run, on the same connections and queue. */
 export class Client {
@@ -65,7 +71,7 @@ export class Client {
   }
 
   async request<T>(request: Request): Promise<T> {
-    const body = request.body === undefined ? undefined : toJson(request.body);
+    const body = request.body === undefined ? undefined : bodyText(request);
     const attempt = (): Promise<string> => this.attempt(request, body);
     const answer = this.retrying(() => (this.scope.urgent ? attempt() : this.queue.add(attempt)));
     const text = await (this.scope.unanswered?.track(request, answer) ?? answer);

@@ -34,6 +34,8 @@ export class ApiError extends Error {
 
 /** The server ended a write at its time limit. It may or may not have happened. */
 export class WriteTimeoutError extends ApiError {
+  override readonly name: string = 'WriteTimeoutError';
+
   constructor(
     readonly limitMs: number,
     spentMs: number,
@@ -67,13 +69,17 @@ export function isAbsent(error: unknown, name: string): boolean {
   return hasCode(error, 404) && error.status.details?.name === name;
 }
 
+/** A CEL rule that allows a field no change. */
+export const KEEPS_OLD_VALUE = /\bself\S* ?== ?oldSelf|\boldSelf\S* ?== ?self/;
+
 // The server has no cause type for immutability, and each kind, CEL rule and webhook words it in its own way.
 const IMMUTABLE = new RegExp(
   [
     /immutab|unchangeable|once (it is |it's )?set/,
     /(can ?not|can't|(may|must|should) not|not allowed to) (change|be (changed|updated|modified|edited|mutated))/,
     /(updates to|changes to|changing|updating|modifying) .* (is|are) (forbidden|not (allowed|permitted|supported))/,
-    /failed rule: .*(\bself\S* ?== ?oldSelf|\boldSelf\S* ?== ?self)/,
+    /pod updates may not/,
+    KEEPS_OLD_VALUE,
   ]
     .map(({ source }) => source)
     .join('|'),
@@ -84,7 +90,7 @@ const IMMUTABLE = new RegExp(
 const saysImmutable = ({ message = '' }: Cause): boolean =>
   IMMUTABLE.test(message.replace(/"(\\.|[^"\\])*"|(?<!\w)'[^']*'/g, ''));
 
-const causesOf = (error: unknown): Cause[] =>
+export const causesOf = (error: unknown): Cause[] =>
   hasCode(error, 422) ? (error.status.details?.causes ?? []) : [];
 
 /** A rule on the whole object has no field, which the server writes as `<nil>`. */
@@ -158,6 +164,6 @@ export function withholdValues(code: number, { reason, message = '', details }: 
   };
 }
 
-/** An answer about one kind. Any other failure ends the run. */
+/** The server answered, and refused this one request. A 401 or a broken connection ends the whole run instead. */
 export const isRefusal = (error: unknown): error is ApiError =>
   error instanceof ApiError && !hasCode(error, 401);

@@ -12,8 +12,7 @@ const QUOTA_RELEASE_MS = 30_000;
 
 /** Some aggregated servers look for the object before they apply, and some refuse a resourceVersion on a new one. */
 export const cannotCreateByApply = (error: unknown, name: string): boolean =>
-  isAbsent(error, name) ||
-  (hasCode(error, 400, 422, 500) && /resource ?version.* (must|should) not be set/i.test(error.message));
+  isAbsent(error, name) || (hasCode(error, 400, 403, 422, 500) && /resource ?version/i.test(error.message));
 
 /** Conflicts with any object that exists. */
 export async function createObject(run: Run, wanted: Wanted, terms: ApplyTerms): Promise<Written> {

@@ -1,4 +1,4 @@
-import { isRefusal } from '../../kube/errors.js';
+import { isAbsent, isRefusal } from '../../kube/errors.js';
 import { NAMESPACES, refTo, type Ref, type Stored } from '../../kube/resource.js';
 import { retryOnConflict } from '../../kube/retry.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
@@ -10,7 +10,8 @@ import type { ApplyOptions } from '../options.js';
 import type { ApplyOperation, ApplyTask } from '../plan/apply.js';
 import type { Wanted } from '../plan/wanted.js';
 import type { Change } from '../result.js';
-import { endsTheRun, failureOf, StopError } from '../run/failure.js';
+import { endsTheRun, ExplainedError, failureOf, StopError } from '../run/failure.js';
+import { missingNamespace } from '../run/ledger-writer.js';
 import type { Run } from '../run/run.js';
 import { recreates } from './apply-one.js';
 import { comparesFields, previewWrite } from './preview-write.js';
@@ -61,7 +62,7 @@ export async function serverDryRun(
         await judgeDelete(run, schedule, one, task.live.uid);
         return compared(undefined, one.manifest, { ...change, action: 'created', reason: 'recreated' });
       }
-      if (!isEarly(ref, error)) throw error;
+      if (!isEarly(ref, error)) throw withNamespaceRemedy(run, error);
       const message = 'the server cannot check it before the objects that it needs are applied';
       return task ? compared(undefined, one.manifest, { ...change, message }) : change;
     }
@@ -95,6 +96,12 @@ async function dryRun(
       task?.do === 'create' && conflicts === 0 ? undefined : await run.api.client.reader.get(ref, 'whole');
     return [live, await previewWrite(run, wanted, live, task, terms)];
   });
+}
+
+function withNamespaceRemedy({ id, wording }: Run, error: unknown): unknown {
+  if (!isAbsent(error, id.namespace)) return error;
+  const message = withRemedy(missingNamespace(id.namespace), wording);
+  return new ExplainedError(failureOf(error).reason, message, { cause: error });
 }
 
 /** Whether a dry run failed only because a Namespace, CRD or role of the same input is not there yet. */

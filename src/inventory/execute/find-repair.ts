@@ -7,10 +7,19 @@ import { listSome } from '../../messages/list.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { pathsOf } from '../member/field-set.js';
 import { patchBetween } from '../member/local-apply.js';
-import { explainImmutable, headlessError, namesNoField, staysHeadless } from '../plan/immutable.js';
+import { readSchema } from '../observe/schema.js';
+import type { UpdateTask } from '../plan/apply.js';
+import {
+  explainImmutable,
+  frozenByRule,
+  headlessError,
+  namesNoField,
+  staysHeadless,
+} from '../plan/immutable.js';
 import {
   asFieldSet,
   atVersionOf,
+  findNulled,
   findObstacles,
   mergedWithout,
   nearest,
@@ -25,8 +34,7 @@ export interface Merge {
   ref: Ref;
   stored: Stored;
   body: Manifest;
-  /** The manifest is the one that was last applied. */
-  drifted: boolean;
+  drift: UpdateTask['drift'];
 }
 
 /** How to make an apply work: write `managedFields` first. That changes no field, so it starts no rollout. */
@@ -53,12 +61,22 @@ const failsToConvert = (error: unknown): boolean =>
 const mayBeRepaired = (ref: Ref, error: unknown): boolean =>
   (isInvalid(error) || failsToConvert(error)) && !isStale(error, ref.name);
 
-/** For a list item whose key was edited, which an apply would leave beside the one that it puts back. */
-export async function findRekeyed(run: Run, merge: Merge): Promise<Repair | undefined> {
-  if (!merge.drifted) return undefined;
-  const obstacles = findObstacles(merge.ref, merge.stored, merge.body, { invalid: [], drifted: true });
-  const rekeyed = obstacles.filter(({ rekeyed, holders }) => rekeyed && holders.length === 0);
-  return rekeyed.length > 0 ? search(run, merge, obstacles, rekeyed) : undefined;
+const obstaclesIn = ({ ref, stored, body, drift }: Merge, invalid: string[] = []): Obstacle[] =>
+  findObstacles(ref, stored, body, { invalid, reapplied: drift === 'alone' });
+
+/**
+ * For what an apply would leave without complaint: a value where `manifest` says null, and a list item whose key
+ * was edited, beside the one that it puts back.
+ */
+export async function findRemovals(run: Run, merge: Merge, manifest: Manifest): Promise<Repair | undefined> {
+  const nulled = findNulled(merge.ref, merge.stored, manifest);
+  if (!merge.drift && nulled.length === 0) return undefined;
+  const obstacles = obstaclesIn(merge).filter(({ keys }) =>
+    nulled.every((field) => field.keys.some((key, index) => key !== keys[index])),
+  );
+  const rekeyed = obstacles.filter(({ rekeyed, holders }) => merge.drift && rekeyed && holders.length === 0);
+  const given = [...nulled, ...rekeyed];
+  return given.length > 0 ? search(run, merge, obstacles, given) : undefined;
 }
 
 /**
@@ -74,12 +92,14 @@ export async function findRepair(
   if (isStale(error, ref.name)) throw error;
   if (!mayBeRepaired(ref, error))
     throw explainImmutable(ref, error, namesNoField(ref, error) ? await read() : undefined);
+  const frozen = frozenByRule(ref, await readSchema(run.api.client, ref), error);
+  if (frozen) throw frozen;
   const merge = await read();
-  const { stored, body, drifted } = merge;
+  const { stored, body } = merge;
   const invalid = invalidFields(error);
   if (invalid.some((field) => field.startsWith('spec.clusterIP')) && staysHeadless(ref, stored, body))
     throw headlessError(ref);
-  const obstacles = findObstacles(ref, stored, body, { invalid, drifted });
+  const obstacles = obstaclesIn(merge, invalid);
   if (invalid.length > 0) return search(run, merge, obstacles, [], error);
   if (!stored.metadata.managedFields?.some(({ apiVersion }) => apiVersion !== apiVersionOf(ref))) throw error;
   return search(run, { ...merge, stored: atVersionOf(ref, stored) }, obstacles, []);

@@ -1,14 +1,14 @@
 import type { Stored } from '../../kube/resource.js';
 import { create, serverSideApply } from '../../kube/write.js';
 import { withLiveValues } from '../member/ignore-fields.js';
+import { holdsNull } from '../member/null-fields.js';
 import { liveOf } from '../observe/live.js';
 import type { ApplyTask, ApplyTerms } from '../plan/apply.js';
 import { headlessError, staysHeadless } from '../plan/immutable.js';
-import { droppedFields } from '../plan/survivors.js';
 import type { Wanted } from '../plan/wanted.js';
 import type { Run } from '../run/run.js';
 import { cannotCreateByApply } from './create.js';
-import { findRekeyed, findRepair, type Merge } from './find-repair.js';
+import { findRemovals, findRepair, type Merge } from './find-repair.js';
 import { previewApply } from './preview-apply.js';
 import { awaitsFirstApply, hasOldManagers, planHandover } from './take-fields.js';
 import { bodyOf, fieldClaim, needsWholeObject, warnOfSurvivors } from './update.js';
@@ -29,19 +29,21 @@ export async function previewWrite(
 
   const body = bodyOf(run.id, wanted, fields, { resourceVersion: live.resourceVersion });
   const claim = fieldClaim(wanted, live, terms);
-  const drifted = task?.do === 'update' && task.drifted === true;
+  const drift = task?.do === 'update' ? task.drift : undefined;
   const merge = async (): Promise<Merge> => {
-    if (!hasOldManagers(run, live, claim)) return { ref, stored, body, drifted };
+    if (!hasOldManagers(run, live, claim)) return { ref, stored, body, drift };
     const handover = await planHandover(run, ref, stored, claim, awaitsFirstApply(run, live));
     const { managedFields = stored.metadata.managedFields } = handover;
-    return { ref, stored: { ...stored, metadata: { ...stored.metadata, managedFields } }, body, drifted };
+    return { ref, stored: { ...stored, metadata: { ...stored.metadata, managedFields } }, body, drift };
   };
+  const removes = task && (drift !== undefined || holdsNull(fields));
+  const removals = removes ? await findRemovals(run, await merge(), fields) : undefined;
   const applied =
-    (drifted ? await findRekeyed(run, await merge()) : undefined)?.preview ??
+    removals?.preview ??
     (await previewApply(run, ref, stored, body, claim).catch(
       async (error: unknown) => (await findRepair(run, ref, merge, error)).preview,
     ));
-  warnOfSurvivors(run, wanted, droppedFields(live, manifest), stored, applied);
+  warnOfSurvivors(run, { wanted, live, drift }, stored, applied);
   return applied;
 }
 

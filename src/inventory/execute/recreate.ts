@@ -60,12 +60,16 @@ export async function checkRecreate(run: Run, { ref, manifest, hook }: Wanted): 
   const marker = keepMarkers(manifest.metadata).prune;
   if (marker) throw refusal(hook !== undefined, `it is marked ${marker}`);
   const { client } = run.api;
-  const live = await client.reader.get(ref, 'whole');
-  const successor = withoutNulls(live && isService(ref) ? withoutHeldAddresses(manifest, live) : manifest);
+  const service = isService(ref) ? await client.reader.get(ref, 'whole') : undefined;
+  const successor = withoutNulls(service ? withoutHeldAddresses(manifest, service) : manifest);
   // The server validates an object, and last of all charges its quota, before it finds that the name is taken.
-  await createIfAbsent(client, ref, successor, { dryRun: true, strict: true }).catch((error: unknown) => {
-    if (!live || !exceedsQuota(error) || !fitsInPlaceOf(live, error)) throw error;
-  });
+  await createIfAbsent(client, ref, successor, { dryRun: true, strict: true }).catch(
+    async (error: unknown) => {
+      if (!exceedsQuota(error)) throw error;
+      const live = await client.reader.get(ref, 'whole');
+      if (!live || !fitsInPlaceOf(live, error)) throw error;
+    },
+  );
 }
 
 /** Gives the live object if the guards let it go, and undefined if it is gone. Otherwise it rejects. */

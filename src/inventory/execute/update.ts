@@ -8,9 +8,10 @@ import type { Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { fieldChanges } from '../member/field-changes.js';
-import { pathsOf, type FieldSet } from '../member/field-set.js';
+import { pathsOf } from '../member/field-set.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import { ownerMark } from '../member/mark.js';
+import { holdsNull } from '../member/null-fields.js';
 import type { Live } from '../observe/live.js';
 import type { ApplyTerms, UpdateTask } from '../plan/apply.js';
 import { headlessError, isService, staysHeadless } from '../plan/immutable.js';
@@ -18,8 +19,7 @@ import { asFieldSet } from '../plan/repair.js';
 import { droppedFields, survivorWarnings } from '../plan/survivors.js';
 import { holdsValues, type Wanted } from '../plan/wanted.js';
 import type { Run } from '../run/run.js';
-import { clearNulls } from './clear-nulls.js';
-import { findRekeyed, findRepair, type Merge, type Repair } from './find-repair.js';
+import { findRemovals, findRepair, type Merge, type Repair } from './find-repair.js';
 import { readAsObserved, takeFields, type FieldClaim } from './take-fields.js';
 
 export interface Written {
@@ -31,9 +31,8 @@ export interface Written {
 /** Applies a manifest to the live object. That is one request, unless old managers, drift or strays call for more. */
 export async function updateObject(run: Run, task: UpdateTask, terms: ApplyTerms): Promise<Written> {
   const { client } = run.api;
-  const { wanted, live, annotate, drifted = false } = task;
+  const { wanted, live, annotate, drift } = task;
   const { ref, manifest } = wanted;
-  const dropped = droppedFields(live, manifest);
 
   let before = await takeFields(run, ref, live, fieldClaim(wanted, live, terms));
   if (annotate ?? task.do === 'annotate') {
@@ -41,26 +40,25 @@ export async function updateObject(run: Run, task: UpdateTask, terms: ApplyTerms
     before = await mergePatch(client, ref, { metadata }, { depth: 'whole' });
     if (task.do === 'annotate') return before;
   }
-  if (needsWholeObject(task, dropped)) before ??= await readAsObserved(run, ref, live);
+  if (needsWholeObject(task)) before ??= await readAsObserved(run, ref, live);
   // The precondition also proves that these live values are still current.
   const fields = before ? withLiveValues(manifest, before) : manifest;
   if (wanted.recreate && staysHeadless(ref, before, fields)) throw headlessError(ref);
 
   const body = bodyOf(run.id, wanted, fields, versionOf(before?.metadata ?? live));
   const depth = before ? 'whole' : 'metadata';
-  const rekeyed = before && (await findRekeyed(run, { ref, stored: before, body, drifted }));
-  const merged = rekeyed
-    ? await applyRepaired(run, ref, body, rekeyed)
+  const removals = before && (await findRemovals(run, { ref, stored: before, body, drift }, fields));
+  const applied = removals
+    ? await applyRepaired(run, ref, body, removals)
     : await serverSideApply(client, ref, body, { depth }).catch(async (error: unknown) => {
         const merge = async (): Promise<Merge> => {
           before ??= await readAsObserved(run, ref, live);
-          return { ref, stored: before, body, drifted };
+          return { ref, stored: before, body, drift };
         };
         return applyRepaired(run, ref, body, await findRepair(run, ref, merge, error));
       });
-  const applied = await clearNulls(client, ref, manifest, merged);
 
-  warnOfSurvivors(run, wanted, dropped, before, applied);
+  warnOfSurvivors(run, task, before, applied);
   const { metadata } = applied;
   const same = before
     ? fieldChanges(ref, before, applied).length === 0
@@ -74,14 +72,16 @@ const versionOf = ({ uid, resourceVersion }: Pick<Live, 'uid' | 'resourceVersion
 });
 
 /** Whether the update depends on live values, or may leave them as they are. Then it reads and compares them. */
-export function needsWholeObject(
-  { wanted: { ref, manifest, recreate }, live, drifted }: UpdateTask,
-  dropped: FieldSet = droppedFields(live, manifest),
-): boolean {
+export function needsWholeObject({ wanted: { ref, manifest, recreate }, live, drift }: UpdateTask): boolean {
   if (manifest.metadata.annotations?.[IGNORE_FIELDS] !== undefined || (recreate && isService(ref)))
     return true;
+  const dropped = Object.keys(droppedFields(live, manifest));
+  const shared = live.managers.some((manager) => manager !== FIELD_MANAGER);
+  if (shared && (dropped.length > 0 || drift === 'with-change' || holdsNull(manifest))) return true;
   // Neither metadata nor the data of a ConfigMap or Secret has lists with keys, or values that the server keeps.
-  return !holdsValues(ref) && (drifted ?? Object.keys(dropped).some((key) => key !== 'f:metadata'));
+  return (
+    !holdsValues(ref) && ((shared && drift !== undefined) || dropped.some((key) => key !== 'f:metadata'))
+  );
 }
 
 /** An object that has our digest and no apply of ours was made by a plain create, whose fields are ours too. */
@@ -109,20 +109,12 @@ async function applyRepaired(
   if (edits.length === 0) return applied;
   const editors = [...new Set(edits.flatMap((edit) => edit.editors))].join(', ');
   const paths = listSome(pathsOf(asFieldSet(edits)), 5);
-  run.warn(`${describe(ref)}: removed ${paths}, an edit by ${editors} that was in the manifest's way`);
+  run.warn(`${describe(ref)}: removed ${paths}, set by ${editors}, to match the manifest`);
   return applied;
 }
 
-export function warnOfSurvivors(
-  run: Run,
-  { ref, manifest }: Wanted,
-  dropped: FieldSet,
-  before: Stored | undefined,
-  after: Stored,
-): void {
-  if (Object.keys(dropped).length === 0) return;
-  for (const problem of survivorWarnings(ref, manifest, dropped, before, after))
-    run.warn(withRemedy(problem, run.wording));
+export function warnOfSurvivors(run: Run, ...update: Parameters<typeof survivorWarnings>): void {
+  for (const problem of survivorWarnings(...update)) run.warn(withRemedy(problem, run.wording));
 }
 
 /** What is sent: `fields` with our marks and the preconditions. */

@@ -18,8 +18,8 @@ export interface UpdateTask {
   live: Live;
   /** It is written first, and on its own for an object that is never updated. */
   annotate?: Record<string, string>;
-  /** The manifest is the one that was last applied, and someone has edited a field of it. */
-  drifted?: true;
+  /** Someone has edited a field of ours. It is `alone` if the manifest is the one that was last applied. */
+  drift?: 'alone' | 'with-change';
 }
 
 export type ApplyTask =
@@ -173,7 +173,7 @@ export function planApply(
   const intent = next({ uid, fingerprint, ...job, digest, phase, outdated });
   return {
     ...settled(ref, 'updated', intent, drifted ? { reason: 'drifted' } : {}),
-    task: drifted && !changed ? { ...task, drifted } : task,
+    task: drifted ? { ...task, drift: changed ? 'with-change' : 'alone' } : task,
     ungated: !changed,
   };
 }

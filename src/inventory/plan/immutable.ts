@@ -1,7 +1,7 @@
-import { immutableFields } from '../../kube/errors.js';
+import { causesOf, immutableFields, KEEPS_OLD_VALUE } from '../../kube/errors.js';
 import type { Ref, Stored } from '../../kube/resource.js';
 import { RECREATE } from '../../manifest/annotations.js';
-import { textAt, valueAt, type JsonObject } from '../../manifest/object.js';
+import { isJsonObject, textAt, valueAt, type JsonObject } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import { fieldChanges } from '../member/field-changes.js';
 import { withoutFilledIn } from '../member/filled-in.js';
@@ -53,12 +53,24 @@ export function explainImmutable(
   const changed = merge ? changedImmutables(ref, merge.stored, merge.body) : [];
   const named = changed.length > 0 ? changed : fields;
   const what = `${listSome(named, 5)} ${named.length > 1 ? 'are' : 'is'} immutable`;
-  return new ImmutableError(
-    ref,
-    named.length > 0 ? what : failureOf(error).message.replace(/\.$/, ''),
-    error,
-  );
+  return new ImmutableError(ref, named.length > 0 ? what : serversWords(error), error);
 }
+
+/** A custom kind words its refusal as it likes, so its schema shows whether the rule was `self == oldSelf`. */
+export function frozenByRule(ref: Ref, schema: unknown, error: unknown): ImmutableError | undefined {
+  const messagesIn = (node: unknown): string[] => {
+    if (!isJsonObject(node) && !Array.isArray(node)) return [];
+    const message = KEEPS_OLD_VALUE.test(textAt(node, 'rule') ?? '') && textAt(node, 'message')?.trim();
+    return message ? [message] : Object.values(node).flatMap(messagesIn);
+  };
+  const messages = messagesIn(schema);
+  const broken = causesOf(error).some(({ message }) =>
+    messages.some((text) => message?.endsWith(`: ${text}`)),
+  );
+  return broken ? new ImmutableError(ref, serversWords(error), error) : undefined;
+}
+
+const serversWords = (error: unknown): string => failureOf(error).message.replace(/\.$/, '');
 
 /** By `group/Kind`: the fields of `spec` that may change, where the server refuses any other as just "spec". */
 const MUTABLE: Record<string, string[]> = {

@@ -6,6 +6,7 @@ import { fieldSetOf, isLeaf, partAt, unite, type FieldSet } from '../member/fiel
 import { withoutFilledIn } from '../member/filled-in.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { withManifest, withoutDropped } from '../member/local-apply.js';
+import { nullFields } from '../member/null-fields.js';
 import { isControlPlane } from '../member/provenance.js';
 import { distanceTo, findStrays, type Stray } from '../member/strays.js';
 import { USUAL_MANAGERS } from './field-transfer.js';
@@ -26,6 +27,11 @@ const FARTHEST = 2;
 const united = (ref: Ref, entries: readonly ManagedFields[]): FieldSet =>
   entries.map((entry) => fieldSetOf(ref, entry)).reduce(unite, {});
 
+const names = (some: ManagedFields[]): string[] => [...new Set(some.map(({ manager = '' }) => manager))];
+
+const manages = (ref: Ref, entry: ManagedFields, keys: readonly string[]): boolean =>
+  keys.reduce<FieldSet | undefined>((set, key) => set?.[key], fieldSetOf(ref, entry)) !== undefined;
+
 export const asFieldSet = (strays: readonly Stray[]): FieldSet =>
   strays.map(({ keys }) => keys.reduceRight<FieldSet>((set, key) => ({ [key]: set }), {})).reduce(unite, {});
 
@@ -39,19 +45,18 @@ function afterDrops(ref: Ref, stored: Stored, body: JsonObject, entries: Managed
   ) as JsonObject;
 }
 
-/** `drifted` says that this very manifest was applied before, so whoever broke the merge overwrote its fields. */
+/** `reapplied` says that this very manifest merged before, so whoever broke the merge overwrote its fields. */
 export function findObstacles(
   ref: Ref,
   stored: Stored,
   body: JsonObject,
-  { invalid, drifted }: { invalid: readonly string[]; drifted: boolean },
+  { invalid, reapplied }: { invalid: readonly string[]; reapplied: boolean },
 ): Obstacle[] {
   const { managedFields: entries = [] } = stored.metadata;
   const written = withoutFilledIn(ref, stored);
   const isEdit = ({ manager = '', operation }: ManagedFields): boolean =>
     operation === 'Update' &&
-    (drifted ? !isControlPlane(manager) : HAND_TOOLS.test(manager) && !USUAL_MANAGERS.includes(manager));
-  const names = (some: ManagedFields[]): string[] => [...new Set(some.map(({ manager = '' }) => manager))];
+    (reapplied ? !isControlPlane(manager) : HAND_TOOLS.test(manager) && !USUAL_MANAGERS.includes(manager));
 
   return findStrays(afterDrops(ref, stored, body, entries), body, united(ref, entries), invalid).map(
     (stray) => {
@@ -61,7 +66,7 @@ export function findObstacles(
         (entry) =>
           entry.manager !== FIELD_MANAGER &&
           !(isDefault && entry.operation === 'Update') &&
-          stray.keys.reduce<FieldSet | undefined>((set, key) => set?.[key], fieldSetOf(ref, entry)),
+          manages(ref, entry, stray.keys),
       );
       return {
         ...stray,
@@ -70,6 +75,23 @@ export function findObstacles(
       };
     },
   );
+}
+
+/** An apply removes only the fields that we own, while kubectl removes a null field whoever set it. */
+export function findNulled(ref: Ref, stored: Stored, manifest: JsonObject): Obstacle[] {
+  const others = (stored.metadata.managedFields ?? []).filter(
+    (entry) => !isOurApply(entry) && entry.subresource !== 'status',
+  );
+  const nulled = nullFields(united(ref, others), manifest);
+  const written = nulled.length > 0 && withoutFilledIn(ref, stored);
+  return nulled
+    .filter((keys) => keys.reduce<unknown>(partAt, written) !== undefined)
+    .map((keys) => ({
+      keys,
+      rekeyed: false,
+      editors: names(others.filter((entry) => manages(ref, entry, keys))),
+      holders: [],
+    }));
 }
 
 /** For each invalid field, the obstacles that are closest to it. */

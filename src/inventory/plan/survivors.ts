@@ -12,25 +12,39 @@ import {
   partAt,
   pathsOf,
   subtract,
+  unite,
   type FieldSet,
 } from '../member/field-set.js';
 import { withoutFilledIn } from '../member/filled-in.js';
 import { isOurApply } from '../member/fingerprint.js';
+import { withLiveValues } from '../member/ignore-fields.js';
+import { isControlPlane } from '../member/provenance.js';
 import type { Live } from '../observe/live.js';
+import type { UpdateTask } from './apply.js';
 import { headlessError, staysHeadless } from './immutable.js';
 
+/** The fields of a set that a value does not have. */
+function lacking(set: FieldSet, value: unknown): FieldSet {
+  const absent: FieldSet = {};
+  for (const [key, child] of childrenOf(set)) {
+    const part = partAt(value, key);
+    const inner = part === undefined ? child : lacking(child, part);
+    if (part === undefined || !isLeaf(inner)) absent[key] = inner;
+  }
+  return absent;
+}
+
 /** The fields that our last apply set, and that `body` lacks. */
-export function droppedFields({ appliedFields = '{}' }: Live, body: Manifest): FieldSet {
-  const lacking = (set: FieldSet, value: unknown): FieldSet => {
-    const dropped: FieldSet = {};
-    for (const [key, child] of childrenOf(set)) {
-      const part = partAt(value, key);
-      const inner = part === undefined ? child : lacking(child, part);
-      if (part === undefined || !isLeaf(inner)) dropped[key] = inner;
-    }
-    return dropped;
-  };
-  return lacking(JSON.parse(appliedFields) as FieldSet, body);
+export const droppedFields = ({ appliedFields = '{}' }: Live, body: Manifest): FieldSet =>
+  lacking(JSON.parse(appliedFields) as FieldSet, body);
+
+/** A field that someone has edited is no longer on record as ours, so any that the manifest lacks may be dropped. */
+function editedFields(ref: Ref, stored: Stored, manifest: Manifest): FieldSet {
+  const edits = (stored.metadata.managedFields ?? [])
+    .filter(({ manager, operation }) => operation === 'Update' && !isControlPlane(manager))
+    .map((entry) => fieldSetOf(ref, entry));
+  const written = withoutFilledIn(ref, stored);
+  return lacking(fieldsIn(edits.reduce(unite, {}), written), manifest);
 }
 
 /** The fields that both sets name. Owning a map says nothing of what is in it. */
@@ -51,14 +65,16 @@ function shared(a: FieldSet, b: FieldSet): FieldSet {
  * no `before`. A field that fell back to its default is gone, even if it had that value already.
  */
 export function survivorWarnings(
-  ref: Ref,
-  manifest: Manifest,
-  dropped: FieldSet,
+  { wanted: { ref, manifest }, live, drift }: Pick<UpdateTask, 'wanted' | 'live' | 'drift'>,
   before: Stored | undefined,
   after: Stored,
 ): Problem[] {
+  const sent = before ? withLiveValues(manifest, before) : manifest;
+  const edited = before && drift === 'with-change' ? editedFields(ref, after, sent) : {};
+  const dropped = unite(droppedFields(live, sent), edited);
+  if (isLeaf(dropped)) return [];
   const stays = (fields: FieldSet, why: string): string =>
-    `${describe(ref)} still has ${listSome(pathsOf(fields), 5)}, which its manifest no longer sets: ${why}`;
+    `${describe(ref)} still has ${listSome(pathsOf(fields), 5)}, which its manifest does not set: ${why}`;
   const warnings: Problem[] = [];
   let unowned = before ? fieldsIn(dropped, withoutFilledIn(ref, after), before) : {};
   for (const entry of after.metadata.managedFields ?? []) {
@@ -70,7 +86,7 @@ export function survivorWarnings(
     // An autoscaler writes through a subresource, and handing `replicas` over to it is why that is dropped.
     if (!entry.subresource)
       warnings.push({
-        message: stays(fields, `the field manager ${manager} sets that too`),
+        message: stays(fields, `the field manager ${manager} holds it`),
         remedy: { goal, option: 'absorbManagers', value: manager },
       });
   }

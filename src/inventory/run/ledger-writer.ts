@@ -8,6 +8,7 @@ import type { Ledger } from '../../ledger/format.js';
 import { Lock, LockLostError } from '../../ledger/lock.js';
 import type { Snapshot } from '../../ledger/store.js';
 import { messageOf, RefusalError } from '../../manifest/errors.js';
+import type { Problem } from '../../messages/remedy.js';
 import { summarize, summarizeWaiting, type Result } from '../result.js';
 import { StopError } from './failure.js';
 import type { Report } from './report.js';
@@ -22,14 +23,14 @@ export class LedgerChangedError extends Error {
 }
 
 /** Whether the outcome says anything new of the members or the hooks. */
-export function saysMore(ledger: Ledger, outcome: Ledger): boolean {
+export function differsFromStored(ledger: Ledger, outcome: Ledger): boolean {
   // A ledger that has no rollout gains a finished one with its next write, which is no reason for one.
-  const isNews =
+  const comparesRollout =
     ledger.rollout !== undefined ||
     outcome.rollout?.open !== undefined ||
     outcome.rollout?.inputs !== undefined;
   const textOf = ({ rollout, deletion, deleteHooks, owner }: Ledger): string =>
-    stringify([isNews && rollout, deletion, deleteHooks, owner?.finalized]);
+    stringify([comparesRollout && rollout, deletion, deleteHooks, owner?.finalized]);
   return !sameEntries(ledger.entries, outcome.entries) || textOf(ledger) !== textOf(outcome);
 }
 
@@ -43,8 +44,15 @@ export function needsWrite(
   if (!ledger) return status === 'ok' ? !final : outcome.entries.size > 0;
   if (ledger.lock ?? ledger.damage ?? (final && outcome.entries.size === 0)) return true;
   const { ok, waiting = false } = ledger.lastRun ?? {};
-  return (status !== 'waiting' && (ok !== (status === 'ok') || waiting)) || saysMore(ledger, outcome);
+  return (
+    (status !== 'waiting' && (ok !== (status === 'ok') || waiting)) || differsFromStored(ledger, outcome)
+  );
 }
+
+export const missingNamespace = (namespace: string): Problem => ({
+  message: `the namespace ${namespace} does not exist`,
+  remedy: { goal: 'To create it', option: 'createNamespace', value: true },
+});
 
 interface Ending {
   verb: string;
@@ -87,10 +95,7 @@ export class LedgerWriter {
     signal.throwIfAborted();
     this.held = await this.mutex.acquire(this.seen, intent).catch(async (error: unknown) => {
       if (!isAbsent(error, id.namespace)) throw error;
-      if (!this.createNamespace) {
-        const remedy = { goal: 'To create it', option: 'createNamespace', value: true };
-        throw new RefusalError([{ message: `the namespace ${id.namespace} does not exist`, remedy }]);
-      }
+      if (!this.createNamespace) throw new RefusalError([missingNamespace(id.namespace)]);
       await this.createNamespace();
       return this.mutex.acquire(this.seen, intent);
     });

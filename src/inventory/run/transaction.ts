@@ -8,7 +8,13 @@ import { hasAction, type Operation, type Settled } from '../plan/operation.js';
 import type { Change, Result } from '../result.js';
 import { Journal } from './journal.js';
 import { entriesWithoutLedger } from './ledger-namespace.js';
-import { LedgerChangedError, LedgerWriter, needsWrite, saysMore, type Records } from './ledger-writer.js';
+import {
+  LedgerChangedError,
+  LedgerWriter,
+  needsWrite,
+  differsFromStored,
+  type Records,
+} from './ledger-writer.js';
 import { Report, resultOf, worded } from './report.js';
 import type { Run } from './run.js';
 import { readUnlockedLedger } from './unlocked-ledger.js';
@@ -153,7 +159,7 @@ async function carryOut(
     result,
     settled,
     more,
-    progressed: !ledger || saysMore(ledger, outcome),
+    progressed: !ledger || differsFromStored(ledger, outcome),
     lastRunId: ledger?.lastRun?.id,
   };
   if (!writer.held) return pass;
