@@ -15,6 +15,7 @@ type Verdict = object | undefined | void;
 export async function admissionPolicy(
   namespace: string,
   judge: (request: Json) => Verdict | Promise<Verdict>,
+  { failurePolicy = 'Fail', kind: configurationKind = 'ValidatingWebhookConfiguration' } = {},
 ) {
   const { certFile, keyFile } = await certificate();
   const cert = readFileSync(certFile);
@@ -41,9 +42,10 @@ export async function admissionPolicy(
     admissionReviewVersions: ['v1'],
     sideEffects: 'None',
     timeoutSeconds: 30,
+    failurePolicy,
   };
   const configuration = await admin.create(
-    object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', unique('policy'), '', {
+    object('admissionregistration.k8s.io/v1', configurationKind, unique('policy'), '', {
       webhooks: [webhook],
     }),
   );
