@@ -6,6 +6,7 @@ import { MAX_INPUT_BYTES, parseTexts, parseTextsAsync, type Text } from '../mani
 import { causeOf } from '../messages/file-error.js';
 import { shellWord } from '../messages/shell.js';
 import type { InputFlags } from './flags.js';
+import { buildKustomization } from './kustomize.js';
 
 const STDIN = '-';
 
@@ -29,7 +30,6 @@ async function readTexts(flags: InputFlags): Promise<Text[]> {
   const { filename: paths = [], kustomize: folder } = flags;
   if (folder !== undefined) {
     if (paths.length > 0 || flags.recursive) throw new InputError('-k cannot be used with -f or -R');
-    const { buildKustomization } = await import('./kustomize.js');
     const text = await naming(folder, () => buildKustomization(folder));
     return [{ source: `${folder} (as built)`, text }];
   }

@@ -28,7 +28,7 @@ export function clusterOf(client: Client, wording: Wording): Cluster {
     inventory: (id) => inventoryAt({ ...connection, id: checkedId(id) }),
     list: (options = {}) => readOverview(connection, options),
     untracked: async (options = {}) =>
-      (await import('../migrate/untracked.js')).untrackedListing(connection, options),
+      (await import('../migrate/verbs.js')).untrackedListing(connection, options),
     owner: (object, options = {}) => findMembership(connection, object, options),
   };
   return attachConnection(cluster, connection);

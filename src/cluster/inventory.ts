@@ -62,10 +62,9 @@ export function inventoryAt(target: Target): Inventory {
     wait: (options = {}) => waitForMembers(target, options),
     list: (options = {}) => listEntries(target, options),
     record: (objects, options = {}) => record(target, objects, options),
-    // Few runs adopt, so the others do not pay for loading the legacy formats.
     adopt: async (source, options = {}) =>
-      (await import('../migrate/migrate.js')).migrate(target, source, options),
-    export: async (options = {}) => (await import('../migrate/export.js')).exportMembers(target, options),
+      (await import('../migrate/verbs.js')).migrate(target, source, options),
+    export: async (options = {}) => (await import('../migrate/verbs.js')).exportMembers(target, options),
     release: (members, options = {}) => release(target, members, options),
   };
 }

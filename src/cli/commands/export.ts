@@ -22,10 +22,7 @@ export function registerExport(program: Command): void {
     .addHelpText('after', examples({ 'Recover lost manifests': 'inventory export web -n shop > web.yaml' }))
     .action(async (name: string) => {
       const flags = command.optsWithGlobals<ExportFlags>();
-      const [{ read }, { formatManifests }] = await Promise.all([
-        import('../work.js'),
-        import('../print/manifests.js'),
-      ]);
+      const { formatManifests, read } = await import('../work.js');
       // A failure must print nothing that a pipe into `apply` could take for manifests.
       const manifests = await read({ ...flags, output: 'table' }, (cluster, { namespace, ...options }) =>
         cluster.inventory({ namespace, name }).export({

@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ListenAddress } from '../../bundle/endpoints.js';
 import { count, duration, examples, type ClusterFlags } from '../flags.js';
+import { abortOnSignal } from '../signals.js';
 
 interface OperatorFlags extends ClusterFlags {
   listen?: ListenAddress;
@@ -39,9 +40,8 @@ export function registerOperator(program: Command): void {
     )
     .action(async (_flags: unknown, command: Command) => {
       const flags = command.optsWithGlobals<OperatorFlags>();
-      const { abortOnSignal } = await import('../signals.js');
       const signal = abortOnSignal();
-      const { openCluster } = await import('../connection.js');
+      const { openCluster } = await import('../work.js');
       const { runOperator } = await import('../../bundle/operator.js');
       const { cluster, namespace } = openCluster(flags);
       const { timeout: timeoutMs, lockTtl: lockTtlMs, leaseTtl: leaseTtlMs } = flags;

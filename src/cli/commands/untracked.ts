@@ -7,10 +7,7 @@ export async function listUntracked(
   flags: ReadFlags & { allNamespaces?: boolean },
 ): Promise<void> {
   if (name !== undefined) throw new InputError("--untracked cannot be used with an inventory's name");
-  const [{ read }, { formatUntracked }] = await Promise.all([
-    import('../work.js'),
-    import('../print/untracked.js'),
-  ]);
+  const { formatUntracked, read } = await import('../work.js');
   const listing = await read(flags, async (cluster, { namespace, ...options }) => {
     const found = await cluster.untracked(flags.allNamespaces ? options : { ...options, namespace });
     const where = flags.allNamespaces ? 'the cluster' : `namespace ${namespace}`;

@@ -31,7 +31,7 @@ async function suggest(before: string[], typed: string, program: Command): Promi
   const awaited = named(before.at(-1))?.required ? named(before.at(-1)) : undefined;
   const fromCluster = async (what: 'context' | 'namespace' | 'inventory'): Promise<Suggestion[]> => {
     program.parseOptions(awaited ? before.slice(0, -1) : before);
-    const { namesOf } = await import('./names.js');
+    const { namesOf } = await import('../work.js');
     return (await namesOf(what, program.opts<ClusterFlags>())).map((name) => [name]);
   };
 

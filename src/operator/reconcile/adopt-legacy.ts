@@ -17,8 +17,7 @@ export async function adoptLegacyObjects(
 ): Promise<Change[]> {
   const refs = await findLegacyObjects(context, target.owner?.serviceAccountName, legacy);
   if (refs.length === 0) return [];
-  // Few steps adopt, so start-up does not pay for loading the legacy formats.
-  const { adoptForOwner } = await import('../../migrate/for-owner.js');
+  const { adoptForOwner } = await import('../../migrate/verbs.js');
   const options = { ...runOptionsOf(context), absorbManagers: legacy.fieldManagers };
   const { changes, skipped = [] } = await adoptForOwner(target, refs, options);
   for (const object of skipped) context.warn(`${describe(object)} is not adopted: ${object.message}`);
