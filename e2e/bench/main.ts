@@ -5,6 +5,7 @@ import { benchGrowth } from './growth.js';
 import { objectCount, rounds } from './measure.js';
 import { benchNeighbours } from './neighbours.js';
 import { benchOperator } from './operator.js';
+import { benchOwners } from './owners.js';
 import { benchPeers } from './peers.js';
 import { benchRefusals } from './refusals.js';
 import { benchShapes } from './shapes.js';
@@ -18,7 +19,8 @@ const sections = {
   growth: { title: 'Growth', measure: () => withControlPlane(benchGrowth) },
   neighbours: { title: 'Neighbours', measure: () => withControlPlane(benchNeighbours) },
   shapes: { title: 'Other shapes of work', measure: benchShapes },
-  operator: { title: 'The operator', measure: () => withControlPlane(benchOperator) },
+  operator: { title: 'The operator', measure: benchOperator },
+  owners: { title: 'Owners at rest', measure: benchOwners },
   sources: { title: 'Git and an oversized Bundle', measure: () => withControlPlane(benchSources) },
   refusals: { title: 'Refusals', measure: benchRefusals },
   startup: { title: 'Start-up', measure: benchStartup },

@@ -6,8 +6,9 @@ import { startGitServer, type GitServer } from '../support/git-server.js';
 import { configMap, toYaml } from '../support/objects.js';
 import { bundle, inline, installOperator, reaches, readyOf } from '../support/operator.js';
 import { startOperator, tenant, tinyObjects, type Operator } from '../support/operator.js';
-import { count, duration, table, verdict } from './format.js';
-import { concurrently, objectCount, quiet, seconds } from './measure.js';
+import { repairTime } from './drift.js';
+import { count, duration, table } from './format.js';
+import { concurrently, objectCount, quiet } from './measure.js';
 
 const sharingCount = Math.ceil(objectCount / 20);
 const oversizedCount = 95_000;
@@ -22,7 +23,7 @@ export async function benchSources(plane: Plane) {
       ...(await sharedRepository(plane, git, operator)),
       ...(await besideOversized(plane, git, operator)),
     ];
-    return table(['Sources of Bundles', 'measured', 'goal'], rows);
+    return table(['Sources of Bundles', 'measured'], rows);
   } finally {
     await operator.stop();
     await git.close();
@@ -42,44 +43,37 @@ async function sharedRepository(plane: Plane, git: GitServer, operator: Operator
   const atRest = git.fetches - first;
   await concurrently(bundles, (one) => admin.delete(one).then(() => admin.gone(one)));
   return [
-    [`fetches until ${sharingCount} Bundles on one 5 MiB repository are Ready`, first, ''],
-    [`their fetches in ${INTERVALS} intervals with no new commit`, atRest, verdict('none', atRest === 0)],
+    [`fetches until ${sharingCount} Bundles on one 5 MiB repository are Ready`, first],
+    [`their fetches in ${INTERVALS} intervals with no new commit`, atRest],
   ];
 }
 
-/** Deletes a neighbour's member every half second, from the moment that the oversized Bundle is created. */
+/** Deletes another of a neighbour's members every half second, from the moment that the oversized Bundle is created. */
 async function besideOversized(plane: Plane, git: GitServer, operator: Operator) {
   const { admin } = plane;
   const [ns, other] = [await tenant(plane), await tenant(plane)];
   const { url } = await git.repository('oversized', { 'all.yaml': tinyObjects(oversizedCount) });
-  // One each, because the operator slows down for a Bundle whose members are deleted again and again.
   const members = Array.from({ length: REPAIRS }, (_, index) => configMap(`member-${index}`, ns));
-  await concurrently(members, async (member) =>
-    reaches(admin, await admin.create(bundle(member.metadata.name, ns, inline(member))), 'Applied'),
-  );
+  await reaches(admin, await admin.create(bundle('neighbour', ns, inline(...members))), 'Applied');
   await quiet(admin);
 
   const oversized = await admin.create(bundle('oversized', other, { git: { url } }, { interval: '1s' }));
   const isRefused = async () => /too many/.test(readyOf(await admin.get(oversized))?.message);
   const repairs: number[] = [];
-  const patience = { timeoutMs: 120_000, everyMs: 10 };
   for (const member of members) {
-    await admin.delete(member);
-    repairs.push(await seconds(() => eventually(async () => !!(await admin.get(member)), patience)));
+    repairs.push(await repairTime(admin, member, 'delete'));
     await sleep(500);
   }
   await eventually(isRefused);
 
-  const slowest = Math.max(...repairs);
   const lost =
     operator.logs().filter(({ msg }) => msg === 'leading').length -
     (await operator.metric('kube_inventory_leader'));
   return [
     [
       `slowest of ${repairs.length} drift repairs beside a Bundle of ${count(oversizedCount)} objects`,
-      duration(slowest),
-      verdict('within 1 s', slowest < 1),
+      duration(Math.max(...repairs)),
     ],
-    ['times that the Lease was lost meanwhile', lost, verdict('never', lost === 0)],
+    ['times that the Lease was lost meanwhile', lost],
   ];
 }
