@@ -8,7 +8,7 @@ kind: Role
 metadata: { name: kube-inventory, namespace: kube-inventory }
 rules:
   # The ledgers.
-  - { apiGroups: [''], resources: [configmaps], verbs: [get, list, create, update, delete] }
+  - { apiGroups: [''], resources: [configmaps], verbs: [get, list, watch, create, update, delete] }
   # The key behind generated values, and each Bundle's delete hooks.
   - { apiGroups: [''], resources: [secrets], verbs: [get, create, update, delete] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update] }
@@ -41,7 +41,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: kube-inventory-members }
 rules:
-  # To see drift.
+  # To see drift, and changes to sources, accounts and CRDs.
   - { apiGroups: ['*'], resources: ['*'], verbs: [list, watch] }
   # To clean up once a Bundle's account is gone. The patch takes the marks off a kept or retained member.
   - { apiGroups: ['*'], resources: ['*'], verbs: [get, delete, patch] }

@@ -1,9 +1,9 @@
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, afterEach, expect, onTestFinished, test } from 'vitest';
 import { configMap, deployment, eventually, object, ownPlane, secret } from './support/index.js';
 import { service, startProxy, succeed, toYaml } from './support/index.js';
 import { startKubelet } from './support/kubelet.js';
 import { bundle, eventsAbout, inline, installOperator, ledgerFor } from './support/operator.js';
-import { reaches, startOperator, tenant } from './support/operator.js';
+import { reaches, refusedToOperator, startOperator, tenant } from './support/operator.js';
 
 const plane = await ownPlane();
 const { admin } = plane;
@@ -11,6 +11,7 @@ const access = await installOperator(plane);
 const proxy = await startProxy(access);
 let operator = await startOperator(proxy, ['--log-level', 'debug']);
 afterAll(() => operator.kill().then(proxy.close));
+afterEach(() => expect(refusedToOperator(proxy)).toEqual([]));
 
 const applied = async (manifest) => reaches(admin, await admin.create(manifest), 'Applied');
 const changed = async (ref, spec) => reaches(admin, await admin.patch(ref, { spec }), 'Applied');

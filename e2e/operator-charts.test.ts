@@ -1,10 +1,24 @@
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, afterEach, expect, onTestFinished, test } from 'vitest';
 import { startGitServer } from './support/git-server.js';
-import { configMap, customKind, deployment, eventually, ownPlane, secret } from './support/index.js';
+import { configMap, customKind, deployment, eventually, job, ownPlane, secret } from './support/index.js';
 import { startProxy, succeed, toYaml } from './support/index.js';
 import { startKubelet } from './support/kubelet.js';
-import { bundle, eventsAbout, inline, installOperator, ledgerFor } from './support/operator.js';
-import { reaches, startOperator, tenant, tinyObjects } from './support/operator.js';
+import {
+  bundle,
+  eventsAbout,
+  inline,
+  installOperator,
+  ledgerFor,
+  OPERATOR_NAMESPACE,
+} from './support/operator.js';
+import {
+  reaches,
+  readyOf,
+  refusedToOperator,
+  startOperator,
+  tenant,
+  tinyObjects,
+} from './support/operator.js';
 
 const plane = await ownPlane();
 const { admin } = plane;
@@ -13,6 +27,7 @@ const proxy = await startProxy(await installOperator(plane));
 const start = () => startOperator(proxy, ['--log-level', 'debug']);
 let operator = await start();
 afterAll(() => operator.kill().then(proxy.close).then(git.close));
+afterEach(() => expect(refusedToOperator(proxy)).toEqual([]));
 
 const CHART = { 'Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0' };
 const showing = (value: string) => ({
@@ -24,10 +39,8 @@ const shows = (ns, value) =>
 async function chartBundle(ns, files, helm = {}, spec = {}) {
   const repository = await git.repository(ns, { ...CHART, ...files });
   const source = { git: { url: repository.url } };
-  return {
-    repository,
-    web: await admin.create(bundle('web', ns, source, { render: { helm }, interval: '1h', ...spec })),
-  };
+  const backup = bundle('web', ns, source, { render: { helm }, interval: '1h', ...spec });
+  return { repository, backup, web: await admin.create(backup) };
 }
 
 const hook = (name: string) => `apiVersion: batch/v1
@@ -104,6 +117,50 @@ test('a chart with random values, a lookup and hooks stays still, and keeps its 
   expect(hooksRun()).toEqual(['pre-install', 'pre-upgrade', 'pre-delete']);
 });
 
+test('a hook Job with a TTL runs once, however many intervals follow its removal', async () => {
+  const ns = await tenant(plane);
+  const kubelet = await startKubelet(plane, { namespace: ns });
+  onTestFinished(kubelet.stop);
+  const expiring = (name, annotations) =>
+    job(name, ns, { metadata: { annotations }, spec: { ttlSecondsAfterFinished: 1 } });
+  const jobs = [expiring('hook', { 'helm.sh/hook': 'pre-install' }), expiring('plain', {})];
+  // A failed render leaves an empty ledger, and the rollout after it is still the install.
+  const web = await admin.create(bundle('web', ns, { inline: '' }, { interval: '1s' }));
+  await reaches(admin, web, 'RenderFailed');
+  await reaches(admin, await admin.patch(web, { spec: { source: inline(...jobs) } }), 'Applied');
+  await eventually(() => kubelet.order().length >= 2);
+  for (const one of jobs) await admin.gone(one);
+  await operator.stepsPass(ns, 5);
+  expect(kubelet.order()).toEqual(['hook', 'plain']);
+  await admin.delete(web);
+});
+
+test('a chart restored from a backup with adopt: true keeps its random values, and runs no hook', async () => {
+  const ns = await tenant(plane);
+  const kubelet = await startKubelet(plane, { namespace: ns });
+  onTestFinished(kubelet.stop);
+  const { web: lost, backup } = await chartBundle(ns, restless, {}, { adopt: true, wait: true });
+  await reaches(admin, lost, 'Applied');
+  const state = async () => [
+    (await admin.get(secret('db', ns))).data,
+    (await admin.get(deployment('api', ns))).spec,
+    kubelet.order(),
+  ];
+  const before = await state();
+
+  await operator.stop();
+  await admin.patch(lost, { metadata: { finalizers: null } });
+  await admin.delete(lost);
+  operator = await start();
+  const restored = await reaches(admin, await admin.create(backup), 'Applied');
+  expect(await state()).toEqual(before);
+  await admin.delete(restored);
+  await admin.gone(restored);
+  expect(kubelet.order().at(-1)).toBe('pre-delete');
+  const left = await admin.list('v1', 'Secret', OPERATOR_NAMESPACE);
+  expect(left.map(({ metadata }) => metadata.name)).toEqual(['kube-inventory-seed']);
+});
+
 test("a chart sees the cluster's version, and a CRD as soon as it is installed", async () => {
   const [ns, { group, crd }] = [await tenant(plane), customKind()];
   const { gitVersion } = (await admin.request('GET', '/version')).body;
@@ -154,7 +211,27 @@ test("valuesFrom is watched, and a Secret's value is in no status, Event, log or
   expect(JSON.stringify(said)).not.toContain('To_Withhold');
 });
 
-test('Bundles on one repository fetch a commit once, none at rest, and show it as their revision', async () => {
+test.each([
+  ['a refused lookup', '{{ lookup "v1" "Secret" "default" .Values.token }}', /lookup failed: .*\*\*\*/],
+  [
+    'an object that cannot be read',
+    'apiVersion: a/b/c\nkind: A\nmetadata:\n  name: {{ .Values.token }}',
+    /\*\*\*/,
+  ],
+  ['a failed template', '{{ fail (printf "bad token %s" .Values.token) }}', /bad token \*\*\*/],
+])("%s does not show a Secret's value", async (_, template, message) => {
+  const ns = await tenant(plane);
+  await admin.create(secret('values', ns, { stringData: { 'values.yaml': 'token: withheld-token' } }));
+  const helm = { lookup: true, valuesFrom: [{ kind: 'Secret', name: 'values' }] };
+  const { web } = await chartBundle(ns, { 'templates/a.yaml': template }, helm);
+  const failed = await reaches(admin, web, 'RenderFailed', message);
+  await eventually(async () => (await eventsAbout(admin, web)).length > 0);
+  const said = [failed.status, await eventsAbout(admin, web), operator.output];
+  expect(JSON.stringify(said)).not.toContain('withheld-token');
+  await admin.delete(web);
+});
+
+test('Bundles on one repository fetch a commit once, show it as their revision, and cost no request at rest', async () => {
   const ns = await tenant(plane);
   const paths = ['a', 'b', 'c', 'd', 'e'].map((name) => [`${name}.yaml`, toYaml([configMap(name)])]);
   const repository = await git.repository(ns);
@@ -166,20 +243,40 @@ test('Bundles on one repository fetch a commit once, none at rest, and show it a
   await Promise.all(bundles.map(async (one) => reaches(admin, await admin.create(one), 'Applied')));
   await operator.stepsPass(ns, 10);
   expect(git.fetches - before).toBe(1);
+  // Now and then a step reads the cluster again, so not every stretch is free of requests.
+  await eventually(async () => {
+    proxy.reset();
+    await operator.stepsPass(ns, 10);
+    expect(proxy.seen({ path: ns })).toEqual([]);
+  });
   expect((await succeed(plane.kubectl(['get', 'bundles', '-n', ns]))).stdout).toMatch(
     new RegExp(`REVISION[^]*a.yaml +True +Applied +main@${commit}`),
   );
   for (const one of bundles) await admin.delete(one);
 });
 
-test('an oversized Bundle is refused by its count, fetched once, and recovers with its source', async () => {
-  const ns = await tenant(plane);
-  const repository = await git.repository(ns, { 'all.yaml': tinyObjects(40_000) });
+test('an oversized Bundle holds up no repair, is refused by its count, and recovers with its source', async () => {
+  const [ns, other] = [await tenant(plane), await tenant(plane)];
+  const members = ['a', 'b', 'c', 'd'].map((name) => configMap(name, other));
+  await reaches(admin, await admin.create(bundle('neighbour', other, inline(...members))), 'Applied');
+  const repository = await git.repository(ns, { 'all.yaml': tinyObjects(95_000) });
   const before = git.fetches;
   const web = await admin.create(bundle('web', ns, { git: { url: repository.url } }, { interval: '1s' }));
+  await eventually(() => git.fetches > before);
+  for (const member of members) {
+    await admin.delete(member);
+    await eventually(async () => (await admin.get(member)) !== undefined, { everyMs: 10 });
+  }
+  expect(readyOf(await admin.get(web))?.reason).not.toBe('RenderFailed');
+
   await reaches(admin, web, 'RenderFailed', /^more than 30000 objects/);
   await operator.stepsPass(ns, 2);
   expect(git.fetches - before).toBe(1);
+  const aboutLease = operator
+    .logs()
+    .map(({ msg }) => msg)
+    .filter((msg) => /^leading|Lease/.test(msg));
+  expect(aboutLease.slice(aboutLease.indexOf('leading'))).toEqual(['leading']);
   await repository.commit({ 'all.yaml': tinyObjects(1) });
   await reaches(admin, web, 'Applied');
   await admin.delete(web);

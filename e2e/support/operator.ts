@@ -6,6 +6,7 @@ import type { Admin, Json, Ref } from './admin.js';
 import type { Plane } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { ledgerOf, object, serviceAccount, toYaml } from './objects.js';
+import type { Proxy } from './proxy.js';
 import { root, succeed, type RunOptions } from './process.js';
 
 export const OPERATOR_NAMESPACE = 'kube-inventory';
@@ -63,6 +64,12 @@ export async function startOperator(access: Access, flags: string[] = [], option
         .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0),
   };
 }
+
+/** The requests that the operator made in its own name, and that deploy/ does not allow. */
+export const refusedToOperator = (proxy: Proxy) =>
+  proxy
+    .seen(({ status, headers }) => status === 403 && !headers['impersonate-user'])
+    .map(({ method, path }) => `${method} ${path}`);
 
 /** A namespace with the account `deployer`, which by default may do anything there and nothing elsewhere. */
 export async function tenant(plane: Plane, grants = (namespace: string): Grant[] => [{ namespace }]) {

@@ -49,6 +49,7 @@ export async function runOperator(cluster: Cluster, options: OperatorOptions): P
     });
     logs.info('stopped');
   } finally {
+    renderer.close();
     server?.close().closeAllConnections();
   }
 }

@@ -23,7 +23,7 @@ export function bundleReconciler(
 function settingsOf({ spec }: Bundle): Settings {
   const { serviceAccountName, wait, prune, pruneFirst, adopt, suspend } = spec;
   return {
-    // With none, the members would be applied with the operator's own rights.
+    // With no account, the members would be applied with the operator's own rights.
     serviceAccountName: serviceAccountName || 'default',
     intervalMs: parseDuration(spec.interval) ?? undefined,
     wait,

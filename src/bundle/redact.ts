@@ -1,4 +1,4 @@
-// kustomize and helm quote the input that they fail on, and it may be a Secret's. These are their ways to quote.
+// kustomize and helm quote the input that they fail on, and it may be a Secret's. These edits remove such quotations.
 const EDITS: [RegExp, string][] = [
   // Warnings and advice, which are not the cause.
   [/^(# Warning|level=|Use --debug).*$/gm, ''],
@@ -16,6 +16,12 @@ const EDITS: [RegExp, string][] = [
 /** A renderer's stderr without the pieces of input in it. */
 export function withoutQuotations(stderr: string): string {
   return EDITS.reduce((text, [pattern, rest]) => text.replace(pattern, rest), stderr);
+}
+
+/** For a message that may quote values as they are. The error keeps its class. */
+export function hideValuesIn(error: unknown, values: readonly string[]): unknown {
+  if (error instanceof Error) error.message = hideValues(error.message, values);
+  return error;
 }
 
 /** Replaces the longest values first, since one may contain another. */

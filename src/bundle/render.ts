@@ -15,7 +15,7 @@ export interface RenderedBundle extends RendererOutput {
   revision: string;
 }
 
-/** A Bundle's last render, and a checksum of what was known before it ran. */
+/** A Bundle's last render, and a checksum of its source and options. */
 type LastRender = { key: string } & ({ output: RendererOutput } | { refusal: OversizedError });
 
 /** Fetches and renders Bundles. A render leaves no file and no process behind, however it ends. */
@@ -63,5 +63,9 @@ export class BundleRenderer {
 
   forget(uid: string): void {
     this.lastRenders.delete(uid);
+  }
+
+  close(): void {
+    this.commits.clear();
   }
 }

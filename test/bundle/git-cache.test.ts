@@ -3,10 +3,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startGitServer } from '../../e2e/support/git-server.js';
 import { scratch } from '../../e2e/support/process.js';
-import { RENDER_LIMITS } from '../../src/bundle/limits.js';
-import { BundleRenderer } from '../../src/bundle/render.js';
 import { CommitCache } from '../../src/bundle/sources/commit-cache.js';
-import { configMap, failure, names, render, rendering } from './render-support.js';
+import { configMap, failure, names, newOperator, render, rendering } from './render-support.js';
 
 const files = { 'a/a.yaml': configMap('a'), 'b/b.yaml': configMap('b') };
 
@@ -14,7 +12,7 @@ async function setUp({ auth, limits } = {}) {
   const server = await startGitServer({ auth });
   onTestFinished(() => server.close());
   const repository = await server.repository('app', files);
-  const operator = new BundleRenderer({ ...RENDER_LIMITS, ...limits });
+  const operator = newOperator(limits);
   const args = (uid, git = {}, given = {}) => [
     { source: { git: { url: repository.url, ...git } } },
     { operator, uid, ...given },
@@ -94,12 +92,14 @@ async function fill(
 
 test.each([{ commits: 2 }, { bytes: 10 }])('past %j the least recently used commit goes', async (bound) => {
   const cache = new CommitCache(bound);
+  onTestFinished(() => cache.clear());
   for (const key of 'abac') await fill(cache, key, 'old');
   expect([await fill(cache, 'a', 'new'), await fill(cache, 'b', 'new')]).toEqual(['old', 'new']);
 });
 
 test('those who wait for a fetch share its failure, but not its cancellation', async () => {
   const cache = new CommitCache();
+  onTestFinished(() => cache.clear());
   const before = vi.fn(() => Promise.reject(new Error('failed')));
   const both = [1, 2].map(() => failure(fill(cache, 'a', '', { before })));
   expect([await Promise.all(both), before.mock.calls.length]).toEqual([['failed', 'failed'], 1]);

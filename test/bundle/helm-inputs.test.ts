@@ -1,10 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { scratch } from '../../e2e/support/process.js';
-import { BundleRenderer } from '../../src/bundle/render.js';
 import { openHelmGateway } from '../../src/bundle/renderers/helm/gateway.js';
 import { lookupInputs } from '../../src/bundle/renderers/helm/lookups.js';
-import { CAPABILITIES, configMap, gitFixture, rendering } from './render-support.js';
+import { CAPABILITIES, configMap, gitFixture, newOperator, rendering } from './render-support.js';
 
 const { repository } = await gitFixture();
 const chart = {
@@ -69,7 +68,7 @@ test('an archive is searched for the API groups that it tests for', async () => 
 });
 
 test('while the inputs stay the same, a running operator keeps the random values that it applied', async () => {
-  const operator = new BundleRenderer();
+  const operator = newOperator();
   const { objects } = await renderChart({ operator });
   const next = await renderChart({ operator, ...serving('other.io/v1') }, { ref: 'elsewhere' });
   expect(next).toMatchObject({ objects, revision: expect.stringMatching(/^elsewhere@/) });

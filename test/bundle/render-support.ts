@@ -3,6 +3,15 @@ import { startGitServer, type Files } from '../../e2e/support/git-server.js';
 import { RENDER_LIMITS } from '../../src/bundle/limits.js';
 import { BundleRenderer } from '../../src/bundle/render.js';
 
+const operators: BundleRenderer[] = [];
+afterAll(() => operators.forEach((operator) => operator.close()));
+
+/** What one operator process keeps between renders. It is closed when the test file ends. */
+export function newOperator(limits = {}) {
+  operators.push(new BundleRenderer({ ...RENDER_LIMITS, ...limits }));
+  return operators.at(-1)!;
+}
+
 export const configMap = (name: string) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
 export const names = async (objects: ReturnType<typeof render>) =>
   (await objects).map(({ metadata }) => metadata.name);
@@ -21,7 +30,7 @@ const buffers = (keys = {}, encoding?: BufferEncoding) =>
  */
 export function rendering(spec: object, given = {}) {
   const { signal = new AbortController().signal, seed = 'seed', capabilities = CAPABILITIES } = given;
-  const { uid = 'uid', operator = new BundleRenderer({ ...RENDER_LIMITS, ...given.limits }) } = given;
+  const { uid = 'uid', operator = newOperator(given.limits) } = given;
   return operator.render(
     { metadata: { name: 'web', namespace: 'shop', uid }, spec },
     {

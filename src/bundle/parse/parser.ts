@@ -26,7 +26,7 @@ export class BoundedParser {
     const { values, origins } = await this.parse(text, source, 'manifests');
     this.budget.count(values.length);
     const manifests = values as Manifest[];
-    // An origin belongs to the object's identity, which does not survive the copy from a thread.
+    // Origins are kept beside the objects, so they are lost when a thread's result is copied.
     manifests.forEach((manifest, index) => setOrigin(manifest, origins[index] ?? source));
     return manifests;
   }
@@ -66,7 +66,7 @@ async function parseInThread(job: ParseJob, signal: AbortSignal): Promise<Parsed
     if (code === 'ERR_WORKER_OUT_OF_MEMORY') throw new OversizedError(`${job.source} is too large to parse`);
     throw error;
   } finally {
-    // It may fail after it is no longer awaited, and an unheard error would end the process.
+    // The thread may still fail after an abort, and an `error` event with no listener would end the process.
     await worker.on('error', () => undefined).terminate();
   }
 }

@@ -6,7 +6,7 @@ import { folderSize } from '../workspace.js';
 
 const CHUNK_BYTES = MIB;
 
-/** The pack files of one fetched commit. They are closed once the cache and every reader have let go. */
+/** The pack files of one fetched commit. They are closed once neither the cache nor a reader holds them. */
 interface Pack {
   files: Map<string, FileHandle>;
   holders: number;
@@ -34,12 +34,17 @@ export class CommitCache {
     const own = fetch()
       .then(() => this.keep(key, folder))
       .finally(() => this.fetching.delete(key));
-    // Those who wait share a failure. But if this Bundle was merely cancelled, the next one fetches.
+    // The callers that wait get this fetch's error. If it was only cancelled, the next of them fetches instead.
     const shared = own.catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
     this.fetching.set(key, shared);
     await Promise.all([own, shared]);
+  }
+
+  /** Closes the files, which frees their disk space. */
+  clear(): void {
+    this.packs.clear();
   }
 
   private async keep(key: string, folder: string): Promise<void> {

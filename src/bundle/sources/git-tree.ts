@@ -34,7 +34,7 @@ export function checkTreeSize(entries: TreeEntry[], { checkoutBytes, checkoutFil
 /**
  * Refuses a submodule, or a symlink that leaves the checkout, on or under `path`. Returns the real path of
  * `path`, if it exists. Elsewhere in the checkout they are replaced by broken links, so that a renderer that
- * reaches one fails. If it saw an empty folder, it would leave objects out and they would be pruned.
+ * reaches one fails. If it saw an empty folder there, it would leave objects out and they would be pruned.
  */
 export async function confineLinks(
   root: string,

@@ -16,7 +16,7 @@ export function helmErrorWithout(hidden: readonly string[], stderr: string, char
     chartText.includes(quoted),
   );
   if (isLiteral && !hidden.includes(sentence)) return place + sentence;
-  // A computed sentence may hold a secret in any disguise, so only the words of the chart itself stay.
+  // A computed sentence may hold a secret in a changed form, such as upper case. Keep only the chart's own words.
   const chartWords = new Set(chartText.slice(0, MOST_TEXT).match(WORD));
   return place + hideValues(sentence, hidden).replace(WORD, (word) => (chartWords.has(word) ? word : '***'));
 }

@@ -1,5 +1,5 @@
-// helm takes capabilities and lookups only from an API server. It gets this one, on loopback, in place of
-// any credential: it answers GET alone, and only for discovery, an object or a list.
+// helm takes capabilities and lookups only from an API server. So that it needs no credentials, it is
+// given this one on loopback, which answers only GET, and only for discovery, an object or a list.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';

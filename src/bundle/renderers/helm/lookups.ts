@@ -26,8 +26,8 @@ export function secretValuesOf(lookedUp: LookedUp[]): string[] {
 }
 
 /**
- * What the lookups add to a render's inputs. The Bundle's own members are left out, and in a list so are
- * statuses and the objects of controllers: applying the render changes those, and would call for another.
+ * What the lookups add to a render's inputs. The Bundle's own members are left out. In a list, so are
+ * statuses and objects that have an owner. Applying a render changes those, so it would cause another rollout.
  */
 export function lookupInputs(lookedUp: LookedUp[], rendered: Manifest[], bundle: Bundle): unknown[] {
   const keyOf = ({ kind, metadata: { namespace = bundle.metadata.namespace, name } }: Manifest): string =>

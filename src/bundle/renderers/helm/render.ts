@@ -32,7 +32,8 @@ export async function helmRenderer(
       namespace: bundle.metadata.namespace,
       chart,
       values,
-      hidden: [...secretValues, ...quotableForms(options.values)],
+      secretValues,
+      ownValues: quotableForms(options.values),
       get: lookup ? (path: string) => context.get(path) : undefined,
     };
     const text = [chart.text, ...values.map((layer) => layer.text)].join('\n');

@@ -5,6 +5,7 @@ import type { BundleContext, ChartCapabilities } from '../../context.js';
 import { mebibytes } from '../../limits.js';
 import { BoundedParser } from '../../parse/parser.js';
 import { runProgram } from '../../program.js';
+import { hideValuesIn } from '../../redact.js';
 import { filesBelow, folderSize, type Workspace } from '../../workspace.js';
 import type { Chart } from './chart.js';
 import { helmErrorWithout } from './errors.js';
@@ -17,8 +18,10 @@ export interface ChartRelease {
   namespace: string;
   chart: Chart;
   values: ValuesLayer[];
-  /** Values that no error may quote. */
-  hidden: string[];
+  /** Values from Secrets, which no error may quote. */
+  secretValues: string[];
+  /** The Bundle's own values, which are left out of helm's errors. */
+  ownValues: string[];
   /** Absent unless the Bundle allows `lookup`. */
   get?: BundleContext['get'];
 }
@@ -32,7 +35,7 @@ export interface TemplatedChart {
 
 /** Runs `helm template` against a cluster with these capabilities. */
 export async function templateChart(
-  { name, namespace, chart, values, hidden, get }: ChartRelease,
+  { name, namespace, chart, values, secretValues, ownValues, get }: ChartRelease,
   capabilities: ChartCapabilities,
   workspace: Workspace,
 ): Promise<TemplatedChart> {
@@ -62,13 +65,13 @@ export async function templateChart(
     '--disable-openapi-validation',
   ];
   const gateway = await openHelmGateway(capabilities, get);
+  const secrets = (): string[] => [...secretValues, ...secretValuesOf(lookedUpObjects(gateway.found))];
   const redact = (stderr: string): string => {
     const named = values.reduce(
       (text, { label }, index) => text.replaceAll(valuesFile(index), () => label),
       stderr,
     );
-    const secrets = [...hidden, ...secretValuesOf(lookedUpObjects(gateway.found))];
-    return helmErrorWithout(secrets, named.replaceAll(folder, ''), chart.text);
+    return helmErrorWithout([...secrets(), ...ownValues], named.replaceAll(folder, ''), chart.text);
   };
   const checkSize = async (): Promise<string | undefined> =>
     (await folderSize(written)) > outputBytes ? `printed more than ${mebibytes(outputBytes)}` : undefined;
@@ -80,16 +83,20 @@ export async function templateChart(
     );
   } catch (error) {
     workspace.signal.throwIfAborted();
-    throw gateway.failure ?? error;
+    throw gateway.failure ? hideValuesIn(gateway.failure, secrets()) : error;
   } finally {
     gateway.close();
   }
 
   const parser = new BoundedParser(workspace);
   const files: { path: string; objects: Manifest[] }[] = [];
-  for (const file of await filesBelow(written)) {
-    const path = relative(output, file);
-    files.push({ path, objects: await parser.manifests(await readFile(file, 'utf8'), `rendered ${path}`) });
+  try {
+    for (const file of await filesBelow(written)) {
+      const path = relative(output, file);
+      files.push({ path, objects: await parser.manifests(await readFile(file, 'utf8'), `rendered ${path}`) });
+    }
+  } catch (error) {
+    throw hideValuesIn(error, secrets());
   }
   return {
     objects: files.flatMap(({ objects }) => objects),
