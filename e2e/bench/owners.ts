@@ -5,7 +5,7 @@ import type { Access } from '../support/access.js';
 import type { Plane } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, customKind } from '../support/objects.js';
-import { startProgram } from '../support/program.js';
+import { buildProgram } from '../support/program.js';
 import { startProxy } from '../support/proxy.js';
 import { withControlPlane } from '../support/script.js';
 import { driftRow } from './drift.js';
@@ -13,7 +13,7 @@ import { count, duration, megabytes, table } from './format.js';
 import { concurrently, quiet, seconds } from './measure.js';
 
 const ownerCount = Number(process.env.OWNERS || 5000);
-const resyncCount = Math.min(ownerCount, 100);
+const resyncCount = Math.min(ownerCount, 200);
 const PER_NAMESPACE = 10;
 const HOUR_MS = 3_600_000;
 /** Watches stand in for reads for 12 intervals, or for 30 s if that is longer. */
@@ -37,16 +37,16 @@ async function prepareOwners(plane: Plane, total: number) {
   );
   await concurrently(owners, (owner) => admin.create(owner));
 
+  const program = await buildProgram(readFileSync(new URL('owners-operator.ts', import.meta.url), 'utf8'));
   const start = (access: Access, intervalMs: number) =>
-    runUntilApplied(access, [`${group}/v1`, ledgerNamespace, String(intervalMs)], total);
+    runUntilApplied(access, [program, `${group}/v1`, ledgerNamespace, String(intervalMs)], total);
   await (await start(plane, HOUR_MS)).kill();
   await quiet(admin);
   return { owners, start };
 }
 
 async function runUntilApplied(access: Access, args: string[], total: number) {
-  const source = readFileSync(new URL('owners-operator.ts', import.meta.url), 'utf8');
-  const { child, output, kill } = await startProgram(access, source, args);
+  const { child, output, kill } = access.run(process.execPath, ['--no-deprecation', ...args]);
   const lines = () => output.stdout.split('\n').slice(0, -1);
   const printed = async (count: number) => {
     await eventually(() => lines().length >= count || child.exitCode !== null, { everyMs: 5 });
@@ -68,8 +68,9 @@ async function resync(plane: Plane): Promise<string> {
   const proxy = await startProxy(plane);
   const operator = await start(proxy, RESYNC.intervalMs);
   try {
-    // The watches of the members open after the first steps.
-    await sleep(RESYNC.intervalMs);
+    // One for the owners, and one for each kind of member. Those open after the first steps.
+    await eventually(() => proxy.seen({ watch: true }).length >= 6);
+    await quiet(plane.admin);
     proxy.reset();
     const before = await operator.figures();
     const costAfter = async (intervals: number) => {

@@ -1,10 +1,9 @@
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import type { Access } from './access.js';
 import { root, scratch } from './process.js';
 
-/** Bundles a program that imports the package by name, and runs it. */
-export async function startProgram(access: Access, source: string, args: string[]) {
+/** Bundles a program that imports the package by name, and gives the file. */
+export async function buildProgram(source: string): Promise<string> {
   const outfile = join(scratch(), 'operator.mjs');
   await build({
     stdin: { contents: source, resolveDir: root, loader: 'ts' },
@@ -16,6 +15,5 @@ export async function startProgram(access: Access, source: string, args: string[
     platform: 'node',
     outfile,
   });
-  const { output, child, kill } = access.run(process.execPath, ['--no-deprecation', outfile, ...args]);
-  return { output, child, kill };
+  return outfile;
 }
