@@ -135,7 +135,17 @@ test('drift of one member among many reads that member alone, and a foreign labe
   await controller.settled();
   expect(requests(proxy)).toEqual([]);
 
+  const steps = controller.seen('step').length;
   await admin.patch(members[20], { data: { key: 'edited' } });
+  await intact(members[20]);
+  await controller.settled();
+  expect(controller.seen('step').length - steps).toBe(1);
+
+  // This edit comes between the repair and the read that would confirm it.
+  const edit = () => admin.patch(members[20], { data: { key: 'again' } });
+  const race = proxy.rule({ match: { write: true, path: /m20$/ }, times: 1, after: edit });
+  await edit();
+  await eventually(() => race.hits === 1 && proxy.seen({ write: true, path: /m20$/ }).length === 3);
   await intact(members[20]);
   await admin.delete(members[30]);
   await intact(members[30]);

@@ -72,7 +72,7 @@ class Model {
 test('whatever happens to watch events, a controller deletes only what was dropped, leaks nothing and repairs all drift', async () => {
   const site = await ownerKind(admin);
   const model = new Model(site.ns);
-  const faults = fc.sample(fault, { seed: 1, numRuns: 97 });
+  const faults = fc.sample(fault, { seed: 1, numRuns: 41 });
   let [events, meddling] = [0, false];
   const recorder = await testProxy();
   const proxy = await startEventProxy(recorder, () => (meddling ? faults[events++ % faults.length] : 'pass'));

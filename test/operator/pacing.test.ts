@@ -20,23 +20,28 @@ test('a backoff grows across the waiting steps between failures, and not with ea
   expect(pauses[3]).toBeGreaterThan(6 * pauses[0]);
 });
 
-test('a fight that goes on for ten minutes costs about two repairs a minute', () => {
+/** Undoes each repair of one member at once, for this long. */
+function fightFor(ms, members) {
   const fights = new Fights();
-  const repair = {
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
-    namespace: 'a',
-    name: 'b',
-    action: 'updated',
-    reason: 'drifted',
-  };
+  const member = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'a', name: 'b' };
+  const others = Array(members - 1).fill({ action: 'unchanged' });
   let repairs = 0;
-  for (const endAt = performance.now() + 600_000; performance.now() < endAt; repairs++) {
-    fights.observe([repair], () => undefined);
-    vi.advanceTimersByTime(fights.pausedUntil({ ...repair, group: '' }) - performance.now() + 50);
+  for (const endAt = performance.now() + ms; performance.now() < endAt; repairs++) {
+    fights.observe([{ ...member, action: 'updated', reason: 'drifted' }, ...others], () => undefined);
+    vi.advanceTimersByTime(fights.pausedUntil({ ...member, group: '' }) - performance.now() + 50);
   }
+  return { repairs, message: fights.news.message };
+}
+
+test('a fight that goes on for ten minutes costs about two repairs a minute', () => {
+  const { repairs, message } = fightFor(600_000, 1);
   expect(repairs).toSatisfy((count) => count > 20 && count < 40);
-  expect(fights.news.message).toContain('another controller keeps changing ConfigMap a/b');
+  expect(message).toContain('another controller keeps changing ConfigMap a/b');
+});
+
+test('a fight in a large inventory slows down sooner, and is told of as soon as it does', () => {
+  expect([fightFor(30_000, 1).repairs, fightFor(30_000, 3000).repairs]).toEqual([14, 7]);
+  expect(fightFor(1000, 3000)).toEqual({ repairs: 3, message: expect.stringContaining('keeps changing') });
 });
 
 test.each([

@@ -8,6 +8,8 @@ import { listSome } from '../../messages/list.js';
 /** Repairs in a row of one member after which `Ready` tells of a fight, and after which the repairs slow down. */
 const TELL_AFTER = 5;
 const SLOW_AFTER = 8;
+/** From this repair on, the pause starts at a millisecond for each member. */
+const SLOW_BY_SIZE_AFTER = 3;
 const LONGEST_PAUSE_MS = 30_000;
 /** A member that stays intact for this long after its pause is at peace. */
 const PEACE_MS = 10_000;
@@ -17,6 +19,7 @@ interface Fight {
   repairs: number;
   manager: string | undefined;
   pausedUntil: number;
+  told: boolean;
 }
 
 export const identityOfChange = ({ apiVersion, kind, namespace = '', name }: Change): Identity => ({
@@ -38,10 +41,11 @@ export class Fights {
       const member = identityOfChange(change);
       const before = this.fights.get(keyOf(member));
       const repairs = (before?.repairs ?? 0) + 1;
-      const pauseMs =
-        repairs < SLOW_AFTER ? 0 : Math.min(1000 * 1.5 ** (repairs - SLOW_AFTER), LONGEST_PAUSE_MS);
+      const pauseMs = pauseAfterRepairs(repairs, changes.length);
       const manager = lastOtherManager(drifted(member)) ?? before?.manager;
-      this.fights.set(keyOf(member), { member, repairs, manager, pausedUntil: now + pauseMs });
+      // A pause that a person could notice needs its explanation.
+      const told = repairs >= TELL_AFTER || pauseMs >= 1000;
+      this.fights.set(keyOf(member), { member, repairs, manager, pausedUntil: now + pauseMs, told });
     }
   }
 
@@ -51,7 +55,7 @@ export class Fights {
 
   /** What to tell, and in how long it may be over. Undefined if there is no fight. */
   get news(): { message: string; overInMs: number } | undefined {
-    const told = [...this.fights.values()].filter(({ repairs }) => repairs >= TELL_AFTER);
+    const told = [...this.fights.values()].filter((fight) => fight.told);
     if (told.length === 0) return undefined;
     const sentences = told.map(
       ({ member, manager }) =>
@@ -65,7 +69,17 @@ export class Fights {
   }
 }
 
-const isRepair = ({ action, reason }: Change): boolean =>
+/** Each repair plans the whole inventory and rewrites its ledger, so a large one slows down sooner. */
+function pauseAfterRepairs(repairs: number, members: number): number {
+  const growing = (firstMs: number, from: number): number =>
+    repairs < from ? 0 : firstMs * 1.5 ** (repairs - from);
+  return Math.min(
+    Math.max(growing(1000, SLOW_AFTER), growing(members, SLOW_BY_SIZE_AFTER)),
+    LONGEST_PAUSE_MS,
+  );
+}
+
+export const isRepair = ({ action, reason }: Change): boolean =>
   (action === 'updated' || action === 'created') && (reason === 'drifted' || reason === 'missing');
 
 /** Whoever deletes an object or removes a field leaves no name. */

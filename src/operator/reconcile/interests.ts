@@ -1,11 +1,12 @@
 import { refTo } from '../../kube/resource.js';
 import { ledgerRef } from '../../ledger/store.js';
-import type { Identity } from '../../manifest/identity.js';
+import { keyOf, type Identity } from '../../manifest/identity.js';
 import { SERVICE_ACCOUNTS } from './account.js';
 import { memberNamespaceOf, type ReconcileContext } from './context.js';
 import type { Interests, ObjectInterest } from './loop-link.js';
 import type { MemberRef } from './members.js';
 import type { Settings } from './options.js';
+import type { Revision } from './revision.js';
 import type { StepResult } from './step-result.js';
 
 export const statusUsesMembers = ({ options, handle }: ReconcileContext): boolean =>
@@ -17,12 +18,13 @@ export function interestsOf(
   { wait, serviceAccountName }: Settings,
   { reason, sources = [] }: StepResult,
   members: readonly MemberRef[],
+  repaired: ReadonlyMap<string, Revision>,
 ): Interests {
   const { reads, state, handle } = context;
   const interestIn = (object: Identity, role: ObjectInterest['role']): ObjectInterest => {
     const { group, kind, namespace, name } = object;
-    const [seen, pausedUntil] = [reads.revisionOf(object), state.fights.pausedUntil(object)];
-    return { group, kind, namespace, name, role, seen, pausedUntil };
+    const seen = (role === 'member' ? repaired.get(keyOf(object)) : undefined) ?? reads.revisionOf(object);
+    return { group, kind, namespace, name, role, seen, pausedUntil: state.fights.pausedUntil(object) };
   };
   const followsAll = (handle.alive && wait === true) || statusUsesMembers(context);
   const isUnserved = ({ change }: MemberRef): boolean =>

@@ -51,7 +51,8 @@ export class ReadLog {
 
   /** Undefined if the step did not read it. */
   revisionOf(identity: Identity): Revision | undefined {
-    return this.readOf(identity) && revisionOf(this.metadataOf(identity));
+    const read = this.readOf(identity);
+    return read && revisionOf(read.object?.metadata);
   }
 
   /** The known objects come as a first page of many, so `readMany` reads the few others one by one. None is taken for absent. */

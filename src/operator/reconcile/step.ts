@@ -10,6 +10,7 @@ import { interestsOf, statusUsesMembers } from './interests.js';
 import { membersAfter, readMembers, type MemberRef } from './members.js';
 import type { Member, Settings } from './options.js';
 import type { Outcome } from './outcome.js';
+import { confirmRepairs } from './repairs.js';
 import { reportStep, type StepReport } from './report.js';
 import { rememberIfResting, resyncFromWatches } from './resync.js';
 import { intervalOf } from './settings.js';
@@ -24,9 +25,11 @@ export async function liveStep(context: ReconcileContext, parent?: AbortSignal):
   if (!acted) return {};
   const settings = given instanceof Error ? {} : given;
   state.fights.observe(acted.result.changes, (member) => reads.metadataOf(member));
-  const refs = acted.ledger && membersAfter(acted.ledger.snapshot?.entries, acted.result.changes);
+  const entries = acted.ledger?.snapshot?.entries;
+  const refs = acted.ledger && membersAfter(entries, acted.result.changes);
   const { result, members } = await withMembers(context, settings, explained(context, acted.result), refs);
-  const interests = refs && interestsOf(context, settings, result, result.done ? [] : refs);
+  const repaired = await confirmRepairs(context, settings.serviceAccountName, result.changes, entries);
+  const interests = refs && interestsOf(context, settings, result, result.done ? [] : refs, repaired);
   state.interests = interests ?? state.interests;
   if (interests) rememberIntactMembers(context, settings, result, interests);
 
