@@ -49,7 +49,10 @@ export async function act(context: ReconcileContext, settings: Settings | Error)
     if (handle.alive && !(settings instanceof Error)) {
       ledger = await read();
       // `finalize` runs only for an owner with a ledger, and must be able to undo whatever a first render does.
-      if (!ledger.snapshot && context.options.finalize) ledger = await saveNotes(context, {}).then(read);
+      if (!ledger.snapshot && context.options.finalize) {
+        await saveNotes(context, {});
+        ledger = await read();
+      }
       const result = await converge(context, settings, ledger.snapshot);
       if (result && !ledger.snapshot && !result.changes.some(isWrite)) await ensureLedger(context);
       if (result) return { result, ledger };
