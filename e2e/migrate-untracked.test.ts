@@ -159,7 +159,8 @@ test("an export shows a Secret's values only when asked, also those in an annota
   expect(json.items).toMatchObject([{ data: { password: btoa(PASSWORD) }, metadata: { annotations } }]);
   const hidden = await members.export();
   for (const value of [PASSWORD, btoa(PASSWORD)]) expect(JSON.stringify(hidden)).not.toContain(value);
-  await members.apply(hidden);
+  const { stderr } = await succeed(web('apply', ns, '-f', manifestFile(hidden)));
+  expect(stderr).not.toContain('warning');
   expect(await contentsOf(admin, [login])).toEqual(before);
 });
 
