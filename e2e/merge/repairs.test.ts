@@ -118,6 +118,26 @@ test('a variable that someone has set a second time has our value again', async 
   expect(mainOf((await converge(site, manifest)).live).env).toEqual(mainOf(manifest).env);
 });
 
+test('of a variable that the manifest sets twice the last is sent, unless the first is in use', async ({
+  site,
+}) => {
+  const [first, other, last] = [
+    { name: 'A', value: '1' },
+    { name: 'B', value: 'b' },
+    { name: 'A', value: '2' },
+  ];
+  const { live } = await converge(site, app({ env: [first, other, last] }));
+  expect(mainOf(live).env).toEqual([other, last]);
+  const expanding = app({ env: [first, { name: 'B', value: '$(A)' }, last] });
+  expect(messageFor(await unfinished(site.web.apply([expanding])), 'app')).toContain('duplicate entries');
+});
+
+test('a hand edit that needs a dropped field goes with it', async ({ site }) => {
+  await site.web.apply([app({}, {}, { volumes: [{ name: 'data', emptyDir: {} }] })]);
+  await patchByHand(site, app(), `${MAIN}/volumeMounts`, [{ name: 'data', mountPath: '/data' }], 'add');
+  expect(mainOf((await converge(site, app())).live).volumeMounts).toBeUndefined();
+});
+
 test('the apply that adopts an object can switch its unions', async ({ site }) => {
   const file = manifestFile([app({ livenessProbe: { tcpSocket: { port: 80 } } })]);
   await succeed(kubectl(['apply', '-n', site.ns, '-f', file]));

@@ -57,10 +57,12 @@ test('a second run waits for one whose write takes longer than the default lock 
   await lift();
 });
 
-// A short lock stands for the default one from here on, since each test waits for a lengthened one to expire.
-test.for(['SIGKILL', 'SIGSTOP'] as const)(
-  'after %s, a create that is still in admission under a lengthened lock cannot land after the takeover',
-  async (signal, { site }) => {
+test.for([
+  ['SIGKILL', 30],
+  ['SIGSTOP', 3],
+] as const)(
+  'after %s, a create that is still in admission under a lock lengthened from %i s cannot land after the takeover',
+  async ([signal, seconds], { site }) => {
     const [retried, held] = [gate(), gate()];
     let attempts = 0;
     const lift = await admissionPolicy(site.ns, (request) => {
@@ -68,11 +70,11 @@ test.for(['SIGKILL', 'SIGSTOP'] as const)(
       if (++attempts === 2) void retried.wait();
       return held.wait();
     });
-    const running = site.command(['apply', 'web', '--lock-ttl=3s'], [secret('late')]);
+    const running = site.command(['apply', 'web', `--lock-ttl=${seconds}s`], [secret('late')]);
     await retried.reached;
     running.child.kill(signal);
     const { ttlMs } = await lockOf(site);
-    expect(ttlMs).toBeGreaterThan(3000);
+    expect(ttlMs).toBeGreaterThan(seconds * 1000);
     expect(parseInt(memberWrites(site.proxy).at(-1)!.query.get('timeout')!)).toBeLessThan(ttlMs);
     await site.direct().delete();
 
@@ -83,6 +85,7 @@ test.for(['SIGKILL', 'SIGSTOP'] as const)(
   },
 );
 
+// A short lock stands for the default one, since each case waits for a lengthened one to expire.
 test.for(['POST ledger', 'CREATE new', 'UPDATE changed', 'DELETE old', 'commit'])(
   'killed in a webhook slower than its lock, at %s, a run leaves a later delete no member to miss',
   async (moment, { site }) => {

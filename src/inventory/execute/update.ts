@@ -12,6 +12,7 @@ import { pathsOf } from '../member/field-set.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import { ownerMark } from '../member/mark.js';
 import { holdsNull } from '../member/null-fields.js';
+import { withoutShadowedEnv } from '../member/shadowed-env.js';
 import type { Live } from '../observe/live.js';
 import type { ApplyTerms, UpdateTask } from '../plan/apply.js';
 import { headlessError, isService, staysHeadless } from '../plan/immutable.js';
@@ -126,5 +127,6 @@ export function bodyOf(
 ): Manifest {
   const marks = { [OWNER_MARK]: ownerMark(id, ref), [DIGEST_MARK]: digest };
   const annotations = { ...fields.metadata.annotations, ...marks };
-  return withoutNulls({ ...fields, metadata: { ...fields.metadata, ...preconditions, annotations } });
+  const metadata = { ...fields.metadata, ...preconditions, annotations };
+  return withoutNulls(withoutShadowedEnv(ref, { ...fields, metadata }));
 }
