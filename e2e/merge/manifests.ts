@@ -139,6 +139,7 @@ const KINDS: Record<string, { apiVersion: string; spec: object; choices: Choices
     choices: {
       '': [
         { type: 'ClusterIP' },
+        { type: 'ClusterIP', internalTrafficPolicy: 'Local' },
         { clusterIP: 'None' },
         { type: 'NodePort' },
         { type: 'NodePort', externalTrafficPolicy: 'Local' },
@@ -159,7 +160,6 @@ const KINDS: Record<string, { apiVersion: string; spec: object; choices: Choices
       ],
       selector: [{ app: 'app' }, { name: 'app', tier: 'web' }],
       sessionAffinity: ['ClientIP', 'None'],
-      internalTrafficPolicy: ['Local'],
     },
   },
 };

@@ -57,10 +57,11 @@ export async function withRun(
     let thrown: StopError | undefined;
     const stopFor = (cause: unknown): void =>
       stop((thrown ??= new StopError('aborted', `onEvent threw: ${messageOf(cause)}`, { cause })));
+    const handler: ((event: InventoryEvent) => unknown) | undefined = onEvent;
     const handlers = new Set<Promise<unknown>>();
     const emit = (event: InventoryEvent): void => {
       try {
-        const returned = (onEvent as ((event: InventoryEvent) => unknown) | undefined)?.(event);
+        const returned = handler?.(event);
         if (returned instanceof Promise) handlers.add(returned.catch(stopFor));
       } catch (cause) {
         stopFor(cause);
