@@ -22,10 +22,16 @@ const forbid = (regex, message) => ({
   'no-restricted-imports': ['error', { patterns: [{ regex, message }] }],
 });
 
+const unusedVars = ['error', { ignoreRestSiblings: true }];
+
 export default defineConfig(
   { ignores: ['dist', '.tools', 'e2e/fixtures', 'test/api/public-types.d.ts'] },
   js.configs.recommended,
-  { files: ['**/*.{js,ts}'], extends: [ts.configs.recommended], rules: { 'no-undef': 'off' } },
+  {
+    files: ['**/*.{js,ts}'],
+    extends: [ts.configs.recommended],
+    rules: { 'no-undef': 'off', '@typescript-eslint/no-unused-vars': unusedVars },
+  },
   {
     files: ['src/**/*.ts'],
     extends: [ts.configs.strictTypeChecked],
@@ -36,7 +42,7 @@ export default defineConfig(
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
-      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+      '@typescript-eslint/no-unused-vars': unusedVars,
       '@typescript-eslint/no-unnecessary-condition': ['error', { allowConstantLoopConditions: true }],
       'no-console': 'error',
     },

@@ -231,6 +231,27 @@ test.each([
   await admin.delete(web);
 });
 
+test("a failed delete hook does not show a Secret's value", async () => {
+  const ns = await tenant(plane);
+  await admin.create(secret('values', ns, { stringData: { 'values.yaml': 'name: To_Withhold' } }));
+  const uninstall = hook('pre-delete').replace('name: main', 'name: "{{ .Values.name }}"');
+  const files = { ...showing('"a"'), 'templates/hook.yaml': uninstall };
+  const { web } = await chartBundle(ns, files, { valuesFrom: [{ kind: 'Secret', name: 'values' }] });
+  await reaches(admin, web, 'Applied');
+  await admin.delete(web);
+  const failed = await reaches(admin, web, 'DeleteFailed', /Invalid value: "\*\*\*"/);
+  await eventually(async () => JSON.stringify(await eventsAbout(admin, web)).includes('DeleteFailed'));
+  const said = [
+    failed.status,
+    await eventsAbout(admin, web),
+    operator.output,
+    await admin.get(ledgerFor(failed)),
+  ];
+  expect(JSON.stringify(said)).not.toContain('To_Withhold');
+  await admin.patch(web, { metadata: { annotations: { 'kube-inventory.dev/skip-hooks': 'true' } } });
+  await admin.gone(web);
+});
+
 test('Bundles on one repository fetch a commit once, show it as their revision, and cost no request at rest', async () => {
   const ns = await tenant(plane);
   const paths = ['a', 'b', 'c', 'd', 'e'].map((name) => [`${name}.yaml`, toYaml([configMap(name)])]);

@@ -2,7 +2,6 @@ export const count = (value: number) => value.toLocaleString('en-US');
 export const duration = (seconds: number) => `${seconds.toFixed(seconds < 10 ? 2 : 1)} s`;
 export const megabytes = (bytes: number) => `${Math.round(bytes / 1e6)} MB`;
 export const kilobytes = (bytes: number) => `${count(Math.round(bytes / 1e3))} kB`;
-export const verdict = (goal: string, met: boolean) => `${goal}: ${met ? 'met' : 'missed'}`;
 
 export function table(header: string[], rows: (string | number)[][]): string {
   const cells = [header, ...rows].map((row) => row.map(String));

@@ -1,8 +1,7 @@
 // Records what a release stores, as the fixtures of compatibility.test.ts.
 // Run it with: node --import tsx e2e/compat/record.ts CHECKOUT, where CHECKOUT is that release, built.
-import { copyFileSync, mkdirSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { build } from 'esbuild';
 import type { Json } from '../support/admin.js';
 import type { Plane } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';
@@ -15,7 +14,8 @@ import {
   namespaceObject,
   role,
 } from '../support/objects.js';
-import { root, run, scratch, succeed } from '../support/process.js';
+import { root, run, succeed } from '../support/process.js';
+import { buildProgram } from '../support/program.js';
 import { startProxy } from '../support/proxy.js';
 import { script, withControlPlane } from '../support/script.js';
 import { saveRecording } from './recording.js';
@@ -56,13 +56,7 @@ async function halfDone(plane: Plane) {
 }
 
 async function ofOperator(plane: Plane) {
-  const outfile = join(scratch(), 'operator.mjs');
-  await build({
-    entryPoints: ['examples/operator.js'],
-    alias: { 'kube-inventory': './src/index.ts', 'kube-inventory/operator': './src/operator/index.ts' },
-    banner: { js: "import{createRequire as __r}from'node:module';const require=__r(import.meta.url);" },
-    ...{ absWorkingDir: checkout, bundle: true, format: 'esm', platform: 'node', outfile },
-  });
+  const outfile = await buildProgram(readFileSync(join(checkout, 'examples/operator.js'), 'utf8'), checkout);
   const { admin } = plane;
   await admin.create(namespaceObject('ledgers'));
   const owner = await admin.create(namespaceObject('shop', { metadata: { labels: { team: 'red' } } }));

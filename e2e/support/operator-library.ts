@@ -1,7 +1,6 @@
 // For tests of kube-inventory/operator: a kind of owner, a controller in this process, and one in its own.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
 import { onTestFailed, onTestFinished } from 'vitest';
 import { connect } from '../../src/index.js';
 import { createReconciler, runController } from '../../src/operator/index.js';
@@ -15,7 +14,8 @@ import type { Access } from './access.js';
 import { unique, type Admin, type Json } from './admin.js';
 import { eventually } from './eventually.js';
 import { configMap, customKind } from './objects.js';
-import { root, scratch } from './process.js';
+import { root } from './process.js';
+import { buildProgram } from './program.js';
 
 /** A new kind, so that a test's controller sees no other test's owners. */
 export async function ownerKind(admin: Admin, adjust = (crd: Json) => crd, scope = 'Namespaced') {
@@ -79,17 +79,7 @@ export async function testController(
 
 /** Runs a program that imports the package by name, until the test ends. */
 export async function testProgram(access: Access, source: string, args: string[]) {
-  const outfile = join(scratch(), 'operator.mjs');
-  await build({
-    stdin: { contents: source, resolveDir: root },
-    alias: { 'kube-inventory': './src/index.ts', 'kube-inventory/operator': './src/operator/index.ts' },
-    banner: { js: "import{createRequire as __r}from'node:module';const require=__r(import.meta.url);" },
-    absWorkingDir: root,
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    outfile,
-  });
+  const outfile = await buildProgram(source);
   const running = access.run(process.execPath, ['--no-deprecation', outfile, ...args]);
   onTestFinished(async () => void (await running.kill()));
   const { output, child, kill } = running;

@@ -85,7 +85,7 @@ export class Client {
   }
 
   /** Runs a task for each item, `concurrency` at a time. It rejects only when none is still running. */
-  async each<T>(items: Iterable<T>, task: (item: T) => Promise<void>): Promise<void> {
+  async each<T>(items: Iterable<T>, task: (item: T) => Promise<unknown>): Promise<void> {
     const queue = new PQueue({ concurrency: this.scope.concurrency });
     const errors: unknown[] = [];
     for (const item of items) {

@@ -16,6 +16,12 @@ const KEY = 'hooks.json.gz';
 const MAX_BYTES = 1000 * 1024;
 const MAX_UNZIPPED = 64 * 1024 * 1024;
 
+export interface DeleteHooks {
+  manifests: Manifest[];
+  /** The values in them that came from a Secret. A delete has no other way to know what to mask. */
+  sensitive: readonly string[];
+}
+
 const isOurs = ({ metadata }: Stored): boolean => metadata.labels?.[LEDGER_LABEL] !== undefined;
 
 async function readSecret(client: Client, id: InventoryId, depth: Depth): Promise<Stored | undefined> {
@@ -33,12 +39,12 @@ export async function storedHooksDigest(client: Client, id: InventoryId): Promis
 }
 
 /** Undefined if there is no Secret. */
-export async function readDeleteHooks(client: Client, id: InventoryId): Promise<Manifest[] | undefined> {
+export async function readDeleteHooks(client: Client, id: InventoryId): Promise<DeleteHooks | undefined> {
   const stored = await readSecret(client, id, 'whole');
   try {
     const zipped = stored && Buffer.from(String(valueAt(stored, 'data', KEY)), 'base64');
     return (
-      zipped && (fromJson(gunzipSync(zipped, { maxOutputLength: MAX_UNZIPPED }).toString()) as Manifest[])
+      zipped && (fromJson(gunzipSync(zipped, { maxOutputLength: MAX_UNZIPPED }).toString()) as DeleteHooks)
     );
   } catch (error) {
     // The parser's own words may quote a hook's Secret.
@@ -51,8 +57,10 @@ export async function readDeleteHooks(client: Client, id: InventoryId): Promise<
 }
 
 /** The Secret's data. It refuses hooks that would not fit. */
-export function packDeleteHooks(manifests: readonly Manifest[]): string {
-  const zipped = gzipSync(toJson(manifests));
+export function packDeleteHooks({ manifests, sensitive }: DeleteHooks): string {
+  const text = toJson(manifests);
+  const held = sensitive.filter((value) => text.includes(JSON.stringify(value).slice(1, -1)));
+  const zipped = gzipSync(toJson({ manifests, sensitive: held }));
   if (zipped.length <= MAX_BYTES) return zipped.toString('base64');
   throw new InputError(
     `the delete hooks need ${Math.ceil(zipped.length / 1024)} KiB compressed, and their Secret holds ${MAX_BYTES / 1024} KiB`,

@@ -40,7 +40,9 @@ export async function planHookStorage(
   const wanted = digest(terms.inputs ?? stored.map((hook) => hook.digest));
   if (stored.length > 0 && (await storedHooksDigest(run.ledgers, run.id)) === wanted)
     return { ...unchanged, intent: record, outcome: () => record };
-  const packed = stored.length > 0 ? packDeleteHooks(stored.map(({ manifest }) => manifest)) : undefined;
+  const manifests = stored.map(({ manifest }) => manifest);
+  const packed =
+    stored.length > 0 ? packDeleteHooks({ manifests, sensitive: terms.sensitive ?? [] }) : undefined;
   // Keep the tenant's name until the Secret is replaced, so that its old hooks never run with the operator's rights.
   const intent = before?.as !== undefined ? before : record;
   let after: Ledger['deleteHooks'] = intent;
@@ -70,10 +72,11 @@ export async function loadDeleteHooks(
       'the delete hooks are',
       `they run only with the rights of a tenant, and were stored for ${deleteHooks.as}`,
     );
-  const manifests = await readDeleteHooks(run.ledgers, run.id);
-  if (!manifests) return skip('the delete hooks are', `${describe(deleteHooksRef(run.id))} is missing`);
+  const stored = await readDeleteHooks(run.ledgers, run.id);
+  if (!stored) return skip('the delete hooks are', `${describe(deleteHooksRef(run.id))} is missing`);
+  run.addSensitive(stored.sensitive);
 
-  const { hooks } = await resolveInput(run, normalize(manifests), entries);
+  const { hooks } = await resolveInput(run, normalize(stored.manifests), entries);
   const namespaceOf = ({ ref }: Wanted): ReturnType<typeof refTo> => refTo(NAMESPACES, '', ref.namespace);
   const api = { ...run.api, client: run.ledgers };
   const namespaces = hooks.filter(({ ref }) => ref.namespace).map(namespaceOf);

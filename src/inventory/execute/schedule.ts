@@ -43,7 +43,7 @@ export async function runSchedule(
   }): Promise<T[]> => {
     // An object whose kind is not served has no task yet, but must still report the gate that it is behind.
     const gated = stage.operations.filter(
-      ({ task, awaited, ungated }) => (task ?? awaited?.until === 'served') && !ungated,
+      ({ task, awaited, ungated }) => (task !== undefined || awaited?.until === 'served') && !ungated,
     );
     const closed = gated.length > 0 ? await gates.firstClosed() : undefined;
     const blocked =

@@ -69,6 +69,5 @@ async function visitLedgers(
         throw error;
       },
     );
-  if (!(await scan('')))
-    await client.each(new Set(namespaces.filter(Boolean)), async (namespace) => void (await scan(namespace)));
+  if (!(await scan(''))) await client.each(new Set(namespaces.filter(Boolean)), scan);
 }

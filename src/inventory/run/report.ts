@@ -15,7 +15,7 @@ const TEXT_LENGTH = 200;
 /** An object has one row as a member, and one for each event that it is a hook of. */
 const rowOf = ({ ref, change }: Settled): string => `${change.hook ?? ''} ${keyOf(ref)}`;
 
-const isWrite = (change: Change): boolean =>
+export const isWrite = (change: Change): boolean =>
   !isUnfinished(change) && !/^(unchanged|held)$/.test(change.action);
 
 export function resultOf({ id }: Pick<Run, 'id'>, changes: Change[], error?: string): Result {

@@ -36,6 +36,8 @@ export interface Run extends Pick<Policies, 'owner' | 'ownerReferences'> {
   emit: (event: InventoryEvent) => void;
   /** Emits a warning, once for each message. */
   warn: (message: string) => void;
+  /** Masks these values too in the messages to come. */
+  addSensitive: (values: readonly string[]) => void;
   stop: (error: StopError) => void;
 }
 
@@ -67,7 +69,9 @@ export async function withRun(
         stopFor(cause);
       }
     };
-    const mask = masker(options.sensitive ?? []);
+    const sensitive = new Set(options.sensitive);
+    const addSensitive = (values: readonly string[]): void => values.forEach((value) => sensitive.add(value));
+    const mask = (message: string): string => masker([...sensitive])(message);
     const warned = new Set<string>();
     const warn = (message: string): void => {
       if (!warned.has(message)) emit({ type: 'warning', message: mask(message) });
@@ -79,7 +83,7 @@ export async function withRun(
     const pace = new Pace();
     const run: Run = {
       ...{ id, owner, ownerReferences, waits, retriesHooks, defaultNamespace, wording },
-      ...{ expiry, lockTtlMs, pace, dryRun, revision, emit, warn, stop, signal },
+      ...{ expiry, lockTtlMs, pace, dryRun, revision, emit, warn, addSensitive, stop, signal },
       api: { discovery, client: client.with({ writeSignal, as: impersonate, warn, mask }) },
       ledgers: client,
       // A renewal may be under way, and the commit comes after it.

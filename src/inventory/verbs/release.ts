@@ -61,7 +61,7 @@ async function releaseOne(
   entry: Entry,
   owner: LedgerOwner | undefined,
 ): Promise<Settled> {
-  let referenced = false;
+  let referenced: boolean | undefined;
   try {
     await retryOnConflict(entry.name, async () => {
       const catalog = await api.discovery.catalog(api.client);
@@ -69,12 +69,12 @@ async function releaseOne(
       const ref = { ...entry, ...catalog.find(entry.group, entry.kind) };
       const stored = await api.client.reader.get(ref, 'metadata');
       const live = stored && liveOf(stored, ref);
-      referenced = live?.owners.some(({ uid }) => uid === owner?.uid) ?? false;
+      referenced = live?.owners.some(({ uid }) => uid === owner?.uid);
       if (live) await unmark(api.client, { id, owner }, ref, live);
     });
   } catch (error) {
     // With its ownerReference, a released member would be deleted with the owner.
-    if (error instanceof StopError || endsTheRun(error) || (referenced as boolean)) throw error;
+    if (error instanceof StopError || endsTheRun(error) || referenced) throw error;
     warn(`${describe(entry)} may still have its marks: ${failureOf(error).message}`);
   }
   return settled(entry, 'released', undefined, { uid: entry.uid, reason: 'requested' });

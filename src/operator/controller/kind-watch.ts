@@ -152,7 +152,10 @@ export class KindWatch {
     if (!cause || interest.role === 'proof' || this.paused.has(interest)) return;
     this.outdated.add(interest);
     const pauseMs = (interest.pausedUntil ?? 0) - performance.now();
-    if (pauseMs <= 0) return this.listener.wake(uid, cause);
+    if (pauseMs <= 0) {
+      this.listener.wake(uid, cause);
+      return;
+    }
     const cancel = startTimer(pauseMs, () => {
       this.paused.delete(interest);
       this.listener.wake(uid, 'watch');

@@ -1,9 +1,10 @@
+import { isWrite } from '../../inventory/run/report.js';
 import { withDeadline } from '../../kube/signals.js';
 import { readLedger, type Snapshot } from '../../ledger/store.js';
 import { messageOf } from '../../manifest/errors.js';
 import { cleanup } from './cleanup.js';
 import { finalizerOf, withSignal, type ReconcileContext } from './context.js';
-import { converge, isWrite } from './converge.js';
+import { converge } from './converge.js';
 import { REPORT_TIMEOUT_MS } from './deadlines.js';
 import type { Settings } from './options.js';
 import { saveNotes } from './owner-record.js';

@@ -1,5 +1,5 @@
 import { inventoryAt } from '../../cluster/inventory.js';
-import type { Change } from '../../inventory/result.js';
+import { isWrite } from '../../inventory/run/report.js';
 import type { Target } from '../../inventory/run/target.js';
 import { readLedger, type Snapshot } from '../../ledger/store.js';
 import { accountExists } from './account.js';
@@ -92,8 +92,6 @@ async function adoptAndApply(
     return afterRejection('apply', error);
   }
 }
-
-export const isWrite = ({ action }: Change): boolean => !/^(unchanged|held|waiting|failed)$/.test(action);
 
 async function applyRendered(
   context: ReconcileContext,
