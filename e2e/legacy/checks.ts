@@ -26,7 +26,7 @@ export async function whatRuns(admin: Admin, namespace: string) {
 }
 
 /** All that a person could have set on a live object, and its UID. */
-export function contentOf({ status, metadata, ...fields }: Json) {
+function contentOf({ status, metadata, ...fields }: Json) {
   const annotations = Object.entries(metadata.annotations ?? {}).filter(
     ([key]) =>
       !/^kube-inventory\.dev\/|last-applied-configuration$|daemonset\.template\.generation$/.test(key),

@@ -28,8 +28,8 @@ export interface Scope {
   warn?: (message: string) => void;
   /** Masks secret values in the server's errors. */
   mask?: (message: string) => string;
-  /** Only the operator sets it, to put its cache in front of the API server. `as` is the user whose rights apply. */
-  wrapReader?: (live: Reader, as: string | undefined) => Reader;
+  /** Only the operator sets it, to put its cache in front of the API server. */
+  wrapReader?: (live: Reader) => Reader;
 }
 
 export const DEFAULT_CONCURRENCY = 32;
@@ -53,7 +53,7 @@ export class Client {
     readonly scope: Scope,
   ) {
     const live = liveReader(this);
-    this.reader = scope.wrapReader?.(live, scope.as) ?? live;
+    this.reader = scope.wrapReader?.(live) ?? live;
   }
 
   static create(config: KubeConfigLike): Client {

@@ -3,7 +3,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { load, YAMLException } from 'js-yaml';
 import type { ClusterEntry, ExecEntry, UserEntry } from '../kube/auth/entries.js';
 import { InputError } from '../manifest/errors.js';
-import { isJsonObject, valueAt, type JsonObject } from '../manifest/object.js';
+import { isJsonObject, itemsAt, valueAt, type JsonObject } from '../manifest/object.js';
 import { causeOf } from '../messages/file-error.js';
 import { saveProviderConfig } from './save.js';
 
@@ -33,7 +33,7 @@ export interface KubeconfigFile {
 export function readKubeconfig(path: string): KubeconfigFile {
   const document = parse(path);
   const entries = <T>(kind: string, read: (fields: JsonObject, name: unknown) => T): Named<T> =>
-    listed(document[`${kind}s`]).map((entry) => {
+    itemsAt(document, `${kind}s`).map((entry) => {
       const [name, fields] = [text(valueAt(entry, 'name')), valueAt(entry, kind)];
       return { ...read(isJsonObject(fields) ? fields : {}, name), name };
     });
@@ -64,14 +64,13 @@ function parse(path: string): JsonObject {
 
 // A fault of the whole file, such as a second document, has no mark.
 const lineOf = ({ mark }: Partial<YAMLException>): number => (mark?.line ?? 0) + 1;
-const listed = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const text = (value: unknown): string | undefined =>
   typeof value === 'number' ? String(value) : typeof value === 'string' && value ? value : undefined;
 const beside = (file: string, value: unknown): string | undefined =>
   text(value) && resolve(dirname(file), String(value));
 
 function clusterEntry(fields: JsonObject, file: string): ClusterEntry {
-  const forPlugin = listed(fields.extensions).find(
+  const forPlugin = itemsAt(fields, 'extensions').find(
     (extension) => valueAt(extension, 'name') === 'client.authentication.k8s.io/exec',
   );
   return {
@@ -107,7 +106,7 @@ function userEntry(fields: JsonObject, name: unknown, file: string): Impersonati
     keyFile: beside(file, fields['client-key']),
     keyData: text(fields['client-key-data']),
     impersonateUser: text(fields.as),
-    impersonateGroups: listed(fields['as-groups']).map(String),
+    impersonateGroups: itemsAt(fields, 'as-groups').map(String),
     impersonateUid: text(fields['as-uid']),
     impersonateExtra: fields['as-user-extra'] as ImpersonatingUser['impersonateExtra'],
   };

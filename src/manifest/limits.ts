@@ -7,7 +7,7 @@ export const MAX_DEPTH = 200;
 export const MAX_VALUES = 1_000_000;
 
 /** Values in one input. Real manifests have one for about every 30 bytes, so they reach the size limit first. */
-export const MAX_INPUT_VALUES = 4_000_000;
+const MAX_INPUT_VALUES = 4_000_000;
 
 /** Lines and escapes in one YAML text. */
 export const MAX_LINES = 5_000_000;

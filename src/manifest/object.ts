@@ -41,3 +41,15 @@ export function valueAt(root: unknown, ...path: string[]): unknown {
     root,
   );
 }
+
+/** The items of the list under a path of keys. None if anything else is there. */
+export function itemsAt(root: unknown, ...path: string[]): unknown[] {
+  const value = valueAt(root, ...path);
+  return Array.isArray(value) ? value : [];
+}
+
+/** A copy of a mapping without these keys, and without those that hold undefined. */
+export function omit(object: unknown, keys: readonly string[]): JsonObject {
+  const pairs = isJsonObject(object) ? Object.entries(object) : [];
+  return Object.fromEntries(pairs.filter(([key, value]) => value !== undefined && !keys.includes(key)));
+}

@@ -1,10 +1,8 @@
 import type { Ref, Stored } from '../kube/resource.js';
-import { HOOK, IGNORE_FIELDS, MARKS } from '../manifest/annotations.js';
+import { HOOK_ANNOTATIONS, IGNORE_FIELDS, MARKS } from '../manifest/annotations.js';
 import { apiVersionOf, isSecret } from '../manifest/identity.js';
-import { isJsonObject, valueAt, type JsonObject, type Manifest } from '../manifest/object.js';
+import { omit, valueAt, type JsonObject, type Manifest } from '../manifest/object.js';
 
-/** These would turn a running member into a hook, which the next rollout deletes and runs again. */
-const HOOKS = [HOOK, 'helm.sh/hook', 'argocd.argoproj.io/hook'];
 /** Other tools' copies of a whole manifest. */
 const COPIES = ['kapp.k14s.io/original', 'objectset.rio.cattle.io/applied', 'banzaicloud.com/last-applied'];
 /** A shorter value of a Secret turns up in other text by chance. */
@@ -15,7 +13,7 @@ export function cleanManifest(ref: Ref, live: Stored, fields: JsonObject, showSe
   const hidesData = isSecret(ref) && !showSecrets;
   const annotations = annotationsOf(
     valueAt(fields, 'metadata', 'annotations'),
-    hidesData ? without(live.data, []) : undefined,
+    hidesData ? omit(live.data, []) : undefined,
   );
   return {
     apiVersion: apiVersionOf(ref),
@@ -23,23 +21,24 @@ export function cleanManifest(ref: Ref, live: Stored, fields: JsonObject, showSe
     metadata: {
       name: ref.name,
       ...(ref.namespace && { namespace: ref.namespace }),
-      ...without(fields.metadata, ['name', 'namespace', 'annotations', 'creationTimestamp']),
+      ...omit(fields.metadata, ['name', 'namespace', 'annotations', 'creationTimestamp']),
       ...(Object.keys(annotations).length > 0 && { annotations }),
     },
-    ...without(fields, ['apiVersion', 'kind', 'metadata', 'status', ...(hidesData ? ['data'] : [])]),
+    ...omit(fields, ['apiVersion', 'kind', 'metadata', 'status', ...(hidesData ? ['data'] : [])]),
   };
 }
 
 /** Whatever must stay out of the manifest is named in `ignore-fields`, so that an apply leaves it as it is. */
 function annotationsOf(picked: unknown, hiddenData: JsonObject | undefined): Record<string, string> {
-  const all = without(picked, MARKS) as Record<string, string>;
+  const all = omit(picked, MARKS) as Record<string, string>;
   const encoded = Object.values(hiddenData ?? {}).map(String);
   const values = [...encoded, ...encoded.map((text) => Buffer.from(text, 'base64').toString())];
   const quotesValue = (key: string): boolean =>
     !/^(kube-inventory\.dev|kubernetes\.io)\//.test(key) &&
     values.some((value) => value.length >= SHORTEST_VALUE && all[key]?.includes(value));
+  // A hook's annotation would turn a running member into a hook, which the next rollout deletes and runs again.
   const withheld = Object.keys(all).filter(
-    (key) => HOOKS.includes(key) || COPIES.includes(key) || quotesValue(key),
+    (key) => HOOK_ANNOTATIONS.includes(key) || COPIES.includes(key) || quotesValue(key),
   );
   const pointers = [
     ...(hiddenData ? ['/data'] : []),
@@ -48,16 +47,9 @@ function annotationsOf(picked: unknown, hiddenData: JsonObject | undefined): Rec
   const ignored = all[IGNORE_FIELDS]?.split(',').map((pointer) => pointer.trim()) ?? [];
   const added = pointers.filter((pointer) => !ignored.includes(pointer));
   const annotations = {
-    ...(without(all, withheld) as Record<string, string>),
+    ...(omit(all, withheld) as Record<string, string>),
     ...(added.length > 0 && { [IGNORE_FIELDS]: [...ignored, ...added].join(',') }),
   };
   // In the server's order, so that an export after an apply of this one is the same.
   return Object.fromEntries(Object.entries(annotations).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
-
-const without = (object: unknown, keys: readonly string[]): JsonObject =>
-  Object.fromEntries(
-    Object.entries(isJsonObject(object) ? object : {}).filter(
-      ([key, value]) => value !== undefined && !keys.includes(key),
-    ),
-  );

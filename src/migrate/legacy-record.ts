@@ -2,7 +2,7 @@ import { refTo, type Endpoint, type Metadata, type Ref, type Stored } from '../k
 import type { Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { describe, isDnsLabel, isDnsSubdomain } from '../manifest/identity.js';
-import { textAt, valueAt } from '../manifest/object.js';
+import { textAt } from '../manifest/object.js';
 import type { AdoptCandidate, Findings, LiveObject } from './candidate.js';
 import { readCandidates } from './read-candidates.js';
 import type { RetirementStep } from './retirement-steps.js';
@@ -76,11 +76,6 @@ export async function readCustomRecord(
 
 export const unreadableRecord = ({ ref }: LiveObject, fault: string): InputError =>
   new InputError(`${describe(ref)} cannot be read as a record: ${fault}`);
-
-export function itemsAt(root: unknown, ...path: string[]): unknown[] {
-  const value = valueAt(root, ...path);
-  return Array.isArray(value) ? value : [];
-}
 
 /** An item with `group`, `kind`, `namespace` and `name`, as kpt and Argo CD write them. */
 export function listedCandidate(record: LiveObject, item: unknown): AdoptCandidate {

@@ -4,9 +4,8 @@ import { isRefusal } from '../kube/errors.js';
 import { listAll } from '../kube/reader.js';
 import { refTo, type Endpoint, type Stored } from '../kube/resource.js';
 import { keyOf } from '../manifest/identity.js';
-import { isJsonObject, textAt, valueAt } from '../manifest/object.js';
+import { isJsonObject, itemsAt, textAt, valueAt } from '../manifest/object.js';
 import type { LiveObject } from './candidate.js';
-import { itemsAt } from './legacy-record.js';
 
 const SERVICES: Endpoint = { group: '', version: 'v1', kind: 'Service', plural: 'services' };
 const STATEFUL_SETS: Endpoint = { group: 'apps', version: 'v1', kind: 'StatefulSet', plural: 'statefulsets' };
@@ -30,7 +29,7 @@ export async function unreferencedParents(
   const parents = new Map<string, string>();
 
   await client.each(ofKind('Endpoints'), async ({ ref }) => {
-    const service = await unlessRefused(client.reader.get(refTo(SERVICES, ref.namespace, ref.name), 'whole'));
+    const service = await ifAllowed(client.reader.get(refTo(SERVICES, ref.namespace, ref.name), 'whole'));
     const selector = valueAt(service, 'spec', 'selector');
     if (isJsonObject(selector) && Object.keys(selector).length > 0)
       parents.set(keyOf(ref), `Service ${ref.name}`);
@@ -38,7 +37,7 @@ export async function unreferencedParents(
 
   const claims = ofKind('PersistentVolumeClaim');
   await client.each(new Set(claims.map(({ ref }) => ref.namespace)), async (namespace) => {
-    const sets = await unlessRefused(
+    const sets = await ifAllowed(
       listAll(client.reader, { endpoint: STATEFUL_SETS, namespace, depth: 'whole' }),
     );
     for (const { ref } of claims.filter((claim) => claim.ref.namespace === namespace)) {
@@ -49,7 +48,7 @@ export async function unreferencedParents(
 
   const accounts = objects.filter(({ ref }) => isOpenShiftAccount(ref));
   await client.each(new Set(accounts.map(({ ref }) => ref.namespace)), async (namespace) => {
-    const bindings = await unlessRefused(
+    const bindings = await ifAllowed(
       listAll(client.reader, { endpoint: ROLE_BINDINGS, namespace, depth: 'metadata' }),
     );
     if (!bindings?.some(({ metadata }) => isOpenShiftBinding(refTo(ROLE_BINDINGS, namespace, metadata.name))))
@@ -67,7 +66,7 @@ function makesClaim(set: Stored, claim: string): boolean {
   );
 }
 
-function unlessRefused<T>(read: Promise<T>): Promise<T | undefined> {
+function ifAllowed<T>(read: Promise<T>): Promise<T | undefined> {
   return read.catch((error: unknown) => {
     if (isRefusal(error)) return undefined;
     throw error;

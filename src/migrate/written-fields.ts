@@ -1,12 +1,11 @@
 import {
   childrenOf,
-  fieldSetOf,
   isLeaf,
+  ownedBy,
   partAt,
   pathsOf,
   repeatedIn,
   subtract,
-  unite,
   type FieldSet,
 } from '../inventory/member/field-set.js';
 import { withoutFilledIn } from '../inventory/member/filled-in.js';
@@ -31,14 +30,12 @@ export function writtenFields(ref: Ref, live: Stored, schema: unknown): WrittenF
   const main = mainManagerOf(live.metadata);
   const isController = ({ manager = '' }: ManagedFields): boolean =>
     isControlPlane(manager) || (manager !== main && /controller|operator|injector/.test(manager));
-  const united = (some: ManagedFields[]): FieldSet =>
-    some.map((entry) => fieldSetOf(ref, entry)).reduce(unite, {});
   const people = entries.filter((entry) => !isController(entry));
-  const repeated = repeatedIn(united(people), live);
+  const repeated = repeatedIn(ownedBy(ref, people), live);
   const sets = {
-    wanted: subtract(united(people), repeated),
-    ours: united(entries.filter(isOurApply)),
-    all: united(entries),
+    wanted: subtract(ownedBy(ref, people), repeated),
+    ours: ownedBy(ref, entries.filter(isOurApply)),
+    all: ownedBy(ref, entries),
   };
 
   const written = withoutFilledIn(ref, live, schema);

@@ -1,12 +1,10 @@
 import { hasCode, immutableFields, invalidFields, isStale } from '../../kube/errors.js';
 import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
-import { mergePatch } from '../../kube/write.js';
 import { apiVersionOf } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { pathsOf } from '../member/field-set.js';
-import { patchBetween } from '../member/local-apply.js';
 import { readSchema } from '../observe/schema.js';
 import type { UpdateTask } from '../plan/apply.js';
 import {
@@ -26,8 +24,10 @@ import {
   withStraysTaken,
   type Obstacle,
 } from '../plan/repair.js';
+import { absorbing } from '../plan/survivors.js';
 import { ExplainedError, failureOf } from '../run/failure.js';
 import type { Run } from '../run/run.js';
+import { dryRunUpdate } from './preview-apply.js';
 
 /** An apply to a live object. */
 export interface Merge {
@@ -116,10 +116,11 @@ async function search(
   given: Obstacle[],
   failure?: unknown,
 ): Promise<Repair> {
+  const { ref, stored, body } = merge;
   const without = async (removed: Obstacle[]): Promise<Repair> => ({
     removed,
-    managedFields: withStraysTaken(merge.ref, merge.stored, removed),
-    preview: await rehearse(run, merge, obstacles, removed),
+    managedFields: withStraysTaken(ref, stored, removed),
+    preview: await dryRunUpdate(run, ref, stored, mergedWithout(ref, stored, body, obstacles, removed)),
   });
   const failures: unknown[] = failure ? [failure] : [];
   let suspects: Obstacle[] = [];
@@ -131,11 +132,9 @@ async function search(
     if ((failures.length > 0 && next.length === 0) || suspects.length > MOST_OBSTACLES)
       throw plainest(failures);
     repair = await without([...given, ...suspects]).catch((error: unknown) => {
-      if (mayBeRepaired(merge.ref, error)) return void failures.push(error);
+      if (mayBeRepaired(ref, error)) return void failures.push(error);
       // Leaving out a suspect may itself be a change to an immutable field.
-      throw suspects.length > 0 && immutableFields(error)
-        ? plainest(failures)
-        : explainImmutable(merge.ref, error);
+      throw suspects.length > 0 && immutableFields(error) ? plainest(failures) : explainImmutable(ref, error);
     });
   }
 
@@ -144,7 +143,7 @@ async function search(
   for (const suspect of suspects.sort((a, b) => claims(b) - claims(a))) {
     const others: Obstacle[] = repair.removed.filter((one) => one !== suspect);
     if (others.length === given.length) break;
-    repair = (await without(others).catch((error: unknown) => unlessInvalid(merge.ref, error))) ?? repair;
+    repair = (await without(others).catch((error: unknown) => unlessInvalid(ref, error))) ?? repair;
   }
   const held = repair.removed.filter(({ holders }) => holders.length > 0);
   if (held.length > 0) throw heldError(run, held, failures[0]);
@@ -159,25 +158,12 @@ function unlessInvalid(ref: Ref, error: unknown): undefined {
 const plainest = (failures: unknown[]): unknown =>
   failures.reduce((best, next) => (invalidFields(next).length < invalidFields(best).length ? next : best));
 
-/** The server cannot rehearse two writes in a row, so the merge is made here, and it checks and defaults that. */
-function rehearse(
-  { api }: Run,
-  { ref, stored, body }: Merge,
-  all: Obstacle[],
-  removed: Obstacle[],
-): Promise<Stored> {
-  const { metadata, ...fields } = patchBetween(stored, mergedWithout(ref, stored, body, all, removed));
-  const { resourceVersion, managedFields } = stored.metadata;
-  const patch = { ...fields, metadata: { ...(metadata as object), resourceVersion, managedFields } };
-  return mergePatch(api.client, ref, patch, { dryRun: true, depth: 'whole' });
-}
-
 function heldError({ wording }: Run, held: Obstacle[], cause: unknown): ExplainedError {
   const [manager = '', ...more] = new Set(held.flatMap(({ holders }) => holders));
   const paths = pathsOf(asFieldSet(held));
   const who = more.length > 0 ? `managers ${[manager, ...more].join(', ')} hold` : `manager ${manager} holds`;
   const message = `the field ${who} ${listSome(paths, 3)}, which cannot stand beside this manifest (${failureOf(cause).message})`;
-  const goal = `To delete every field of ${manager} that the manifest lacks, which may restart pods`;
-  const remedy = { goal, option: 'absorbManagers', value: manager };
-  return new ExplainedError('conflict', withRemedy({ message, remedy }, wording), { cause });
+  return new ExplainedError('conflict', withRemedy({ message, remedy: absorbing(manager) }, wording), {
+    cause,
+  });
 }

@@ -9,7 +9,7 @@ import type { Wanted } from '../plan/wanted.js';
 import type { Run } from '../run/run.js';
 import { cannotCreateByApply } from './create.js';
 import { findRemovals, findRepair, type Merge } from './find-repair.js';
-import { previewApply } from './preview-apply.js';
+import { PREVIEW, previewApply } from './preview-apply.js';
 import { awaitsFirstApply, hasOldManagers, planHandover } from './take-fields.js';
 import { bodyOf, fieldClaim, needsWholeObject, warnOfSurvivors } from './update.js';
 
@@ -54,9 +54,8 @@ export const comparesFields = (run: Run, task: ApplyTask | undefined, terms: App
 async function previewCreate({ id, api }: Run, wanted: Wanted): Promise<Stored> {
   const { ref, manifest } = wanted;
   const body = bodyOf(id, wanted, manifest, {});
-  const rehearsal = { dryRun: true, depth: 'whole' } as const;
-  return serverSideApply(api.client, ref, body, rehearsal).catch((error: unknown) => {
+  return serverSideApply(api.client, ref, body, PREVIEW).catch((error: unknown) => {
     if (!cannotCreateByApply(error, ref.name)) throw error;
-    return create(api.client, ref, body, { ...rehearsal, strict: true });
+    return create(api.client, ref, body, { ...PREVIEW, strict: true });
   });
 }

@@ -6,11 +6,11 @@ const CRASH_LOOP = 'CrashLoopBackOff';
 /** Every container passes through these. */
 const STARTING = ['ContainerCreating', 'PodInitializing'];
 
-const containersOf = (pod: unknown): JsonObject[] =>
+const containerStatuses = (pod: unknown): JsonObject[] =>
   ['initContainerStatuses', 'containerStatuses'].flatMap((field) => objectsAt(pod, 'status', field));
 
 export const isCrashLooping = (pod: unknown): boolean =>
-  containersOf(pod).some((container) => textAt(container, 'state', 'waiting', 'reason') === CRASH_LOOP);
+  containerStatuses(pod).some((container) => textAt(container, 'state', 'waiting', 'reason') === CRASH_LOOP);
 
 /** What a pod's own status says is wrong. A pod that is merely starting has nothing wrong. */
 export function podTrouble(pod: unknown): string | undefined {
@@ -18,7 +18,7 @@ export function podTrouble(pod: unknown): string | undefined {
   if (textAt(pod, 'status', 'reason')) return withReason('', valueAt(pod, 'status'));
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.status === 'False') return withReason('not scheduled', scheduled);
-  return containersOf(pod).map(containerTrouble).find(Boolean);
+  return containerStatuses(pod).map(containerTrouble).find(Boolean);
 }
 
 function containerTrouble(container: JsonObject): string | undefined {

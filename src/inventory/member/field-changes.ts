@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LAST_APPLIED, MARKS } from '../../manifest/annotations.js';
 import { isSecret, type Identity } from '../../manifest/identity.js';
-import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
+import { isJsonObject, omit, valueAt, type JsonObject } from '../../manifest/object.js';
 import type { FieldChange } from '../result.js';
 import { pairItems } from './list-items.js';
 
@@ -38,11 +38,6 @@ function visible({ status, metadata, ...rest }: JsonObject): JsonObject {
   const { annotations, ...others } = omit(metadata, SERVER_SET);
   const theirs = omit(annotations, [...MARKS, LAST_APPLIED]);
   return { ...rest, metadata: { ...others, ...(Object.keys(theirs).length > 0 && { annotations: theirs }) } };
-}
-
-function omit(object: unknown, keys: readonly string[]): JsonObject {
-  const pairs = isJsonObject(object) ? Object.entries(object) : [];
-  return Object.fromEntries(pairs.filter(([key, value]) => value !== undefined && !keys.includes(key)));
 }
 
 /** Annotations are hidden too: other tools keep a copy of the whole manifest in one. */

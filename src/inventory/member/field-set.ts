@@ -27,6 +27,10 @@ export function fieldSetOf(object: Identity, { fieldsV1 = {} }: ManagedFields): 
   return stringData && isSecret(object) ? unite(rest, { 'f:data': stringData }) : (fieldsV1 as FieldSet);
 }
 
+/** The fields that any of these managers owns. */
+export const ownedBy = (object: Identity, entries: readonly ManagedFields[]): FieldSet =>
+  entries.map((entry) => fieldSetOf(object, entry)).reduce(unite, {});
+
 /** The part of a value that a key of a field set names. */
 export function partAt(value: unknown, key: string): unknown {
   const text = key.slice(2);

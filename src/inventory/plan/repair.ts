@@ -2,7 +2,7 @@ import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
 import { FIELD_MANAGER } from '../../kube/write.js';
 import { apiVersionOf } from '../../manifest/identity.js';
 import type { JsonObject } from '../../manifest/object.js';
-import { fieldSetOf, isLeaf, partAt, unite, type FieldSet } from '../member/field-set.js';
+import { fieldSetOf, isLeaf, ownedBy, partAt, unite, type FieldSet } from '../member/field-set.js';
 import { withoutFilledIn } from '../member/filled-in.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { withManifest, withoutDropped } from '../member/local-apply.js';
@@ -24,9 +24,6 @@ const HAND_TOOLS = /^(kubectl-.*|k9s|curl|dashboard|headlamp|Mozilla|node-fetch|
 /** The fields of a union are siblings, or cousins as a request and its limit are. */
 const FARTHEST = 2;
 
-const united = (ref: Ref, entries: readonly ManagedFields[]): FieldSet =>
-  entries.map((entry) => fieldSetOf(ref, entry)).reduce(unite, {});
-
 const names = (some: ManagedFields[]): string[] => [...new Set(some.map(({ manager = '' }) => manager))];
 
 const manages = (ref: Ref, entry: ManagedFields, keys: readonly string[]): boolean =>
@@ -40,8 +37,8 @@ function afterDrops(ref: Ref, stored: Stored, body: JsonObject, entries: Managed
   return withoutDropped(
     stored,
     body,
-    united(ref, entries.filter(isOurApply)),
-    united(ref, others),
+    ownedBy(ref, entries.filter(isOurApply)),
+    ownedBy(ref, others),
   ) as JsonObject;
 }
 
@@ -58,7 +55,7 @@ export function findObstacles(
     operation === 'Update' &&
     (reapplied ? !isControlPlane(manager) : HAND_TOOLS.test(manager) && !USUAL_MANAGERS.includes(manager));
 
-  return findStrays(afterDrops(ref, stored, body, entries), body, united(ref, entries), invalid).map(
+  return findStrays(afterDrops(ref, stored, body, entries), body, ownedBy(ref, entries), invalid).map(
     (stray) => {
       // An update makes its sender the manager of the defaults that it brings about.
       const isDefault = stray.keys.reduce<unknown>(partAt, written) === undefined;
@@ -82,7 +79,7 @@ export function findNulled(ref: Ref, stored: Stored, manifest: JsonObject): Obst
   const others = (stored.metadata.managedFields ?? []).filter(
     (entry) => !isOurApply(entry) && entry.subresource !== 'status',
   );
-  const nulled = nullFields(united(ref, others), manifest);
+  const nulled = nullFields(ownedBy(ref, others), manifest);
   const written = nulled.length > 0 && withoutFilledIn(ref, stored);
   return nulled
     .filter((keys) => keys.reduce<unknown>(partAt, written) !== undefined)
@@ -138,7 +135,7 @@ export function mergedWithout(
   taken: readonly Stray[],
 ): JsonObject {
   const entries = withStraysTaken(ref, stored, taken);
-  const owned = unite(united(ref, entries), asFieldSet(strays));
+  const owned = unite(ownedBy(ref, entries), asFieldSet(strays));
   return withManifest(afterDrops(ref, stored, body, entries), body, owned) as JsonObject;
 }
 
@@ -149,7 +146,7 @@ export function atVersionOf(ref: Ref, stored: Stored): Stored {
   for (const entry of stored.metadata.managedFields ?? []) {
     // An updater has an entry for each version that it used.
     const id = JSON.stringify([entry.manager, entry.operation, entry.subresource]);
-    entries.set(id, { ...entry, apiVersion, fieldsV1: united(ref, [entries.get(id) ?? {}, entry]) });
+    entries.set(id, { ...entry, apiVersion, fieldsV1: ownedBy(ref, [entries.get(id) ?? {}, entry]) });
   }
   return { ...stored, metadata: { ...stored.metadata, managedFields: [...entries.values()] } };
 }

@@ -1,6 +1,6 @@
 import { hasCode, type ApiError } from '../../kube/errors.js';
 import type { Stored } from '../../kube/resource.js';
-import { textAt, valueAt, type Manifest } from '../../manifest/object.js';
+import { itemsAt, textAt, valueAt, type Manifest } from '../../manifest/object.js';
 
 /** Thousandths of a CPU have no exact double. */
 const ROUNDING = 1e-9;
@@ -8,16 +8,11 @@ const ROUNDING = 1e-9;
 export const exceedsQuota = (error: unknown): error is ApiError =>
   hasCode(error, 403) && error.message.includes('exceeded quota: ');
 
-const listAt = (value: unknown, ...path: string[]): unknown[] => {
-  const list = valueAt(value, ...path);
-  return Array.isArray(list) ? list : [];
-};
-
 /** A Service's manifest without the ports and addresses that the live one holds, and that its deletion frees. */
 export function withoutHeldAddresses(manifest: Manifest, live: Stored): Manifest {
   const held = new Set([
-    ...listAt(live, 'spec', 'ports').map((port) => valueAt(port, 'nodePort')),
-    ...listAt(live, 'spec', 'clusterIPs').filter((address) => address !== 'None'),
+    ...itemsAt(live, 'spec', 'ports').map((port) => valueAt(port, 'nodePort')),
+    ...itemsAt(live, 'spec', 'clusterIPs').filter((address) => address !== 'None'),
     valueAt(live, 'spec', 'healthCheckNodePort'),
   ]);
   const free = (object: unknown, ...fields: string[]): object =>
@@ -26,7 +21,7 @@ export function withoutHeldAddresses(manifest: Manifest, live: Stored): Manifest
         ([field, value]) => !fields.includes(field) || ![value].flat().some((one) => held.has(one)),
       ),
     );
-  const ports = listAt(manifest, 'spec', 'ports').map((port) => free(port, 'nodePort'));
+  const ports = itemsAt(manifest, 'spec', 'ports').map((port) => free(port, 'nodePort'));
   return {
     ...manifest,
     spec: { ...free(manifest.spec, 'clusterIP', 'clusterIPs', 'healthCheckNodePort'), ports },
@@ -53,13 +48,13 @@ function usage(live: Stored, resource: string): number {
   if (name === 'requests.storage') return amountOf(textAt(live, 'spec', 'resources', 'requests', 'storage'));
   if (name === 'services.loadbalancers') return Number(textAt(live, 'spec', 'type') === 'LoadBalancer');
   if (name === 'services.nodeports')
-    return listAt(live, 'spec', 'ports').filter((port) => valueAt(port, 'nodePort')).length;
+    return itemsAt(live, 'spec', 'ports').filter((port) => valueAt(port, 'nodePort')).length;
   // A pod that has ended counts only as an object.
   if (/^(Succeeded|Failed)$/.test(textAt(live, 'status', 'phase') ?? ''))
     return Number(name.startsWith('count/'));
   if (!/^(requests\.|limits\.|cpu|memory|ephemeral-storage|hugepages-)/.test(name)) return 1;
   const [, bound = 'requests', compute = ''] = /^(?:(requests|limits)\.)?(.*)/.exec(name) ?? [];
-  return listAt(live, 'spec', 'containers')
+  return itemsAt(live, 'spec', 'containers')
     .map((container) => amountOf(textAt(container, 'resources', bound, compute)))
     .reduce((sum, amount) => sum + amount, 0);
 }

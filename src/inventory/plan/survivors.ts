@@ -2,13 +2,14 @@ import type { Ref, Stored } from '../../kube/resource.js';
 import { describe } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
-import type { Problem } from '../../messages/remedy.js';
+import type { Problem, Remedy } from '../../messages/remedy.js';
 import {
   childrenOf,
   fieldSetOf,
   fieldsIn,
   isLeaf,
   isListItem,
+  ownedBy,
   partAt,
   pathsOf,
   subtract,
@@ -22,6 +23,12 @@ import { isControlPlane } from '../member/provenance.js';
 import type { Live } from '../observe/live.js';
 import type { UpdateTask } from './apply.js';
 import { headlessError, staysHeadless } from './immutable.js';
+
+export const absorbing = (manager: string): Remedy => ({
+  goal: `To delete every field of ${manager} that the manifest lacks, which may restart pods`,
+  option: 'absorbManagers',
+  value: manager,
+});
 
 /** The fields of a set that a value does not have. */
 function lacking(set: FieldSet, value: unknown): FieldSet {
@@ -40,11 +47,11 @@ export const droppedFields = ({ appliedFields = '{}' }: Live, body: Manifest): F
 
 /** A field that someone has edited is no longer on record as ours, so any that the manifest lacks may be dropped. */
 function editedFields(ref: Ref, stored: Stored, manifest: Manifest): FieldSet {
-  const edits = (stored.metadata.managedFields ?? [])
-    .filter(({ manager, operation }) => operation === 'Update' && !isControlPlane(manager))
-    .map((entry) => fieldSetOf(ref, entry));
+  const edits = (stored.metadata.managedFields ?? []).filter(
+    ({ manager, operation }) => operation === 'Update' && !isControlPlane(manager),
+  );
   const written = withoutFilledIn(ref, stored);
-  return lacking(fieldsIn(edits.reduce(unite, {}), written), manifest);
+  return lacking(fieldsIn(ownedBy(ref, edits), written), manifest);
 }
 
 /** The fields that both sets name. Owning a map says nothing of what is in it. */
@@ -70,7 +77,9 @@ export function survivorWarnings(
   after: Stored,
 ): Problem[] {
   const sent = before ? withLiveValues(manifest, before) : manifest;
-  const edited = before && drift === 'with-change' ? editedFields(ref, after, sent) : {};
+  // With no apply of ours on record, as after a restore, taking the fields has already warned of what stays.
+  const wasEdited = before && drift === 'with-change' && live.fingerprint !== undefined;
+  const edited = wasEdited ? editedFields(ref, after, sent) : {};
   const dropped = unite(droppedFields(live, sent), edited);
   if (isLeaf(dropped)) return [];
   const stays = (fields: FieldSet, why: string): string =>
@@ -82,12 +91,11 @@ export function survivorWarnings(
     if (isLeaf(fields)) continue;
     unowned = subtract(unowned, fields);
     const { manager = '' } = entry;
-    const goal = `To delete every field of ${manager} that the manifest lacks, which may restart pods`;
     // An autoscaler writes through a subresource, and handing `replicas` over to it is why that is dropped.
     if (!entry.subresource)
       warnings.push({
         message: stays(fields, `the field manager ${manager} holds it`),
-        remedy: { goal, option: 'absorbManagers', value: manager },
+        remedy: absorbing(manager),
       });
   }
   if (unowned['f:spec']?.['f:clusterIP'] && staysHeadless(ref, after, manifest)) {

@@ -41,7 +41,7 @@ export function apply(
     const check = (given: readonly ObjectInput[]): Normalized[] => validate(given, options.allowEmpty);
     const valid =
       objects instanceof Promise
-        ? untilAborted(objects, run.signal).then(check)
+        ? untilAborted(run.signal, () => objects).then(check)
         : Promise.resolve(check(objects));
     let skipped: Result['skipped'] = [];
     const prepare: PreparePass = async (entries, ledger, resumed) => {

@@ -2,12 +2,11 @@ import { hasCode } from '../../kube/errors.js';
 import type { Api } from '../../kube/read-many.js';
 import { CONFIG_MAPS, type Metadata } from '../../kube/resource.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
-import { textAt, valueAt } from '../../manifest/object.js';
+import { itemsAt, textAt, valueAt } from '../../manifest/object.js';
 import { IS_HOOK, type LiveObject } from '../candidate.js';
 import { dropFinalizers } from '../retirement-steps.js';
 import {
   remoteClusterError,
-  itemsAt,
   listedCandidate,
   NoRecordError,
   recordNameOf,

@@ -1,8 +1,7 @@
 import type { Metadata } from '../../kube/resource.js';
-import { textAt, valueAt } from '../../manifest/object.js';
+import { itemsAt, textAt, valueAt } from '../../manifest/object.js';
 import {
   remoteClusterError,
-  itemsAt,
   NoRecordError,
   recordNameOf,
   readCustomRecord,

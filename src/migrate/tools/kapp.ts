@@ -1,8 +1,7 @@
 import { CONFIG_MAPS } from '../../kube/resource.js';
-import { textAt } from '../../manifest/object.js';
+import { itemsAt, textAt } from '../../manifest/object.js';
 import { scanKinds } from '../scan.js';
 import {
-  itemsAt,
   NoRecordError,
   recordNameOf,
   readRecord,

@@ -1,5 +1,5 @@
+import { itemsAt } from '../../manifest/object.js';
 import {
-  itemsAt,
   markMismatch,
   listedCandidate,
   NoRecordError,

@@ -1,9 +1,9 @@
 import type { Catalog } from '../../kube/discovery.js';
+import { untilAborted } from '../../kube/signals.js';
 import { InputError } from '../../manifest/errors.js';
 import { toJson } from '../../manifest/json.js';
 import { getPath } from './api-get.js';
 import { apiAs, memberNamespaceOf, type ReconcileContext } from './context.js';
-import { untilAborted } from './deadlines.js';
 import type { Context } from './hook-context.js';
 import type { Owner } from './options.js';
 import { readSource, type RenderSource, type SourceApi, type SourceQuery } from './sources.js';

@@ -1,6 +1,6 @@
+import { untilAborted } from '../../kube/signals.js';
 import { messageOf } from '../../manifest/errors.js';
 import type { ReconcileContext } from './context.js';
-import { untilAborted } from './deadlines.js';
 import { postWarning, type WarningEvent } from './events.js';
 import { heldCondition, sameCondition } from './status-patch.js';
 import { writeStatus, type WantedStatus } from './status.js';

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Stored } from '../../kube/resource.js';
 import { FIELD_MANAGER } from '../../kube/write.js';
 import { shortNote } from '../../ledger/capacity.js';
-import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
+import { isJsonObject, itemsAt, valueAt, type JsonObject } from '../../manifest/object.js';
 import type { OwnStatus } from './options.js';
 import type { Condition } from './outcome.js';
 
@@ -16,10 +16,7 @@ type AnyCondition = Record<'type' | 'status' | 'reason' | 'message', string> & {
 
 const timestamp = (): string => new Date().toISOString().replace(/\.\d+/, '');
 
-function conditionsOf(owner: Stored | undefined): unknown[] {
-  const conditions = valueAt(owner, 'status', 'conditions');
-  return Array.isArray(conditions) ? conditions : [];
-}
+const conditionsOf = (owner: Stored | undefined): unknown[] => itemsAt(owner, 'status', 'conditions');
 
 export const heldCondition = (owner: Stored | undefined, type: string): Partial<Condition> | undefined =>
   conditionsOf(owner).find((condition) => valueAt(condition, 'type') === type) as

@@ -1,9 +1,9 @@
 import { hasCode } from '../../kube/errors.js';
 import type { Stored } from '../../kube/resource.js';
+import { untilAborted } from '../../kube/signals.js';
 import { messageOf } from '../../manifest/errors.js';
 import { fromJson, toJson } from '../../manifest/json.js';
 import type { ReconcileContext } from './context.js';
-import { untilAborted } from './deadlines.js';
 import { hashJson } from './intent.js';
 import type { Member, OwnStatus } from './options.js';
 import type { Condition } from './outcome.js';

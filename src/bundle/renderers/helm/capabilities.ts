@@ -15,7 +15,7 @@ export function withOverrides(
 }
 
 /** Splits `apps/v1/Deployment`, `apps/v1`, `v1/Pod` or `v1`. */
-export function splitCapability(text: string): { group: string; version: string; kind?: string } {
+function splitCapability(text: string): { group: string; version: string; kind?: string } {
   const parts = text.split('/');
   const kind = parts.length > 1 && /^[A-Z]/.test(parts.at(-1) ?? '') ? parts.pop() : undefined;
   const version = parts.pop() ?? '';
