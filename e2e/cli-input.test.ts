@@ -108,7 +108,8 @@ test('a long input is parsed while the ledger is read, and a fault at its end st
 
   const refused = await proxy.inventory(args, { stdin });
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('not valid YAML') });
-  expect(proxy.requests.map(({ method }) => method)).toEqual(['GET', 'GET', 'GET']);
+  expect(proxy.requests.map(({ path }) => path.split('/').at(-1))).toContain('inventory.web');
+  expect(proxy.requests.filter(({ method }) => method !== 'GET')).toEqual([]);
 
   proxy.close();
   expect(await proxy.inventory(args, { stdin })).toMatchObject({ code: 2, stderr: refused.stderr });

@@ -107,8 +107,9 @@ describe.concurrent.for(kinds)('a %s', (kind) => {
     const edits = new Map<string, { manifest: Json; path: string; value: unknown }>();
     for (const manifest of firsts) {
       for (const [path, value] of leaves(manifest.spec, '/spec')) {
-        // The node ports that this edit allocates stay until they are removed by name, after kubectl too.
+        // The node ports and the unused defaults that these edits bring about stay, after kubectl too.
         if (path === '/spec/allocateLoadBalancerNodePorts') continue;
+        if (kind === 'DaemonSet' && value === 'OnDelete') continue;
         // Every workload has the same pod, so its fields are edited in one kind.
         if (kind === 'Deployment' || !/template\/spec\/(?!containers\/0\/(name|image)$)/.test(path))
           edits.set(path, edits.get(path) ?? { manifest, path, value: another(value) });

@@ -270,6 +270,17 @@ test('dropping clusterIP: None warns that the Service is still headless, or recr
   expect([outcome, live.spec.clusterIP]).toEqual(['created recreated', expect.stringMatching(/^\d/)]);
 });
 
+test('a headless Service can gain a selector, although it was dual-stack by default', async ({ site }) => {
+  await site.web.apply([web({ clusterIP: 'None', selector: undefined })]);
+  const selecting = web({ clusterIP: 'None', selector: { app: 'app' } });
+  expect(outcomes(await site.web.diff([selecting]))).toEqual({ app: 'updated' });
+  const { outcome, live } = await converge(site, selecting);
+  expect([outcome, live.spec.selector]).toEqual(['updated', { app: 'app' }]);
+
+  const next = await converge(site, web({ clusterIP: 'None', selector: { app: 'other' } }));
+  expect([next.outcome, next.warnings]).toEqual(['updated', '']);
+});
+
 test('a dropped field that the server keeps is named', async ({ site }) => {
   await site.web.apply([app({}, {}, { serviceAccountName: 'powerful' })]);
   const { outcome, warnings } = await converge(site, app());

@@ -42,6 +42,7 @@ declare module 'kube-inventory' {
         type Summary,
         type Untracked,
         type UntrackedListing,
+        type WaitOptions,
     };
 }
 
@@ -255,10 +256,10 @@ declare class InputError extends Error {
 }
 
 interface Inventory {
-    apply(objects: readonly ObjectInput[], options?: ApplyOptions): Promise<Result>;
-    diff(objects: readonly ObjectInput[], options?: ApplyOptions): Promise<Result>;
+    apply(objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>, options?: ApplyOptions): Promise<Result>;
+    diff(objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>, options?: ApplyOptions): Promise<Result>;
     delete(options?: DeleteOptions): Promise<Result>;
-    wait(options?: RunOptions): Promise<Result>;
+    wait(options?: WaitOptions): Promise<Result>;
     list(options?: ListOptions): Promise<Listing>;
     record(objects: readonly ObjectInput[], options?: RecordOptions): Promise<Result>;
     adopt(source: AdoptSource, options?: AdoptOptions): Promise<Result>;
@@ -470,7 +471,7 @@ interface ReadOptions {
     concurrency?: number;
 }
 
-type Reason = 'missing' | 'recreated' | 'drifted' | 'once' | 'create-only' | 'completed' | 'taken-over' | 'already-gone' | 'replaced' | 'moved' | 'keep' | 'protected' | 'in-use' | 'requested' | 'no-prune' | 'apply-failed' | 'rejected' | 'forbidden' | 'immutable' | 'conflict' | 'unavailable' | 'terminating' | 'blocked' | 'not-ready' | 'superseded' | 'timeout' | 'aborted' | 'lock-lost';
+type Reason = 'missing' | 'recreated' | 'drifted' | 'once' | 'create-only' | 'completed' | 'taken-over' | 'already-gone' | 'hook-succeeded' | 'replaced' | 'moved' | 'keep' | 'protected' | 'in-use' | 'requested' | 'no-prune' | 'apply-failed' | 'rejected' | 'forbidden' | 'immutable' | 'conflict' | 'unavailable' | 'terminating' | 'blocked' | 'not-ready' | 'superseded' | 'timeout' | 'aborted' | 'lock-lost';
 
 interface Reconciler {
     (owner: ObjectInput, step?: Step): Promise<Outcome>;
@@ -536,8 +537,7 @@ interface Result {
 
 declare function runController<O = Owner>(cluster: Cluster, given: ControllerOptions<O>): Promise<void>;
 
-interface RunOptions extends ReadOptions {
-    onEvent?: (event: InventoryEvent) => void;
+interface RunOptions extends WaitOptions {
     lockTtlMs?: number;
     dryRun?: boolean;
     revision?: string;
@@ -603,4 +603,8 @@ interface Untracked extends ObjectId {
 interface UntrackedListing {
     untracked: Untracked[];
     unread?: string[];
+}
+
+interface WaitOptions extends ReadOptions {
+    onEvent?: (event: InventoryEvent) => void;
 }

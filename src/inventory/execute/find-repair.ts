@@ -1,5 +1,6 @@
 import { hasCode, immutableFields, invalidFields, isStale } from '../../kube/errors.js';
 import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
+import { serverSideApply } from '../../kube/write.js';
 import { apiVersionOf } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
@@ -11,6 +12,7 @@ import {
   explainImmutable,
   frozenByRule,
   headlessError,
+  isService,
   namesNoField,
   staysHeadless,
 } from '../plan/immutable.js';
@@ -27,7 +29,7 @@ import {
 import { absorbing } from '../plan/survivors.js';
 import { ExplainedError, failureOf } from '../run/failure.js';
 import type { Run } from '../run/run.js';
-import { dryRunUpdate } from './preview-apply.js';
+import { dryRunUpdate, PREVIEW } from './preview-apply.js';
 
 /** An apply to a live object. */
 export interface Merge {
@@ -42,6 +44,8 @@ export interface Repair {
   managedFields: ManagedFields[];
   /** What the apply then removes. */
   removed: Obstacle[];
+  /** What to apply in place of the manifest's body, if that must differ. */
+  body?: Manifest;
   /** The object after both writes, from the server's dry run. */
   preview: Stored;
 }
@@ -100,9 +104,24 @@ export async function findRepair(
   if (invalid.some((field) => field.startsWith('spec.clusterIP')) && staysHeadless(ref, stored, body))
     throw headlessError(ref);
   const obstacles = obstaclesIn(merge, invalid);
+  if (isService(ref) && invalid.includes('spec.ipFamilyPolicy') && obstacles.some(isDefaultIpFamilyPolicy))
+    return asSingleStack(run, merge);
   if (invalid.length > 0) return search(run, merge, obstacles, [], error);
   if (!stored.metadata.managedFields?.some(({ apiVersion }) => apiVersion !== apiVersionOf(ref))) throw error;
   return search(run, { ...merge, stored: atVersionOf(ref, stored) }, obstacles, []);
+}
+
+const isDefaultIpFamilyPolicy = ({ keys, holders }: Obstacle): boolean =>
+  keys.at(-1) === 'f:ipFamilyPolicy' && holders.length === 0;
+
+/**
+ * A headless Service with no selector is dual-stack by default, which a single-stack cluster refuses once it has a
+ * selector. The server puts that policy back if it is only removed, so the usual default is sent in its place.
+ */
+async function asSingleStack({ api }: Run, { ref, stored, body: given }: Merge): Promise<Repair> {
+  const body = { ...given, spec: { ...(given.spec as object), ipFamilyPolicy: 'SingleStack' } };
+  const preview = await serverSideApply(api.client, ref, body, PREVIEW);
+  return { managedFields: stored.metadata.managedFields ?? [], removed: [], body, preview };
 }
 
 /**

@@ -98,8 +98,8 @@ export function fieldClaim(
 async function applyRepaired(
   run: Run,
   ref: Ref,
-  body: Manifest,
-  { managedFields, removed }: Repair,
+  given: Manifest,
+  { managedFields, removed, body = given }: Repair,
 ): Promise<Stored> {
   const { client } = run.api;
   const { uid, resourceVersion } = body.metadata;
