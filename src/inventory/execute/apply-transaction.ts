@@ -72,10 +72,7 @@ export function applyTransaction(run: Run, decisions: ApplyDecisions, detail: Dr
       forecast.sync[at] ? [{ ref, entry: undefined, change: forecast.sync[at] }] : [],
     );
     const applied = [...decisions.applies, ...sync].map((operation): Operation => {
-      const { action, reason, ...unserved } = operation.change;
-      const change =
-        judged?.get(keyOf(operation.ref)) ??
-        (action === 'waiting' ? { action: 'created' as const, ...unserved } : operation.change);
+      const change = judged?.get(keyOf(operation.ref)) ?? onceServed(operation.change);
       return withOrder({ ...operation, change }, wanted);
     });
     const withholds = !terms.pruneFirst && applied.some(({ change }) => change.action === 'failed');
@@ -140,6 +137,13 @@ export function applyTransaction(run: Run, decisions: ApplyDecisions, detail: Dr
       await runSchedule(locked, journal, lock, schedule);
     },
   };
+}
+
+/** An object that waits for its kind to be served will be created. */
+function onceServed(change: Change): Change {
+  if (change.action !== 'waiting') return change;
+  const { action, reason, ...object } = change;
+  return { action: 'created', ...object };
 }
 
 /** Without a reason, it would read as a member that was pruned. */

@@ -44,6 +44,7 @@ const isEvent = (word: string): word is HookEvent => (EVENTS as readonly string[
 
 /** Undefined for an ordinary member. As in Argo CD, its annotation outweighs Helm's on the same object. */
 export function hookOf(annotations: Annotations = {}): Hook | undefined {
+  if (HOOK_ANNOTATIONS.every((key) => annotations[key] === undefined)) return undefined;
   // `crd-install` is from Helm 2, where it only put a CRD first.
   const key = HOOK_ANNOTATIONS.find((key) =>
     wordsOf(annotations[key]).some((word) => word !== 'crd-install'),

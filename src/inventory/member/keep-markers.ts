@@ -33,7 +33,8 @@ export function keepMarkers({
     ([key, word]) => says(annotations[key], word) || (key.startsWith(FLUX) && says(labels[key], word)),
   );
   if (marker) return { prune: marker.join(': '), delete: marker.join(': ') };
-  const options = annotations[ARGO]?.split(',') ?? [];
+  const options = annotations[ARGO]?.split(',');
+  if (!options) return {};
   // With `confirm`, Argo CD deletes only once a person has approved.
   const argo = (verb: string): string | undefined =>
     [`${verb}=false`, `${verb}=confirm`]

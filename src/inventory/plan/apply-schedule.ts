@@ -26,6 +26,8 @@ export function applySchedule(
 ): Stage[] {
   const { early, pre, members, post, pending } = writes;
   const all = [...early, ...members];
+  const isIdle = ({ task, awaited }: Operation): boolean => !task && !awaited;
+  if (!wait && [all, pre, post, cleanups, prunes].every((operations) => operations.every(isIdle))) return [];
   const pruning = pruneStages(id, prunes, entries);
   const unwritable = all.filter(({ change }) => change.action === 'failed');
   return [

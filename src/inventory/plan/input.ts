@@ -46,7 +46,7 @@ export async function resolveInput(
   const gated = hooks.length > 0 || graph.size > 0 || members.some(({ order }) => order?.wave);
   const link = (object: Wanted): Wanted => ({
     ...object,
-    order: { ...object.order, dependsOn: graph.get(keyOf(object.ref)) },
+    order: { wave: object.order?.wave, dependsOn: graph.get(keyOf(object.ref)) },
     storesDigest: isJob(object.ref) || (gated && !holdsValues(object.ref)),
   });
   return {
@@ -63,12 +63,14 @@ function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
   // Helm deletes a hook before it creates it again, so charts count on changing any field of one.
   const replaceable = hook && (holdsValues(placed.ref) || placed.ref.group === RBAC);
   const recreate = word === 'orphan' ? 'Orphan' : word === 'true' || replaceable ? 'Background' : undefined;
+  // In V8, keys that are added after a leading spread give each object its own hidden class, which slows every read.
   return {
-    ...object,
     hook,
     recreate,
     digest: digest(object.manifest),
     order: { wave: waveOf(annotations) || undefined },
+    storesDigest: false,
+    ...object,
   };
 }
 

@@ -34,6 +34,7 @@ const OWN_RIGHTS: Explanation = {
 /** One operation for each dropped entry, in their order. */
 export function planPrunes(input: GuardInput): PruneOperation[] {
   const { observed, dropped } = input;
+  if (dropped.length === 0) return [];
   const candidates = new Map<Entry, PruneCandidate>();
   const stuck = new Map(input.stuck);
   for (const entry of dropped) {

@@ -36,8 +36,7 @@ export async function resolve(
   const catalog = await run.api.discovery.catalog(run.api.client, (cached) =>
     objects.every(({ manifest }) => find(cached, manifest)),
   );
-  const placed = objects.map((object): Placed => {
-    const { manifest } = object;
+  const placed = objects.map(({ manifest, origin, uid }): Placed => {
     const { name, namespace = run.defaultNamespace } = manifest.metadata;
     const served = find(catalog, manifest);
     const endpoint = served ?? guessEndpoint(manifest, namespace, entries);
@@ -45,7 +44,7 @@ export async function resolve(
     const metadata = { ...manifest.metadata, namespace: ref.namespace || undefined };
     // An API that is down is no fault of the input. The object will fail when it is read.
     const unserved = served || catalog.outage(ref.group) ? undefined : whyUnserved(catalog, manifest);
-    return { ...object, ref, given: manifest, manifest: { ...manifest, metadata }, unserved };
+    return { origin, uid, ref, given: manifest, manifest: { ...manifest, metadata }, unserved };
   });
   return { placed, catalog };
 }

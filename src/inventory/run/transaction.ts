@@ -159,7 +159,7 @@ async function carryOut(
     result,
     settled,
     more,
-    progressed: !ledger || differsFromStored(ledger, outcome),
+    progressed: !ledger || (writer.held && differsFromStored(ledger, outcome)),
     lastRunId: ledger?.lastRun?.id,
   };
   if (!writer.held) return pass;
