@@ -3,6 +3,7 @@ import { expect, test, vi } from 'vitest';
 import {
   admin,
   configMap,
+  deployment,
   eventually,
   fiveKinds,
   plane,
@@ -141,7 +142,7 @@ test('drift of one member among many reads that member alone, and a foreign labe
   await controller.settled();
   expect(controller.seen('step').length - steps).toBe(1);
 
-  // This edit comes between the repair and the read that would confirm it.
+  // This edit comes between the repair and the end of its step.
   const edit = () => admin.patch(members[20], { data: { key: 'again' } });
   const race = proxy.rule({ match: { write: true, path: /m20$/ }, times: 1, after: edit });
   await edit();
@@ -152,6 +153,17 @@ test('drift of one member among many reads that member alone, and a foreign labe
   await controller.settled();
   const asked = requests(proxy).filter(({ path }) => path.includes(`${site.ns}/configmaps`));
   expect([...new Set(asked.map(({ path }) => path.split('/').at(-1)))]).toEqual(['m20', 'm30']);
+});
+
+test("the echo of an owner's own writes does not go ahead of the owners that have had no step", async () => {
+  const site = await kind.apart();
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  for (const name of names) await site.create(name);
+  const render = ({ metadata }) => [deployment(metadata.name)];
+  const controller = await testController(plane, site, { render }, { concurrency: 1 });
+  await controller.settled();
+  const first = controller.seen('step').slice(0, names.length);
+  expect(first.map(({ owner }) => owner.name).sort()).toEqual(names);
 });
 
 test('a fight slows down and Ready names the other controller, while other drift is still repaired', async () => {

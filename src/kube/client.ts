@@ -6,6 +6,7 @@ import { ApiError, ConnectionError, hasCode, WriteTimeoutError } from './errors.
 import { LONGEST_WRITE_MS } from './pace.js';
 import { liveReader, type Reader } from './reader.js';
 import type { Request } from './request.js';
+import type { Ref, Stored } from './resource.js';
 import { retryDelay, sleep } from './retry.js';
 import { Transport, type Exchange } from './transport.js';
 import type { Unanswered } from './unanswered.js';
@@ -30,6 +31,8 @@ export interface Scope {
   mask?: (message: string) => string;
   /** Only the operator sets it, to put its cache in front of the API server. */
   wrapReader?: (live: Reader) => Reader;
+  /** Gets each object as a server-side apply has left it. */
+  onApplied?: (ref: Ref, object: Stored) => void;
 }
 
 export const DEFAULT_CONCURRENCY = 32;

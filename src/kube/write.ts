@@ -10,13 +10,13 @@ export const FIELD_MANAGER = 'kube-inventory';
 /** An apply with this resourceVersion creates an absent object, and conflicts with any that exists. */
 export const ONLY_IF_ABSENT = '1';
 
-export function serverSideApply(
+export async function serverSideApply(
   client: Client,
   ref: Ref,
   body: object,
   { dryRun = false, depth = 'metadata' }: { dryRun?: boolean; depth?: Depth } = {},
 ): Promise<Stored> {
-  return client.request({
+  const applied = await client.request<Stored>({
     method: 'PATCH',
     path: objectPath(ref),
     // An apply refuses unknown fields in any case. Validation would only parse the body again, for repeated keys.
@@ -30,6 +30,8 @@ export function serverSideApply(
     accept: depth === 'metadata' ? METADATA_ONLY : undefined,
     body,
   });
+  if (!dryRun) client.scope.onApplied?.(ref, applied);
+  return applied;
 }
 
 /** With `strict`, the server refuses unknown fields, as it does in an apply. */

@@ -69,7 +69,9 @@ export class Report {
 
   /** Asks who the caller is while the run works, so that the answer is there for the history. */
   identify(): void {
-    this.user ??= whoAmI(this.run.api.client.with({ signal: this.run.commitSignal })).then(
+    const { client } = this.run.api;
+    if (client.scope.as !== undefined) this.user ??= Promise.resolve(client.scope.as);
+    this.user ??= whoAmI(client.with({ signal: this.run.commitSignal })).then(
       ({ username }) => username,
       () => undefined,
     );

@@ -27,11 +27,15 @@ interface Followed<I extends Interest> {
 
 /** What a change from `before` to `after` means to an owner. Undefined if nothing. */
 function causeFor(
-  { role }: ObjectInterest,
+  { role, applied }: ObjectInterest,
   before: Revision | undefined,
   after: Revision,
 ): WakeCause | undefined {
-  if (before?.ours !== after.ours) return 'watch';
+  if (before?.ours !== after.ours) {
+    if (after.ours !== applied?.ours) return 'watch';
+    // The step's own write is no drift, so looking at it must not go ahead of other owners' work.
+    return role === 'health' ? 'status' : 'recheck';
+  }
   if (role === 'member' || before.resourceVersion === after.resourceVersion) return undefined;
   return role === 'health' ? 'status' : 'watch';
 }

@@ -1,13 +1,20 @@
+import type { Change } from '../../inventory/result.js';
 import { refTo } from '../../kube/resource.js';
 import { ledgerRef } from '../../ledger/store.js';
-import { keyOf, type Identity } from '../../manifest/identity.js';
+import type { Identity } from '../../manifest/identity.js';
 import { SERVICE_ACCOUNTS } from './account.js';
 import { memberNamespaceOf, type ReconcileContext } from './context.js';
+import { isRepair } from './fights.js';
 import type { Interests, ObjectInterest } from './loop-link.js';
 import type { MemberRef } from './members.js';
 import type { Settings } from './options.js';
-import type { Revision } from './revision.js';
 import type { StepResult } from './step-result.js';
+
+/**
+ * Up to this many members, the watch event of a repair causes another step, which leaves the owner at rest.
+ * With more, that step would double the cost of the repair.
+ */
+const FEW_MEMBERS = 50;
 
 export const statusUsesMembers = ({ options, handle }: ReconcileContext): boolean =>
   handle.alive && options.status !== undefined && options.statusReadsMembers !== false;
@@ -18,13 +25,26 @@ export function interestsOf(
   { wait, serviceAccountName }: Settings,
   { reason, sources = [] }: StepResult,
   members: readonly MemberRef[],
-  repaired: ReadonlyMap<string, Revision>,
 ): Interests {
   const { reads, state, handle } = context;
-  const interestIn = (object: Identity, role: ObjectInterest['role']): ObjectInterest => {
-    const { group, kind, namespace, name } = object;
-    const seen = (role === 'member' ? repaired.get(keyOf(object)) : undefined) ?? reads.revisionOf(object);
-    return { group, kind, namespace, name, role, seen, pausedUntil: state.fights.pausedUntil(object) };
+  const interestIn = (
+    object: Identity & { change?: Change },
+    role: ObjectInterest['role'],
+  ): ObjectInterest => {
+    const { group, kind, namespace, name, change } = object;
+    const applied = reads.appliedRevisionOf(object);
+    const isSettled = role === 'member' && members.length > FEW_MEMBERS && change && isRepair(change);
+    const seen = (isSettled ? applied : undefined) ?? reads.revisionOf(object);
+    return {
+      group,
+      kind,
+      namespace,
+      name,
+      role,
+      seen,
+      applied,
+      pausedUntil: state.fights.pausedUntil(object),
+    };
   };
   const followsAll = (handle.alive && wait === true) || statusUsesMembers(context);
   const isUnserved = ({ change }: MemberRef): boolean =>

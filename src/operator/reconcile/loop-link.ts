@@ -11,6 +11,8 @@ export interface ObjectInterest extends Identity {
   role: 'member' | 'health' | 'source' | 'proof';
   /** As the step read it. Absent if it did not. */
   seen?: Revision;
+  /** As the step's own apply left it. */
+  applied?: Revision;
   /** Until this time on the monotonic clock, a change does not wake the owner yet. */
   pausedUntil?: number;
   /** All objects of this use are in one namespace, so a watch there is enough. */

@@ -16,6 +16,7 @@ export interface ReadObject {
  */
 export class ReadLog {
   private readonly seen = new Map<string, ReadObject>();
+  private readonly applied = new Map<string, Revision>();
   private known = new Map<string, ReadObject>();
   private oldest: number = performance.now();
 
@@ -34,6 +35,16 @@ export class ReadLog {
     },
     pages: (query) => this.pages(live, query),
   });
+
+  /** For `Scope.onApplied`. */
+  readonly noteApplied = (identity: Identity, { metadata }: Stored): void => {
+    this.applied.set(keyOf(identity), revisionOf(metadata));
+  };
+
+  /** Undefined if the step did not apply it. */
+  appliedRevisionOf(identity: Identity): Revision | undefined {
+    return this.applied.get(keyOf(identity));
+  }
 
   /** From now on these objects cost no request. */
   answerWith(objects: readonly ReadObject[], readAt: number): void {

@@ -36,7 +36,8 @@ export function createReconciler<O = Owner>(cluster: Cluster, options: Reconcile
     const attempt = (signal: AbortSignal): Promise<Partial<Outcome>> => {
       signal.throwIfAborted();
       const [connection, reads] = [connectionOf(cluster), new ReadLog()];
-      const api = { ...connection, client: connection.client.with({ signal, wrapReader: reads.wrap }) };
+      const client = connection.client.with({ signal, wrapReader: reads.wrap, onApplied: reads.noteApplied });
+      const api = { ...connection, client };
       const shared = { options: options as ReconcilerOptions, cache, state, loop, id, warn };
       return stepFor(ownerId, { ...shared, api, reads, signal, startedAt: performance.now() }, parent);
     };

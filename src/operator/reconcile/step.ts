@@ -10,7 +10,6 @@ import { interestsOf, statusUsesMembers } from './interests.js';
 import { membersAfter, readMembers, type MemberRef } from './members.js';
 import type { Member, Settings } from './options.js';
 import type { Outcome } from './outcome.js';
-import { confirmRepairs } from './repairs.js';
 import { reportStep, type StepReport } from './report.js';
 import { rememberIfResting, resyncFromWatches } from './resync.js';
 import { intervalOf } from './settings.js';
@@ -28,8 +27,7 @@ export async function liveStep(context: ReconcileContext, parent?: AbortSignal):
   const entries = acted.ledger?.snapshot?.entries;
   const refs = acted.ledger && membersAfter(entries, acted.result.changes);
   const { result, members } = await withMembers(context, settings, explained(context, acted.result), refs);
-  const repaired = await confirmRepairs(context, settings.serviceAccountName, result.changes, entries);
-  const interests = refs && interestsOf(context, settings, result, result.done ? [] : refs, repaired);
+  const interests = refs && interestsOf(context, settings, result, result.done ? [] : refs);
   state.interests = interests ?? state.interests;
   if (interests) rememberIntactMembers(context, settings, result, interests);
 
