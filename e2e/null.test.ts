@@ -8,12 +8,15 @@ import {
   inventory,
   kubectl,
   manifestFile,
+  plane,
   secret,
   succeed,
   testProxy,
   type Json,
 } from './support/index.js';
+import { recentKubectl } from './support/tools.js';
 
+const kubectlProgram = recentKubectl();
 const { crd, instance } = customKind();
 await admin.create(crd);
 
@@ -79,7 +82,9 @@ async function outcome(steps: Json[], apply: (flags: string[]) => Promise<unknow
 describe.concurrent('null means what it means to kubectl apply', () => {
   test.for(Object.keys(cases))('%s', async (name) => {
     const [theirs, ours] = await Promise.all([
-      outcome(cases[name], (flags) => succeed(kubectl(['apply', '--validate=false', ...flags]))),
+      outcome(cases[name], (flags) =>
+        succeed(plane.run(kubectlProgram, ['apply', '--validate=false', ...flags])),
+      ),
       outcome(cases[name], (flags) => succeed(inventory(['apply', 'web', ...flags]))),
     ]);
     expect(ours).toEqual(theirs);

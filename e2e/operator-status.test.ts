@@ -95,7 +95,7 @@ test('an own field that the schema refuses does not keep Ready from being writte
   });
   const owner = await strict.create('w');
   const { warnings } = await reconciler({ status: () => ({ fields: { url: 1 } }) })(owner);
-  expect(warnings).toEqual([expect.stringContaining('status.url')]);
+  expect(warnings).toEqual([expect.stringContaining('url in body must be of type string')]);
   expect(readyOf(await admin.get(owner)).reason).toBe('Applied');
 });
 

@@ -67,6 +67,14 @@ export function helmProgram(major: 3 | 4): string {
   return onPath ?? join(install(`helm-${major}`, [`kubernetes-helm=${major}`], alternative), 'helm');
 }
 
+/** A kubectl of 1.34 or later. When kubectl 1.29 creates an object, it sends a null as it is. */
+export function recentKubectl(): string {
+  const minor = Number(/v1\.(\d+)/.exec(versionOf('kubectl', clients.kubectl) ?? '')?.[1]);
+  return minor >= 34
+    ? 'kubectl'
+    : join(install('kubectl-1.34', ['kubernetes-client=1.34'], 'put kubectl 1.34 on PATH'), 'kubectl');
+}
+
 /** A shell that the completion scripts are tested in. */
 export function shellProgram(name: 'zsh' | 'fish'): string {
   return versionOf(name, '--version')

@@ -5,6 +5,7 @@ import { InputError } from '../../manifest/errors.js';
 import { describe, keyOf, RBAC } from '../../manifest/identity.js';
 import type { Normalized } from '../../manifest/normalize.js';
 import { healthAnnotationProblems } from '../health/when.js';
+import { withExplicitEmptyDirs } from '../member/empty-dirs.js';
 import { hookOf, hookProblems, isJob, isRunnable } from '../member/hooks.js';
 import { dependenciesOf, waveOf, waveProblems } from '../member/order-annotations.js';
 import type { Run } from '../run/run.js';
@@ -71,6 +72,7 @@ function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
     order: { wave: waveOf(annotations) || undefined },
     storesDigest: false,
     ...object,
+    manifest: withExplicitEmptyDirs(object.ref, object.manifest),
   };
 }
 
