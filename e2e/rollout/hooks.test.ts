@@ -48,8 +48,9 @@ test('hooks run around a rollout, and not around an unchanged apply or a repair'
   const hooks = ['pre-install', 'post-install', 'pre-upgrade', 'post-upgrade'].map((event) =>
     hook(event, event),
   );
-  await site.web.apply([settings('a'), ...hooks]);
+  const { changes } = await site.web.apply([settings('a'), ...hooks]);
   expect(kubelet.order()).toEqual(['pre-install', 'post-install']);
+  expect(changes.map(({ name }) => name)).toEqual(['pre-install', 'a', 'post-install']);
   expect(namesSent(site.proxy, 'PATCH')).toEqual(['pre-install', 'a', 'post-install']);
 
   site.proxy.reset();

@@ -98,11 +98,11 @@ export function applyTransaction(run: Run, decisions: ApplyDecisions, detail: Dr
   const [prunedFirst, prunedLast] = terms.pruneFirst ? [prunes, []] : [[], prunes];
   return {
     operations: [
-      ...cleanups,
       ...writes.pre,
       ...prunedFirst,
       ...ordered,
       ...writes.post,
+      ...cleanups,
       ...prunedLast,
       ...unpruned,
     ],

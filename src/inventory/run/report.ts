@@ -59,11 +59,16 @@ export class Report {
   /** Takes in how a pass ended, and gives the result of the run so far. */
   endPass(pass: readonly Settled[], error?: string): Result {
     const current = new Map(pass.map((settled) => [rowOf(settled), this.latest(settled)]));
-    const earlier = [...this.rows.keys()].flatMap((row) => {
-      const change = current.has(row) ? undefined : this.written.get(row);
-      return change ? [[row, change] as const] : [];
-    });
-    this.rows = new Map([...earlier, ...current]);
+    // What only an earlier pass wrote, such as a hook, stays behind the row that it followed.
+    const earlier = new Map<string | undefined, [string, Change][]>();
+    let previous: string | undefined;
+    for (const row of this.rows.keys()) {
+      const change = this.written.get(row);
+      if (current.has(row)) previous = row;
+      else if (change && !earlier.get(previous)?.push([row, change])) earlier.set(previous, [[row, change]]);
+    }
+    const after = (row?: string): [string, Change][] => earlier.get(row) ?? [];
+    this.rows = new Map([...after(), ...[...current].flatMap((pair) => [pair, ...after(pair[0])])]);
     return resultOf(this.run, [...this.rows.values()], error);
   }
 
