@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import type { Admin, Json } from '../support/admin.js';
 import { startKubelet } from '../support/kubelet.js';
-import { ledgerOf, namespaceObject } from '../support/objects.js';
+import { job, ledgerOf, namespaceObject } from '../support/objects.js';
 import { succeed } from '../support/process.js';
 import { startProxy, type Proxy } from '../support/proxy.js';
 import { withControlPlane } from '../support/script.js';
-import { identity, readVersion, type Version } from './manifests.js';
+import { identity, isHook, readVersion, type Version } from './manifests.js';
 
 export type Installation = Awaited<ReturnType<typeof installationOf>>;
 
@@ -71,13 +71,18 @@ async function installationOf(folder: string, admin: Admin, proxy: Proxy) {
   return { admin, older, newer, apply, live, recorded, moveTo, remove };
 }
 
+/** Only these are played. A webhook's pod that looked ready would get requests, and a TTL would remove a member. */
+async function isOfHook(admin: Admin, { metadata: { namespace, labels } }: Json) {
+  const owner = labels?.['job-name'] && (await admin.get(job(labels['job-name'], namespace)));
+  return Boolean(owner && isHook(owner));
+}
+
 /** Each check has a control plane of its own, so that what a failed one leaves cannot fail the next. */
 export function withInstallation(folder: string, check: (installation: Installation) => Promise<void>) {
   return withControlPlane(async (plane) => {
     const proxy = await startProxy(plane);
-    // Only the pods that end are played. A webhook's pod that looked ready would get requests.
     const kubelet = await startKubelet(plane, {
-      script: ({ spec }) => (spec.restartPolicy === 'Always' ? 'hang' : 'ok'),
+      script: async (pod) => ((await isOfHook(plane.admin, pod)) ? 'ok' : 'hang'),
     });
     try {
       await check(await installationOf(folder, plane.admin, proxy));

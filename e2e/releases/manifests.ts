@@ -13,6 +13,8 @@ export interface Version {
 const flatten = (document: Json): Json[] =>
   Array.isArray(document.items) ? document.items.flatMap(flatten) : [document];
 
+export const isHook = ({ metadata }: Json) => metadata.annotations?.['helm.sh/hook'] !== undefined;
+
 /** Read without the product's parser, which is among the things being checked. */
 export function readVersion(folder: string, namespace: string): Version {
   const objects = readdirSync(folder, { recursive: true, encoding: 'utf8' })
@@ -21,7 +23,6 @@ export function readVersion(folder: string, namespace: string): Version {
     .filter(Boolean)
     .flatMap(flatten)
     .map((object) => ({ ...object, metadata: { namespace, ...object.metadata } }));
-  const isHook = ({ metadata }: Json) => metadata.annotations?.['helm.sh/hook'] !== undefined;
   return { folder, objects: objects.filter((object) => !isHook(object)), hooks: objects.filter(isHook) };
 }
 
