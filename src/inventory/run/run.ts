@@ -79,7 +79,10 @@ export async function withRun(
     };
     const { id, owner, ownerReferences, impersonate } = target;
     const { waits = true, retriesHooks = true, defaultNamespace = id.namespace } = target;
-    const writeSignal = delayed(signal, () => WRITE_GRACE_MS);
+    // Once the run has ended, a timer would only keep all that it has read in memory.
+    let ended = false;
+    const withGrace = (graceMs: () => number): AbortSignal => delayed(signal, () => (ended ? 0 : graceMs()));
+    const writeSignal = withGrace(() => WRITE_GRACE_MS);
     const pace = new Pace();
     const run: Run = {
       ...{ id, owner, ownerReferences, waits, retriesHooks, defaultNamespace, wording },
@@ -87,7 +90,7 @@ export async function withRun(
       api: { discovery, client: client.with({ writeSignal, as: impersonate, warn, mask }) },
       ledgers: client,
       // A renewal may be under way, and the commit comes after it.
-      commitSignal: delayed(signal, () => COMMIT_GRACE_MS + 2 * pace.writeMs),
+      commitSignal: withGrace(() => COMMIT_GRACE_MS + 2 * pace.writeMs),
     };
 
     let result: Result;
@@ -99,6 +102,8 @@ export async function withRun(
         { inventory: id, ok: false, changes: [], error: messageOf(cause) },
         { cause },
       );
+    } finally {
+      ended = true;
     }
     // An async handler may reject on the last event. One that is still at work is not waited for.
     if (handlers.size > 0) await Promise.race([Promise.all(handlers), new Promise(setImmediate)]);
