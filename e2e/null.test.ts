@@ -6,7 +6,6 @@ import {
   customKind,
   deployment,
   inventory,
-  kubectl,
   manifestFile,
   plane,
   secret,
