@@ -60,11 +60,13 @@ export interface RestingStep {
 
 /** The members that the last step had nothing to do for. */
 export interface IntactMembers extends Pick<RestingStep, 'settings' | 'rendering' | 'oldestReadAt'> {
-  members: { interest: ObjectInterest; json: string; depth: Depth }[];
+  members: { interest: ObjectInterest; depth: Depth }[];
+  /** One for each member, as compressed JSON. Uncompressed, they are a third of an idle operator's heap. */
+  objects: string;
   readAt: number;
 }
 
-/** In characters of JSON. */
+/** In characters, as stored. */
 const CACHE_SIZE = 32 * 1024 * 1024;
 
 /** What one reconciler remembers, by owner UID. */

@@ -1,3 +1,4 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { fingerprintOf } from '../../inventory/member/fingerprint.js';
 import type { Change } from '../../inventory/result.js';
 import type { Stored } from '../../kube/resource.js';
@@ -14,6 +15,12 @@ import type { StepResult } from './step-result.js';
 
 /** With more changed members than this, a list is cheaper than reading each. */
 const MOST_CHANGED = 50;
+
+/** A string, because a small Buffer would keep all of zlib's output chunk in memory. */
+const compress = (objects: readonly object[]): string =>
+  deflateRawSync(toJson(objects), { level: 1 }).toString('latin1');
+const decompress = (text: string): Stored[] =>
+  fromJson(inflateRawSync(Buffer.from(text, 'latin1')).toString()) as Stored[];
 
 /** No gate, hook or prune is left that could open on the strength of a remembered object. */
 const leavesNoWrite = ({ action, reason, hook }: Change): boolean =>
@@ -39,27 +46,24 @@ export function rememberIntactMembers(
       .map(identityOfChange)
       .map(keyOf),
   );
-  const members = objects.flatMap((interest): IntactMembers['members'] => {
+  const kept = objects.flatMap((interest) => {
     if (interest.role !== 'member' && interest.role !== 'health') return [];
     const { object, depth } = reads.readOf(interest) ?? {};
     if (!object || !intact.has(keyOf(interest))) return [];
     // Only an interest in its health follows more of it than our own fields.
     const whole = depth === 'whole' && interest.role === 'health';
-    return [
-      {
-        interest,
-        depth: whole ? 'whole' : 'metadata',
-        json: toJson(whole ? object : { metadata: object.metadata }),
-      },
-    ];
+    const member = { interest, depth: whole ? 'whole' : 'metadata' } as const;
+    return [{ member, object: whole ? object : { metadata: object.metadata } }];
   });
-  const basis = { settings: hashSettings(context.owner, settings), rendering: rendering.digest };
-  const size = members.reduce((sum, { json }) => sum + json.length, 1);
-  cache.intactMembers.set(
-    handle.id.uid,
-    { ...basis, members, readAt, oldestReadAt: reads.oldestReadAt },
-    { size },
-  );
+  const remembered: IntactMembers = {
+    settings: hashSettings(context.owner, settings),
+    rendering: rendering.digest,
+    members: kept.map(({ member }) => member),
+    objects: compress(kept.map(({ object }) => object)),
+    readAt,
+    oldestReadAt: reads.oldestReadAt,
+  };
+  cache.intactMembers.set(handle.id.uid, remembered, { size: remembered.objects.length });
 }
 
 /**
@@ -76,10 +80,12 @@ export function recallIntactMembers(
   if (!loop || last?.rendering !== renderDigest || last.settings !== hashSettings(owner, settings)) return;
   if (!entries || performance.now() - last.oldestReadAt >= trustedForMs(settings)) return;
 
-  const known = last.members.flatMap(({ interest, depth, json }) => {
+  const objects = decompress(last.objects);
+  const known = last.members.flatMap(({ interest, depth }, index) => {
     const entry = entries.get(keyOf(interest));
-    if (!entry || entry.phase || !loop.unchanged({ objects: [interest], readAt: last.readAt })) return [];
-    const object = fromJson(json) as Stored;
+    const object = objects[index];
+    if (!object || !entry || entry.phase) return [];
+    if (!loop.unchanged({ objects: [interest], readAt: last.readAt })) return [];
     const asRecorded =
       entry.uid === object.metadata.uid && entry.fingerprint === fingerprintOf(object.metadata);
     return asRecorded ? [{ identity: interest, object, depth }] : [];

@@ -1,12 +1,13 @@
 import { fingerprintOf } from '../../inventory/member/fingerprint.js';
 import type { Metadata } from '../../kube/resource.js';
 import { MARKS } from '../../manifest/annotations.js';
+import { hashJson } from './intent.js';
 
 /** One state of an object, in the two degrees of detail that a watch compares. */
 export interface Revision {
   /** It changes with every write. */
   resourceVersion: string;
-  /** It changes with drift or a deletion, and not with a status update or another manager's own fields. */
+  /** A hash that changes with drift or a deletion, and not with a status update or another manager's own fields. */
   ours: string;
 }
 
@@ -16,5 +17,5 @@ export function revisionOf(metadata: Metadata | undefined): Revision {
   if (!metadata) return ABSENT;
   const { resourceVersion, uid, deletionTimestamp, annotations } = metadata;
   const marks = MARKS.map((mark) => annotations?.[mark]);
-  return { resourceVersion, ours: [uid, deletionTimestamp, fingerprintOf(metadata), ...marks].join(' ') };
+  return { resourceVersion, ours: hashJson([uid, deletionTimestamp, fingerprintOf(metadata), marks]) };
 }
