@@ -38,8 +38,12 @@ async function prepareOwners(plane: Plane, total: number) {
   await concurrently(owners, (owner) => admin.create(owner));
 
   const program = await buildProgram(readFileSync(new URL('owners-operator.ts', import.meta.url), 'utf8'));
-  const start = (access: Access, intervalMs: number) =>
-    runUntilApplied(access, [program, `${group}/v1`, ledgerNamespace, String(intervalMs)], total);
+  const start = (access: Access, intervalMs: number, nodeFlags: string[] = []) =>
+    runUntilApplied(
+      access,
+      [...nodeFlags, program, `${group}/v1`, ledgerNamespace, String(intervalMs)],
+      total,
+    );
   await (await start(plane, HOUR_MS)).kill();
   await quiet(admin);
   return { owners, start };
@@ -104,23 +108,28 @@ async function resync(plane: Plane): Promise<string> {
 /** Measured after a restart, because only a step that finds nothing to do fills the cache. */
 async function atRest(plane: Plane): Promise<string> {
   const { owners, start } = await prepareOwners(plane, ownerCount);
-  let operator;
-  const toChecked = await seconds(async () => (operator = await start(plane, HOUR_MS)));
-  try {
-    await quiet(plane.admin);
-    const members = owners.map(({ metadata }) => configMap(`${metadata.name}-0`, metadata.namespace));
-    const drift = await driftRow(plane.admin, members);
-    const { bytes, peakBytes } = await operator.figures();
-    return table(
-      [`${count(ownerCount)} owners of 10 members`, 'measured'],
-      [
+  const members = owners.map(({ metadata }) => configMap(`${metadata.name}-0`, metadata.namespace));
+  const measure = async (nodeFlags: string[]) => {
+    let operator;
+    const toChecked = await seconds(async () => (operator = await start(plane, HOUR_MS, nodeFlags)));
+    try {
+      await quiet(plane.admin);
+      const drift = await driftRow(plane.admin, members);
+      const { bytes, peakBytes } = await operator.figures();
+      return [
         ['from a restart until all are checked', duration(toChecked)],
         ['memory at rest', megabytes(bytes)],
         ['peak memory', megabytes(peakBytes)],
         drift,
-      ],
-    );
-  } finally {
-    await operator.kill();
-  }
+      ];
+    } finally {
+      await operator.kill();
+    }
+  };
+  // V8 collects garbage less often where the heap may grow large, so the limit changes the memory in use.
+  const [unlimited, limited] = [await measure([]), await measure(['--max-old-space-size=1024'])];
+  return table(
+    [`${count(ownerCount)} owners of 10 members`, "Node's default heap", 'heap limited to 1 GiB'],
+    unlimited.map((row, at) => [...row, limited[at][1]]),
+  );
 }
