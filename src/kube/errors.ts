@@ -1,4 +1,5 @@
 import { isJsonObject } from '../manifest/object.js';
+import { withoutNodeAdvice } from './trust.js';
 
 interface Cause {
   reason?: string;
@@ -55,7 +56,8 @@ export class ConnectionError extends Error {
   readonly code: string | undefined;
 
   constructor(server: string, cause: NodeJS.ErrnoException) {
-    super(`cannot reach the cluster at ${server}: ${cause.message || cause.code || 'no answer'}`, { cause });
+    const reason = withoutNodeAdvice(cause.message) || cause.code || 'no answer';
+    super(`cannot reach the cluster at ${server}: ${reason}`, { cause });
     this.code = cause.code;
   }
 }

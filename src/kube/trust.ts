@@ -16,6 +16,9 @@ const UNKNOWN_AUTHORITY =
 export const isUnknownAuthority = ({ code }: { code?: string }): boolean =>
   UNKNOWN_AUTHORITY.test(code ?? '');
 
+/** Node 24 suggests `--use-system-ca`, which has no effect on a connection that is given its authorities. */
+export const withoutNodeAdvice = (message: string): string => message.replace(/; [^;]*--use-system-ca/, '');
+
 /** The authorities that kubectl trusts when it is given none, and Node's. By itself Node reads only its own list. */
 export function systemCertificates(): string[] {
   const { SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS } = process.env;

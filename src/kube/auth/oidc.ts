@@ -5,7 +5,7 @@ import { json } from 'node:stream/consumers';
 import { messageOf } from '../../manifest/errors.js';
 import { textAt, valueAt } from '../../manifest/object.js';
 import { proxyFor } from '../proxy-env.js';
-import { systemCertificates } from '../trust.js';
+import { systemCertificates, withoutNodeAdvice } from '../trust.js';
 import { tunnelAgent } from '../tunnel.js';
 import type { Credential, ProviderConfig, UserEntry } from './entries.js';
 
@@ -19,7 +19,7 @@ export async function oidcCredential(
 ): Promise<Credential> {
   if (expiryOf(config['id-token']) <= Date.now()) {
     const tokens = await refresh(config).catch((error: unknown) => {
-      const cause = `its OIDC id-token has expired and cannot be refreshed: ${messageOf(error)}`;
+      const cause = `its OIDC id-token has expired and cannot be refreshed: ${withoutNodeAdvice(messageOf(error))}`;
       throw new Error(`${cause}; log in again`, { cause: error });
     });
     Object.assign(config, tokens);
