@@ -19,6 +19,9 @@ export interface KubeletOptions {
 
 const imagesOf = (pod: Json): string[] => pod.spec.containers.map(({ image }: Json) => image);
 
+/** A pod starts again when its images change. */
+const keyOf = (pod: Json): string => [pod.metadata.uid, ...imagesOf(pod)].join(' ');
+
 /** `app:fail` and `app:fail-2` both fail. Any tag that names no script is `ok`. */
 const scriptOfTag = (pod: Json): Script =>
   SCRIPTS.find((word) => imagesOf(pod).some((image) => new RegExp(`:${word}(-|$)`).test(image))) ?? 'ok';
@@ -32,11 +35,12 @@ export async function startKubelet(
   const stopping = new AbortController();
   const { signal } = stopping;
   const seen = new Set<string>();
+  const overruled = new Set<string>();
+  const firstWrites = new Map<string, Promise<void>>();
   const errors: unknown[] = [];
   const started: { name: string; pod: Json; script: Script }[] = [];
 
-  /** Writes a pod's status now, as to end one that hangs. */
-  async function play(pod: Json, played: Script) {
+  async function writeStatus(pod: Json, played: Script) {
     const patch = { metadata: { uid: pod.metadata.uid }, status: podStatus(pod, played) };
     await eventually(() =>
       admin.patch({ ...pod, apiVersion: 'v1', kind: 'Pod' }, patch, 'status').catch((error) => {
@@ -46,15 +50,23 @@ export async function startKubelet(
     );
   }
 
+  /** Writes a pod's status now, as to end one that hangs. The status that it starts with never overwrites this. */
+  async function play(pod: Json, played: Script) {
+    overruled.add(keyOf(pod));
+    await firstWrites.get(keyOf(pod));
+    await writeStatus(pod, played);
+  }
+
   async function start(pod: Json) {
-    const key = [pod.metadata.uid, ...imagesOf(pod)].join(' ');
+    const key = keyOf(pod);
     const over = pod.metadata.deletionTimestamp || ['Succeeded', 'Failed'].includes(pod.status.phase);
     if (over || seen.has(key)) return;
     seen.add(key);
     const played = (await script?.(pod)) || scriptOfTag(pod);
     if (signal.aborted) return;
     started.push({ name: pod.metadata.labels?.['job-name'] ?? pod.metadata.name, pod, script: played });
-    await play(pod, played);
+    if (!overruled.has(key)) firstWrites.set(key, writeStatus(pod, played));
+    await firstWrites.get(key);
   }
 
   const url = `${server}/api/v1${namespace ? `/namespaces/${namespace}` : ''}/pods?watch=true`;
