@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { contentsOf } from '../legacy/checks.js';
+import { contentsOf } from '../migrate/legacy/checks.js';
 import type { Json } from '../support/admin.js';
 import type { Plane } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';

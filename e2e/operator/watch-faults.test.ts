@@ -1,0 +1,106 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { expect, onTestFinished, test } from 'vitest';
+import { accessTo, configMap, eventually, ownPlane, testProxy } from '../support/index.js';
+import { ownerKind, testController } from '../support/operator-library.js';
+import { reaches } from '../support/operator.js';
+
+const plane = await ownPlane();
+const { admin } = plane;
+
+/** Owners at rest behind a proxy. `change` does what only a watch can reveal, and `caughtUp` waits for its effect. */
+async function atRest(through = async (access) => access) {
+  const kind = await ownerKind(admin);
+  const proxy = await testProxy(plane);
+  const controller = await testController(await through(proxy), kind);
+  const owners = {};
+  for (const name of ['edited', 'deleted', 'drifted']) {
+    owners[name] = await reaches(admin, await kind.create(name), 'Applied');
+  }
+  await controller.settled();
+  const change = async () => {
+    await admin.patch(owners.edited, { spec: { size: 2 } });
+    await admin.delete(owners.deleted);
+    await admin.delete(configMap('drifted', kind.ns));
+    await kind.create('new');
+  };
+  const caughtUp = () =>
+    eventually(
+      async () => {
+        const members = (await admin.list('v1', 'ConfigMap', kind.ns)).filter(({ data }) => data.size);
+        const sizes = Object.fromEntries(members.map(({ metadata, data }) => [metadata.name, data.size]));
+        expect(sizes).toEqual({ edited: '2', drifted: '1', new: '1' });
+      },
+      { timeoutMs: 100_000 },
+    );
+  return { proxy, controller, change, caughtUp };
+}
+
+const isOwnerList = ({ path, watch }) => path.endsWith('/widgets') && !watch;
+
+test('a dropped watch goes on from where it was, with no new list', async () => {
+  const { proxy, change, caughtUp } = await atRest();
+  proxy.reset();
+  const dropping = proxy.rule({ match: { watch: true }, fault: 'drop' });
+  proxy.disconnect();
+  await change();
+  await eventually(() => dropping.hits >= 4);
+  dropping.remove();
+  await caughtUp();
+  expect(proxy.seen(isOwnerList)).toEqual([]);
+});
+
+const expired = { type: 'ERROR', object: { kind: 'Status', code: 410, reason: 'Expired' } };
+
+test.each([
+  ['as its status', { status: 410 }],
+  ['inside the stream', { status: 200, body: `${JSON.stringify(expired)}\n` }],
+])('nothing is missed when a watch gets 410 %s', async (_, respond) => {
+  const { proxy, change, caughtUp } = await atRest();
+  let changed;
+  proxy.reset();
+  proxy.rule({ match: { watch: true }, times: 2, before: () => (changed ??= change()), respond });
+  proxy.disconnect();
+  await caughtUp();
+  expect(proxy.seen(isOwnerList)).toHaveLength(1);
+});
+
+test('a watch that is never answered is replaced', async () => {
+  const { proxy, change, caughtUp } = await atRest();
+  const silence = proxy.rule({ match: { watch: true }, times: 2, fault: 'hang' });
+  proxy.disconnect();
+  await eventually(() => silence.hits === 2);
+  await change();
+  await caughtUp();
+});
+
+test('when every open connection dies silently, the controller goes on with new ones', async () => {
+  const sockets = [];
+  const relay = async ({ url, kubeConfig }) => {
+    const server = createServer((near) => {
+      const far = connect(new URL(url).port, '127.0.0.1');
+      for (const socket of [near, far]) sockets.push(socket.on('error', () => {}));
+      near.pipe(far).pipe(near);
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void (server.close(), sockets.forEach((socket) => socket.destroy())));
+    const cluster = {
+      ...kubeConfig.getCurrentCluster(),
+      server: `https://127.0.0.1:${server.address().port}`,
+    };
+    return accessTo(cluster, kubeConfig.getCurrentUser());
+  };
+  const { controller, change, caughtUp } = await atRest(relay);
+  // A busy moment leaves many idle connections behind, and each of them dies too.
+  await Promise.all(Array.from({ length: 16 }, () => controller.cluster.list({ namespace: 'default' })));
+  for (const socket of sockets) socket.unpipe();
+  await change();
+  await caughtUp();
+});
+
+test('a controller outlives a restart of the API server', async () => {
+  const { controller, change, caughtUp } = await atRest();
+  await plane.restartApiServer(() => eventually(() => controller.seen('warning').length > 0));
+  await change();
+  await caughtUp();
+});
