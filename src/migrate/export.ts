@@ -1,6 +1,6 @@
 import { isRunnable } from '../inventory/member/hooks.js';
 import { markedBy } from '../inventory/member/mark.js';
-import { readSchema } from '../inventory/observe/schema.js';
+import { readSchema } from '../inventory/merge/schema.js';
 import type { InventoryEvent, ReadOptions } from '../inventory/options.js';
 import { objectId } from '../inventory/result.js';
 import { withConnection } from '../inventory/run/run.js';

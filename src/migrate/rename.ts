@@ -1,8 +1,8 @@
 import type { AdoptOptions } from '../inventory/options.js';
 import type { Result } from '../inventory/result.js';
 import type { Run } from '../inventory/run/run.js';
-import { transact } from '../inventory/run/transaction.js';
-import { readUnlockedLedger } from '../inventory/run/unlocked-ledger.js';
+import { transact } from '../inventory/execute/transaction.js';
+import { readUnlockedLedger } from '../inventory/execute/unlocked-ledger.js';
 import { checkedId, nameOf } from '../ledger/format.js';
 import { readLedger, type Snapshot } from '../ledger/store.js';
 import { InputError, messageOf, RefusalError } from '../manifest/errors.js';

@@ -7,8 +7,8 @@ import {
   repeatedIn,
   subtract,
   type FieldSet,
-} from '../inventory/member/field-set.js';
-import { withoutFilledIn } from '../inventory/member/filled-in.js';
+} from '../inventory/merge/field-set.js';
+import { withoutFilledIn } from '../inventory/merge/filled-in.js';
 import { isOurApply } from '../inventory/member/fingerprint.js';
 import { isControlPlane, mainManagerOf } from '../inventory/member/provenance.js';
 import type { ManagedFields, Ref, Stored } from '../kube/resource.js';

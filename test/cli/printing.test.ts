@@ -10,7 +10,7 @@ import { formatResult } from '../../src/cli/print/result.js';
 import { formatHolder, formatSummaries } from '../../src/cli/print/summaries.js';
 import { age } from '../../src/cli/print/table.js';
 import { yamlLines } from '../../src/cli/print/unified.js';
-import { fieldChanges } from '../../src/inventory/member/field-changes.js';
+import { fieldChanges } from '../../src/inventory/merge/field-changes.js';
 
 vi.hoisted(() => (process.env.NO_COLOR = '1'));
 

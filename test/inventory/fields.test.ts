@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { fieldChanges } from '../../src/inventory/member/field-changes.js';
+import { fieldChanges } from '../../src/inventory/merge/field-changes.js';
 import { fingerprintOf } from '../../src/inventory/member/fingerprint.js';
 import { withLiveValues } from '../../src/inventory/member/ignore-fields.js';
 import { spell } from '../../src/inventory/member/spelling.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { applyStages, deleteStages } from '../../src/inventory/plan/order.js';
+import { applyStages, deleteStages } from '../../src/inventory/member/order.js';
 import { planApplies } from '../../src/inventory/plan/apply.js';
 import { digest } from '../../src/manifest/digest.js';
 import { keyOf } from '../../src/manifest/identity.js';

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { runSchedule } from '../../src/inventory/execute/schedule.js';
-import { applyStages, deleteStages } from '../../src/inventory/plan/order.js';
+import { applyStages, deleteStages } from '../../src/inventory/member/order.js';
 import { pruneStages } from '../../src/inventory/plan/schedule.js';
-import { Journal } from '../../src/inventory/run/journal.js';
-import { Report } from '../../src/inventory/run/report.js';
+import { Journal } from '../../src/inventory/execute/journal.js';
+import { Report } from '../../src/inventory/execute/report.js';
 import { assertFits } from '../../src/ledger/capacity.js';
 import { keyOf } from '../../src/manifest/identity.js';
 import { configMap, drops, entryOf, id, kind, viewOf, widget } from './situation.js';

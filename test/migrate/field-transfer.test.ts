@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatManifests } from '../../src/cli/print/manifests.js';
-import { fieldsIn, subtract, unite } from '../../src/inventory/member/field-set.js';
-import { planTransfer, USUAL_MANAGERS } from '../../src/inventory/plan/field-transfer.js';
+import { fieldsIn, subtract, unite } from '../../src/inventory/merge/field-set.js';
+import { planTransfer, USUAL_MANAGERS } from '../../src/inventory/merge/field-transfer.js';
 import { CONFIG_MAPS, refTo } from '../../src/kube/resource.js';
 import { parseManifests } from '../../src/manifest/parse.js';
 

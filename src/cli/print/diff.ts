@@ -1,4 +1,4 @@
-import { sidesOf } from '../../inventory/member/field-changes.js';
+import { sidesOf } from '../../inventory/merge/field-changes.js';
 import type { Action, Change, Result, Skipped } from '../../inventory/result.js';
 import { describe } from '../../manifest/identity.js';
 import type { Format } from '../flags.js';

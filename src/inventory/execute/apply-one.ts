@@ -8,14 +8,14 @@ import { isJob } from '../member/hooks.js';
 import { observe } from '../observe/observe.js';
 import { liveIn, nothingObserved } from '../observe/observed.js';
 import { entryOfWanted, planApply, type ApplyOperation, type ApplyTask } from '../plan/apply.js';
-import { ImmutableError } from '../plan/immutable.js';
+import { ImmutableError } from '../merge/immutable.js';
 import { settled, type Settled } from '../plan/operation.js';
-import type { Wanted } from '../plan/wanted.js';
-import { ExplainedError } from '../run/failure.js';
+import type { Wanted } from '../member/wanted.js';
+import { ExplainedError } from '../failure.js';
 import type { Run } from '../run/run.js';
-import { createObject, createSuccessor } from './create.js';
-import { deleteForRecreate, deleteWanted, type WriteContext } from './recreate.js';
-import { updateObject } from './update.js';
+import { createObject } from '../merge/create.js';
+import { createSuccessor, deleteForRecreate, deleteWanted, type WriteContext } from './recreate.js';
+import { updateObject } from '../merge/update.js';
 
 type WriteTask = Exclude<ApplyTask, { do: 'discard' }>;
 

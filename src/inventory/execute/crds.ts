@@ -3,10 +3,10 @@ import { hasCode } from '../../kube/errors.js';
 import type { Ref } from '../../kube/resource.js';
 import { poll, sleep } from '../../kube/retry.js';
 import { describe } from '../../manifest/identity.js';
-import type { Explanation } from '../run/failure.js';
+import type { Explanation } from '../failure.js';
 import { conditionOf } from '../health/rules.js';
-import { definedBy } from '../plan/resolve.js';
-import type { Wanted } from '../plan/wanted.js';
+import { definedBy } from './resolve.js';
+import type { Wanted } from '../member/wanted.js';
 import { objectId } from '../result.js';
 import type { Run } from '../run/run.js';
 

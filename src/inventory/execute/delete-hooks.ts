@@ -14,8 +14,8 @@ import { digest } from '../../manifest/digest.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { normalize } from '../../manifest/normalize.js';
 import type { ApplyTerms } from '../plan/apply.js';
-import { resolveInput } from '../plan/input.js';
-import type { Wanted } from '../plan/wanted.js';
+import { resolveInput } from './input.js';
+import type { Wanted } from '../member/wanted.js';
 import type { Run } from '../run/run.js';
 
 /** How an apply brings the Secret of the delete hooks up to date. The ledger names the Secret for as long as it may exist. */

@@ -1,13 +1,13 @@
 import type { Ref } from '../../kube/resource.js';
 import { keyOf } from '../../manifest/identity.js';
-import { assess } from '../health/assess.js';
+import { assess } from './assess.js';
 import { isUnfinished } from '../plan/operation.js';
 import type { PruneOperation } from '../plan/prune.js';
 import type { Gate } from '../plan/schedule.js';
-import { waitsFor } from '../plan/waiting.js';
-import type { Wanted, WantedSet } from '../plan/wanted.js';
-import type { Explanation } from '../run/failure.js';
-import type { Journal } from '../run/journal.js';
+import { waitsFor } from '../health/waiting.js';
+import type { Wanted, WantedSet } from '../member/wanted.js';
+import type { Explanation } from '../failure.js';
+import type { Journal } from './journal.js';
 import type { Run } from '../run/run.js';
 
 export interface ClosedGate {

@@ -3,7 +3,7 @@ import { readMany } from '../../kube/read-many.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { liveOf } from '../observe/live.js';
 import type { Present } from '../observe/observed.js';
-import { stillTerminating } from '../plan/waiting.js';
+import { stillTerminating } from '../health/waiting.js';
 import { objectId } from '../result.js';
 import type { Run } from '../run/run.js';
 

@@ -1,4 +1,6 @@
-import { retryOnConflict } from '../../kube/retry.js';
+import { createObject } from '../merge/create.js';
+import type { Written } from '../merge/update.js';
+import { retryOnConflict, sleep } from '../../kube/retry.js';
 import { createIfAbsent, remove } from '../../kube/write.js';
 import type { Entries } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
@@ -10,12 +12,12 @@ import { observeCascade } from '../observe/cascade.js';
 import type { Live } from '../observe/live.js';
 import { observe } from '../observe/observe.js';
 import type { ApplyTerms } from '../plan/apply.js';
-import { isService } from '../plan/immutable.js';
+import { isService } from '../merge/immutable.js';
 import { planPrunes } from '../plan/prune.js';
-import { exceedsQuota, fitsInPlaceOf, withoutHeldAddresses } from '../plan/room.js';
-import { stillTerminating } from '../plan/waiting.js';
-import type { Wanted } from '../plan/wanted.js';
-import { ExplainedError } from '../run/failure.js';
+import { exceedsQuota, fitsInPlaceOf, withoutHeldAddresses } from '../merge/room.js';
+import { stillTerminating } from '../health/waiting.js';
+import type { Wanted } from '../member/wanted.js';
+import { ExplainedError } from '../failure.js';
 import type { Run } from '../run/run.js';
 import { awaitGone } from './gone.js';
 
@@ -118,3 +120,18 @@ const refusal = (isHook: boolean, why: string): ExplainedError =>
     'immutable',
     `${isHook ? 'the hook cannot be deleted to run again' : 'it has an immutable change, and cannot be recreated'}: ${why}`,
   );
+
+const QUOTA_RELEASE_MS = 30_000;
+
+/** For the successor of an object that was just deleted: a controller gives its quota back a moment later. */
+export async function createSuccessor(run: Run, wanted: Wanted, terms: ApplyTerms): Promise<Written> {
+  const until = performance.now() + QUOTA_RELEASE_MS;
+  for (let ms = 50; ; ms *= 2) {
+    try {
+      return await createObject(run, wanted, terms);
+    } catch (error) {
+      if (!exceedsQuota(error) || !run.waits || performance.now() > until) throw error;
+    }
+    await sleep(Math.min(ms, 1000), run.signal);
+  }
+}

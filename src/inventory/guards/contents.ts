@@ -6,7 +6,7 @@ import type { Live } from '../observe/live.js';
 import type { Contained, Observed } from '../observe/observed.js';
 import { contains, isContainer } from '../member/containers.js';
 import { isOpenShiftAccount, isOpenShiftBinding } from '../member/provenance.js';
-import { describeSome } from '../plan/waiting.js';
+import { describeSome } from '../health/waiting.js';
 import type { GuardInput, Objection, PruneCandidate } from './guard.js';
 import type { Survivor } from './owner.js';
 

@@ -3,7 +3,7 @@ import type { Entry } from '../../ledger/entry.js';
 import type { Manifest } from '../../manifest/object.js';
 import type { Live } from '../observe/live.js';
 import type { Observed } from '../observe/observed.js';
-import type { Explanation } from '../run/failure.js';
+import type { Explanation } from '../failure.js';
 
 /** All that decides what becomes of the entries that are no longer wanted. */
 export type GuardInput = Readonly<{

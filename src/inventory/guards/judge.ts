@@ -1,6 +1,6 @@
 import { nameOf } from '../../ledger/format.js';
 import { liveIn, readOf } from '../observe/observed.js';
-import { declaredOwners } from '../plan/owner-references.js';
+import { declaredOwners } from '../member/owner-references.js';
 import { applied } from './applied.js';
 import { contents } from './contents.js';
 import type { GuardInput, Objection, PruneCandidate } from './guard.js';

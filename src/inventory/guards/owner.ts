@@ -1,7 +1,7 @@
 import type { Ref } from '../../kube/resource.js';
 import { liveIn, type Observed } from '../observe/observed.js';
 import { containersOf } from '../member/containers.js';
-import { describeSome } from '../plan/waiting.js';
+import { describeSome } from '../health/waiting.js';
 import type { Objection, PruneCandidate } from './guard.js';
 
 /** An object that must outlive the run. */

@@ -4,7 +4,7 @@ import { withRemedy, type Wording } from '../../messages/remedy.js';
 import { isJob } from '../member/hooks.js';
 import { releaseCommand } from '../member/spelling.js';
 import { ownershipOf, type Observed } from '../observe/observed.js';
-import { failureOf } from '../run/failure.js';
+import { failureOf } from '../failure.js';
 import type { Examined } from './examine.js';
 import type { EntryStatus } from './listing.js';
 

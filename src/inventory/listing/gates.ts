@@ -1,7 +1,7 @@
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { listSome } from '../../messages/list.js';
-import { waitsFor } from '../plan/waiting.js';
+import { waitsFor } from '../health/waiting.js';
 
 const NAMED = 3;
 

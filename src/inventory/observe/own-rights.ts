@@ -5,7 +5,7 @@ import { refTo, type Ref, type Stored } from '../../kube/resource.js';
 import { ledgerRef } from '../../ledger/store.js';
 import { keyOf, RBAC } from '../../manifest/identity.js';
 import { isJsonObject, valueAt } from '../../manifest/object.js';
-import { tierOf } from '../plan/order.js';
+import { tierOf } from '../member/order.js';
 import type { Run } from '../run/run.js';
 
 /** A role that the caller may hold, and the members whose deletion would take it away. */

@@ -2,7 +2,7 @@ import type { Ref } from '../../kube/resource.js';
 import type { Entry } from '../../ledger/entry.js';
 import { nameOf } from '../../ledger/format.js';
 import { describe } from '../../manifest/identity.js';
-import { failureOf } from '../run/failure.js';
+import { failureOf } from '../failure.js';
 import type { Live } from '../observe/live.js';
 import { readOf, type Observed } from '../observe/observed.js';
 import { claim, type Refusal } from './claim.js';

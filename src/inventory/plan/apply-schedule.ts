@@ -5,7 +5,7 @@ import type { ApplyOptions } from '../options.js';
 import type { Operation } from './operation.js';
 import type { PruneOperation } from './prune.js';
 import { gateStage, hookStages, memberStages, pruneStages, refsOf, type Stage } from './schedule.js';
-import type { WantedSet } from './wanted.js';
+import type { WantedSet } from '../member/wanted.js';
 import type { Writes } from './writes.js';
 
 export interface ApplyPlan {

@@ -3,24 +3,15 @@ import { CREATE_ONLY, KEEP, ONCE, REVIVED_MARK } from '../../manifest/annotation
 import { describe, keyOf } from '../../manifest/identity.js';
 import { contains, isContainer } from '../member/containers.js';
 import { isRunnable } from '../member/hooks.js';
+import type { UpdateTask } from '../merge/update-task.js';
 import type { Live } from '../observe/live.js';
 import { liveIn, readOf, type Observed } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
-import { failureOf } from '../run/failure.js';
+import { failureOf } from '../failure.js';
 import { claim, unlessRefused, type Refusal } from './claim.js';
 import { entryFor, failed, settled, waiting, type Operation } from './operation.js';
-import { declaredOwners } from './owner-references.js';
-import type { Wanted, WantedSet } from './wanted.js';
-
-export interface UpdateTask {
-  do: 'update' | 'annotate';
-  wanted: Wanted;
-  live: Live;
-  /** It is written first, and on its own for an object that is never updated. */
-  annotate?: Record<string, string>;
-  /** Someone has edited a field of ours. It is `alone` if the manifest is the one that was last applied. */
-  drift?: 'alone' | 'with-change';
-}
+import { declaredOwners } from '../member/owner-references.js';
+import type { Wanted, WantedSet } from '../member/wanted.js';
 
 export type ApplyTask =
   | {

@@ -6,9 +6,9 @@ import { listSome } from '../../messages/list.js';
 import { containersOf } from '../member/containers.js';
 import { dependenciesOf, type Dependency } from '../member/order-annotations.js';
 import { kindSpellings } from '../member/spelling.js';
-import { wavesOf } from './order.js';
-import { sortTopologically } from './topological.js';
-import type { Wanted } from './wanted.js';
+import { wavesOf } from '../member/order.js';
+import { sortTopologically } from '../member/topological.js';
+import type { Wanted } from '../member/wanted.js';
 
 export interface Linked {
   /** By identity: the identities that an object depends on. */

@@ -8,7 +8,7 @@ import type { Run } from '../run/run.js';
 import { entryOfWanted, planApply, type ApplyOperation, type ApplyTerms } from './apply.js';
 import { unlessRefused } from './claim.js';
 import { failed, settled, waiting } from './operation.js';
-import type { Wanted } from './wanted.js';
+import type { Wanted } from '../member/wanted.js';
 
 /** What the hooks of one rollout or deletion are planned from. */
 export interface HookState {

@@ -2,7 +2,7 @@ import { refTo, type Ref } from '../../kube/resource.js';
 import { unknownFields, type Entry } from '../../ledger/entry.js';
 import type { Remedy } from '../../messages/remedy.js';
 import { objectId, type Action, type Change } from '../result.js';
-import type { Explanation } from '../run/failure.js';
+import type { Explanation } from '../failure.js';
 
 /** What a run watches between two passes. */
 export interface Awaited {

@@ -8,9 +8,9 @@ import { isContainer, isLedgerNamespace } from '../member/containers.js';
 import { releaseCommand } from '../member/spelling.js';
 import type { Live } from '../observe/live.js';
 import { readOf } from '../observe/observed.js';
-import { failureOf, type Explanation } from '../run/failure.js';
+import { failureOf, type Explanation } from '../failure.js';
 import { failed, held, settled, type Operation, type Settled } from './operation.js';
-import { isWorkload } from './order.js';
+import { isWorkload } from '../member/order.js';
 
 export interface PruneTask {
   /** `release` writes nothing. It is a task so that it is decided again when its stage comes. */

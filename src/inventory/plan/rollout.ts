@@ -5,7 +5,7 @@ import { digest } from '../../manifest/digest.js';
 import { isNamespace, keyOf } from '../../manifest/identity.js';
 import { liveIn, type Observed } from '../observe/observed.js';
 import type { ApplyOperation, ApplyTerms } from './apply.js';
-import { holdsValues, type Input, type Wanted } from './wanted.js';
+import { holdsValues, type Input, type Wanted } from '../member/wanted.js';
 
 export interface RolloutEvidence {
   stored: Rollout | undefined;

@@ -3,9 +3,9 @@ import type { Entries } from '../../ledger/entry.js';
 import type { InventoryId } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { ApplyOperation } from './apply.js';
-import { applyStages, deleteStages } from './order.js';
+import { applyStages, deleteStages } from '../member/order.js';
 import type { PruneOperation } from './prune.js';
-import type { Wanted } from './wanted.js';
+import type { Wanted } from '../member/wanted.js';
 
 /**
  * What must hold before a stage starts. A closed gate holds up every later stage too, except for the

@@ -1,7 +1,7 @@
 import type { Entries, Entry } from '../../ledger/entry.js';
 import type { Rollout } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
-import type { Input } from './wanted.js';
+import type { Input } from '../member/wanted.js';
 
 export interface Stabilized {
   input: Input;

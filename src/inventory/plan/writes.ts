@@ -17,7 +17,7 @@ import {
   type HookState,
 } from './hooks.js';
 import { isUnfinished } from './operation.js';
-import { hooksFor, type Input, type Wanted } from './wanted.js';
+import { hooksFor, type Input, type Wanted } from '../member/wanted.js';
 
 /** What one pass of an apply writes, apart from pruning. */
 export interface Writes {

@@ -10,7 +10,7 @@ import { masker } from '../../messages/mask.js';
 import { withRemedy, type Wording } from '../../messages/remedy.js';
 import type { InventoryEvent, ReadOptions, RunOptions } from '../options.js';
 import { IncompleteError, type Result } from '../result.js';
-import { StopError } from './failure.js';
+import { StopError } from '../failure.js';
 import type { Connection, Policies, Target } from './target.js';
 
 /** One call of one verb. */

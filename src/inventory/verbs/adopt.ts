@@ -10,19 +10,19 @@ import {
   readAsObserved,
   warnOfLeftover,
   type Handover,
-} from '../execute/take-fields.js';
+} from '../merge/take-fields.js';
 import { observe } from '../observe/observe.js';
 import { presentIn, type Observed } from '../observe/observed.js';
 import type { AdoptOptions } from '../options.js';
 import { adoptedEntry, planAdoption, type AdoptOperation } from '../plan/adopt.js';
 import { unlessRefused } from '../plan/claim.js';
-import type { Leftover } from '../plan/field-transfer.js';
+import type { Leftover } from '../merge/field-transfer.js';
 import type { Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
-import { ExplainedError } from '../run/failure.js';
-import { namespaceCreator } from '../run/ledger-namespace.js';
+import { ExplainedError } from '../failure.js';
+import { namespaceCreator } from '../execute/ledger-namespace.js';
 import type { Run } from '../run/run.js';
-import { transact } from '../run/transaction.js';
+import { transact } from '../execute/transaction.js';
 
 /** Makes live objects members. It also rebuilds a damaged ledger, keeping each entry that can still be read. */
 export async function adopt(

@@ -8,25 +8,25 @@ import { applyTransaction } from '../execute/apply-transaction.js';
 import { planHookStorage } from '../execute/delete-hooks.js';
 import type { DryRunDetail } from '../execute/dry-run.js';
 import { observeCompletions } from '../observe/completions.js';
-import { observeForPrune } from '../observe/for-prune.js';
+import { observeForPrune } from '../execute/guard-input.js';
 import { observe } from '../observe/observe.js';
 import { nothingObserved } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
 import { planApplies, type ApplyTerms } from '../plan/apply.js';
 import { droppedFrom } from '../plan/claim.js';
 import { hookState, skippedHooks } from '../plan/hooks.js';
-import { resolveInput } from '../plan/input.js';
-import { validate } from '../plan/resolve.js';
+import { resolveInput } from '../execute/input.js';
+import { validate } from '../execute/resolve.js';
 import { planRollout } from '../plan/rollout.js';
 import { stabilize, type Stabilized } from '../plan/stabilize.js';
-import { servedRefs } from '../plan/wanted.js';
+import { servedRefs } from '../member/wanted.js';
 import { planWrites } from '../plan/writes.js';
 import type { Result } from '../result.js';
-import { StopError } from '../run/failure.js';
-import { runPasses, type PreparePass } from '../run/passes.js';
+import { StopError } from '../failure.js';
+import { runPasses, type PreparePass } from '../execute/passes.js';
 import { withRun, type Run } from '../run/run.js';
 import type { Target } from '../run/target.js';
-import type { Transaction } from '../run/transaction.js';
+import type { Transaction } from '../execute/transaction.js';
 
 export function apply(
   target: Target,

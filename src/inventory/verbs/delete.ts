@@ -9,7 +9,7 @@ import { runSchedule } from '../execute/schedule.js';
 import { containersOf, isLedgerNamespace } from '../member/containers.js';
 import { isRunnable } from '../member/hooks.js';
 import { observeCompletions } from '../observe/completions.js';
-import { observeForPrune } from '../observe/for-prune.js';
+import { observeForPrune } from '../execute/guard-input.js';
 import type { Live } from '../observe/live.js';
 import { observe } from '../observe/observe.js';
 import { nothingObserved } from '../observe/observed.js';
@@ -18,16 +18,16 @@ import { doneName, forecastHooks, hookState, isDone, planHookEvent } from '../pl
 import { failed, isUnfinished, settled, waiting } from '../plan/operation.js';
 import { planPrunes } from '../plan/prune.js';
 import { hookStages, inPruneOrder, pruneStages, refsOf } from '../plan/schedule.js';
-import { stillTerminating, waitsFor } from '../plan/waiting.js';
-import { hooksFor, servedRefs } from '../plan/wanted.js';
+import { stillTerminating, waitsFor } from '../health/waiting.js';
+import { hooksFor, servedRefs } from '../member/wanted.js';
 import type { Result } from '../result.js';
-import type { Journal } from '../run/journal.js';
-import { ledgerNamespaceOf, markedLedgerNamespace } from '../run/ledger-namespace.js';
-import { runPasses } from '../run/passes.js';
-import { resultOf, worded } from '../run/report.js';
+import type { Journal } from '../execute/journal.js';
+import { ledgerNamespaceOf, markedLedgerNamespace } from '../execute/ledger-namespace.js';
+import { runPasses } from '../execute/passes.js';
+import { resultOf, worded } from '../execute/report.js';
 import { withRun, type Run } from '../run/run.js';
 import type { Target } from '../run/target.js';
-import type { Transaction } from '../run/transaction.js';
+import type { Transaction } from '../execute/transaction.js';
 
 /** Runs the pre-delete hooks, prunes every entry, runs the post-delete hooks, and removes the ledger. */
 export function deleteInventory(target: Target, options: DeleteOptions): Promise<Result> {

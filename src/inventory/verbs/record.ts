@@ -3,7 +3,7 @@ import { InputError } from '../../manifest/errors.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import type { ObjectInput } from '../../manifest/object.js';
 import { runSchedule } from '../execute/schedule.js';
-import { observeForPrune } from '../observe/for-prune.js';
+import { observeForPrune } from '../execute/guard-input.js';
 import { observe } from '../observe/observe.js';
 import { nothingObserved, readOf, type Observed } from '../observe/observed.js';
 import type { RecordOptions } from '../options.js';
@@ -11,15 +11,15 @@ import { claim, droppedFrom, unlessRefused, type Refusal } from '../plan/claim.j
 import { rememberDependents } from '../plan/dependents.js';
 import { entryFor, failed, settled, type Settled } from '../plan/operation.js';
 import { planPrunes } from '../plan/prune.js';
-import { placementProblems, resolve, validate } from '../plan/resolve.js';
+import { placementProblems, resolve, validate } from '../execute/resolve.js';
 import { gateStage, pruneStages, refsOf, type Stage } from '../plan/schedule.js';
-import type { Placed } from '../plan/wanted.js';
+import type { Placed } from '../member/wanted.js';
 import type { Result } from '../result.js';
-import { failureOf } from '../run/failure.js';
-import { namespaceCreator } from '../run/ledger-namespace.js';
+import { failureOf } from '../failure.js';
+import { namespaceCreator } from '../execute/ledger-namespace.js';
 import { withRun } from '../run/run.js';
 import type { Target } from '../run/target.js';
-import { transact } from '../run/transaction.js';
+import { transact } from '../execute/transaction.js';
 
 /** Puts objects in the ledger by their UIDs, and writes nothing to them. */
 export function record(

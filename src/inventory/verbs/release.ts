@@ -5,7 +5,7 @@ import { nameOf, type LedgerOwner } from '../../ledger/format.js';
 import { InputError } from '../../manifest/errors.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { unmark } from '../execute/unmark.js';
-import { endsTheRun, failureOf, StopError } from '../run/failure.js';
+import { endsTheRun, failureOf, StopError } from '../failure.js';
 import { traceOwners } from '../observe/owners.js';
 import { liveOf } from '../observe/live.js';
 import { nothingObserved, presentIn } from '../observe/observed.js';
@@ -16,7 +16,7 @@ import type { Result } from '../result.js';
 import { withRun, type Run } from '../run/run.js';
 import { kindSpellings, parseSpelling, resolveSpelling } from '../member/spelling.js';
 import type { Target } from '../run/target.js';
-import { transact } from '../run/transaction.js';
+import { transact } from '../execute/transaction.js';
 
 /** Takes entries out of the ledger, and our marks off their objects. */
 export function release(

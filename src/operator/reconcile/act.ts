@@ -1,4 +1,4 @@
-import { isWrite } from '../../inventory/run/report.js';
+import { isWrite } from '../../inventory/execute/report.js';
 import { withDeadline } from '../../kube/signals.js';
 import { readLedger, type Snapshot } from '../../ledger/store.js';
 import { messageOf } from '../../manifest/errors.js';

@@ -1,5 +1,5 @@
 import { inventoryAt } from '../../cluster/inventory.js';
-import { isWrite } from '../../inventory/run/report.js';
+import { isWrite } from '../../inventory/execute/report.js';
 import type { Target } from '../../inventory/run/target.js';
 import { readLedger, type Snapshot } from '../../ledger/store.js';
 import { accountExists } from './account.js';

@@ -1,5 +1,5 @@
 import { IncompleteError, type Change } from '../../inventory/result.js';
-import { LockedError } from '../../inventory/run/unlocked-ledger.js';
+import { LockedError } from '../../inventory/execute/unlocked-ledger.js';
 import { messageOf } from '../../manifest/errors.js';
 import { describe } from '../../manifest/identity.js';
 import { listSome } from '../../messages/list.js';

@@ -9,7 +9,7 @@ import { describe, isCrd, keyOf, splitApiVersion } from '../../manifest/identity
 import { normalize, type Normalized } from '../../manifest/normalize.js';
 import { valueAt, type Manifest, type ObjectInput } from '../../manifest/object.js';
 import type { Run } from '../run/run.js';
-import { holdsValues, type Placed } from './wanted.js';
+import { holdsValues, type Placed } from '../member/wanted.js';
 
 type Served = Endpoint & { namespaced: boolean };
 

@@ -15,7 +15,7 @@ import {
   releaseNamedBy,
   revisionsInForce,
   type ReleaseId,
-} from './helm-release.js';
+} from '../observe/helm-release.js';
 import { oncePerRun } from './once-per-run.js';
 
 const cached = oncePerRun<Manifest[]>();

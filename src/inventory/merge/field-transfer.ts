@@ -13,8 +13,8 @@ import {
   subtract,
   unite,
   type FieldSet,
-} from '../member/field-set.js';
-import { withoutFilledIn } from '../member/filled-in.js';
+} from './field-set.js';
+import { withoutFilledIn } from './filled-in.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import { isControlPlane } from '../member/provenance.js';

@@ -5,9 +5,9 @@ import { apiVersionOf } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import { withRemedy } from '../../messages/remedy.js';
-import { pathsOf } from '../member/field-set.js';
-import { readSchema } from '../observe/schema.js';
-import type { UpdateTask } from '../plan/apply.js';
+import { pathsOf } from './field-set.js';
+import { readSchema } from './schema.js';
+import type { UpdateTask } from './update-task.js';
 import {
   explainImmutable,
   frozenByRule,
@@ -15,7 +15,7 @@ import {
   isService,
   namesNoField,
   staysHeadless,
-} from '../plan/immutable.js';
+} from './immutable.js';
 import {
   asFieldSet,
   atVersionOf,
@@ -25,9 +25,9 @@ import {
   nearest,
   withStraysTaken,
   type Obstacle,
-} from '../plan/repair.js';
-import { absorbing } from '../plan/survivors.js';
-import { ExplainedError, failureOf } from '../run/failure.js';
+} from './repair.js';
+import { absorbing } from './survivors.js';
+import { ExplainedError, failureOf } from '../failure.js';
 import type { Run } from '../run/run.js';
 import { dryRunUpdate, PREVIEW } from './preview-apply.js';
 

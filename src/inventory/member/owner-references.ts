@@ -2,7 +2,7 @@ import type { Entries } from '../../ledger/entry.js';
 import type { LedgerOwner } from '../../ledger/format.js';
 import { describe } from '../../manifest/identity.js';
 import { isJsonObject, type JsonObject, type Manifest } from '../../manifest/object.js';
-import { keepMarkers } from '../member/keep-markers.js';
+import { keepMarkers } from './keep-markers.js';
 import type { Placed } from './wanted.js';
 
 export const declaredOwners = (manifest: Manifest | undefined): JsonObject[] =>

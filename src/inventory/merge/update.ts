@@ -7,18 +7,19 @@ import { withoutNulls } from '../../manifest/nulls.js';
 import type { Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import { withRemedy } from '../../messages/remedy.js';
-import { fieldChanges } from '../member/field-changes.js';
-import { pathsOf } from '../member/field-set.js';
+import { fieldChanges } from './field-changes.js';
+import { pathsOf } from './field-set.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import { ownerMark } from '../member/mark.js';
-import { holdsNull } from '../member/null-fields.js';
-import { withoutShadowedEnv } from '../member/shadowed-env.js';
+import { holdsNull } from './null-fields.js';
+import { withoutShadowedEnv } from './shadowed-env.js';
 import type { Live } from '../observe/live.js';
-import type { ApplyTerms, UpdateTask } from '../plan/apply.js';
-import { headlessError, isService, staysHeadless } from '../plan/immutable.js';
-import { asFieldSet } from '../plan/repair.js';
-import { droppedFields, survivorWarnings } from '../plan/survivors.js';
-import { holdsValues, type Wanted } from '../plan/wanted.js';
+import type { ApplyOptions } from '../options.js';
+import type { UpdateTask } from './update-task.js';
+import { headlessError, isService, staysHeadless } from './immutable.js';
+import { asFieldSet } from './repair.js';
+import { droppedFields, survivorWarnings } from './survivors.js';
+import { holdsValues, type Wanted } from '../member/wanted.js';
 import type { Run } from '../run/run.js';
 import { findRemovals, findRepair, type Merge, type Repair } from './find-repair.js';
 import { readAsObserved, takeFields, type FieldClaim } from './take-fields.js';
@@ -30,7 +31,7 @@ export interface Written {
 }
 
 /** Applies a manifest to the live object. That is one request, unless old managers, drift or strays call for more. */
-export async function updateObject(run: Run, task: UpdateTask, terms: ApplyTerms): Promise<Written> {
+export async function updateObject(run: Run, task: UpdateTask, terms: ApplyOptions): Promise<Written> {
   const { client } = run.api;
   const { wanted, live, annotate, drift } = task;
   const { ref, manifest } = wanted;
@@ -89,7 +90,7 @@ export function needsWholeObject({ wanted: { ref, manifest, recreate }, live, dr
 export function fieldClaim(
   { manifest }: Wanted,
   live: Live,
-  { absorbManagers = [] }: ApplyTerms,
+  { absorbManagers = [] }: ApplyOptions,
 ): FieldClaim {
   const created = live.digest !== undefined && live.fingerprint === undefined;
   return { manifest, absorbManagers: created ? [...absorbManagers, FIELD_MANAGER] : absorbManagers };

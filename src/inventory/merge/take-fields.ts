@@ -10,9 +10,9 @@ import { withRemedy } from '../../messages/remedy.js';
 import { ownerMark } from '../member/mark.js';
 import { RELEASE_NAME, type ReleaseId } from '../observe/helm-release.js';
 import type { Live } from '../observe/live.js';
-import { storedManifests } from '../observe/old-manifests.js';
-import { readSchema } from '../observe/schema.js';
-import { managersOfAnnotation, planTransfer, USUAL_MANAGERS, type Leftover } from '../plan/field-transfer.js';
+import { storedManifests } from './old-manifests.js';
+import { readSchema } from './schema.js';
+import { managersOfAnnotation, planTransfer, USUAL_MANAGERS, type Leftover } from './field-transfer.js';
 import type { Run } from '../run/run.js';
 
 export interface FieldClaim {

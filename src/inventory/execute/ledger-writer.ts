@@ -10,9 +10,9 @@ import type { Snapshot } from '../../ledger/store.js';
 import { messageOf, RefusalError } from '../../manifest/errors.js';
 import type { Problem } from '../../messages/remedy.js';
 import { summarize, summarizeWaiting, type Result } from '../result.js';
-import { StopError } from './failure.js';
+import { StopError } from '../failure.js';
 import type { Report } from './report.js';
-import type { Run } from './run.js';
+import type { Run } from '../run/run.js';
 
 export type Records = Pick<Ledger, 'rollout' | 'deletion' | 'deleteHooks'>;
 export type PassStatus = 'ok' | 'waiting' | 'failed';

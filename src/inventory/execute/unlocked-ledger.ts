@@ -3,8 +3,8 @@ import { nameOf, type InventoryId, type LockRecord } from '../../ledger/format.j
 import { readLedger, type Snapshot } from '../../ledger/store.js';
 import { InputError, messageOf } from '../../manifest/errors.js';
 import { describe } from '../../manifest/identity.js';
-import { StopError } from './failure.js';
-import type { Run } from './run.js';
+import { StopError } from '../failure.js';
+import type { Run } from '../run/run.js';
 
 /** Another run holds the lock, and this one does not wait. */
 export class LockedError extends Error {

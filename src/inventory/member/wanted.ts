@@ -1,7 +1,7 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Normalized } from '../../manifest/normalize.js';
 import type { Manifest } from '../../manifest/object.js';
-import type { Hook, HookEvent } from '../member/hooks.js';
+import type { Hook, HookEvent } from './hooks.js';
 import type { Order } from './order.js';
 
 /** An object of the input, placed on this cluster. */

@@ -1,9 +1,9 @@
 import type { GuardInput } from '../guards/guard.js';
 import type { DeleteOptions } from '../options.js';
 import type { Run } from '../run/run.js';
-import { observeCascade, type PruneScope } from './cascade.js';
-import { liveIn } from './observed.js';
-import { readOwnRights } from './own-rights.js';
+import { observeCascade, type PruneScope } from '../observe/cascade.js';
+import { liveIn } from '../observe/observed.js';
+import { readOwnRights } from '../observe/own-rights.js';
 
 /** Adds to what was observed of the members all else that the guards need. */
 export async function observeForPrune(

@@ -4,10 +4,10 @@ import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { keyOf } from '../../manifest/identity.js';
 import { isJob } from '../member/hooks.js';
 import { failed, waiting, type Settled } from '../plan/operation.js';
-import { failureOf } from '../run/failure.js';
-import { hasSucceeded } from './completion.js';
-import { explainUnready } from './explain.js';
-import { readHealth, statusChecker } from './read.js';
+import { failureOf } from '../failure.js';
+import { hasSucceeded } from '../health/completion.js';
+import { explainUnready } from '../health/explain.js';
+import { readHealth, statusChecker } from '../health/read.js';
 
 /** A member that is in place, with the annotations that say when it is ready. */
 export interface InPlace {

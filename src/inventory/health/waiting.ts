@@ -1,8 +1,8 @@
 import type { Ref } from '../../kube/resource.js';
 import { describe, isNamespace, type Identity } from '../../manifest/identity.js';
 import { listSome } from '../../messages/list.js';
-import { describeTerminating } from '../health/rules.js';
-import type { Explanation } from '../run/failure.js';
+import { describeTerminating } from './rules.js';
+import type { Explanation } from '../failure.js';
 
 export const describeSome = (objects: readonly Identity[]): string =>
   listSome([...new Set(objects.map(describe))].sort(), 5);

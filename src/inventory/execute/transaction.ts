@@ -16,7 +16,7 @@ import {
   type Records,
 } from './ledger-writer.js';
 import { Report, resultOf, worded } from './report.js';
-import type { Run } from './run.js';
+import type { Run } from '../run/run.js';
 import { readUnlockedLedger } from './unlocked-ledger.js';
 
 /** A verb's plan for one pass, and how to carry it out. Entries that have no operation stay as they are. */

@@ -2,12 +2,12 @@ import { sleep } from '../../kube/retry.js';
 import type { Entries } from '../../ledger/entry.js';
 import type { Snapshot } from '../../ledger/store.js';
 import { keyOf } from '../../manifest/identity.js';
-import { explainAwaited, follow } from '../health/follow.js';
+import { explainAwaited, follow } from './follow.js';
 import { failed, givenUp, type Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
-import { failureOf, StopError, type Explanation } from './failure.js';
+import { failureOf, StopError, type Explanation } from '../failure.js';
 import { Report } from './report.js';
-import type { Run } from './run.js';
+import type { Run } from '../run/run.js';
 import { runPass, type Pass, type Transaction, type Verb } from './transaction.js';
 
 /** `resumed` is true after the first pass. */

@@ -1,9 +1,9 @@
-import { ApiError, ConnectionError, hasCode } from '../../kube/errors.js';
-import { UnservedError } from '../../kube/read-many.js';
-import { shortNote } from '../../ledger/capacity.js';
-import { messageOf } from '../../manifest/errors.js';
-import type { Problem } from '../../messages/remedy.js';
-import type { Reason } from '../result.js';
+import { ApiError, ConnectionError, hasCode } from '../kube/errors.js';
+import { UnservedError } from '../kube/read-many.js';
+import { shortNote } from '../ledger/capacity.js';
+import { messageOf } from '../manifest/errors.js';
+import type { Problem } from '../messages/remedy.js';
+import type { Reason } from './result.js';
 
 /** Why something is done to an object, or left undone. */
 export interface Explanation extends Problem {

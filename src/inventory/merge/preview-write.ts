@@ -1,11 +1,12 @@
 import type { Stored } from '../../kube/resource.js';
 import { create, serverSideApply } from '../../kube/write.js';
 import { withLiveValues } from '../member/ignore-fields.js';
-import { holdsNull } from '../member/null-fields.js';
+import { holdsNull } from './null-fields.js';
 import { liveOf } from '../observe/live.js';
-import type { ApplyTask, ApplyTerms } from '../plan/apply.js';
-import { headlessError, staysHeadless } from '../plan/immutable.js';
-import type { Wanted } from '../plan/wanted.js';
+import type { ApplyOptions } from '../options.js';
+import type { UpdateTask } from './update-task.js';
+import { headlessError, staysHeadless } from './immutable.js';
+import type { Wanted } from '../member/wanted.js';
 import type { Run } from '../run/run.js';
 import { cannotCreateByApply } from './create.js';
 import { findRemovals, findRepair, type Merge } from './find-repair.js';
@@ -18,8 +19,8 @@ export async function previewWrite(
   run: Run,
   wanted: Wanted,
   stored: Stored | undefined,
-  task: ApplyTask | undefined,
-  terms: ApplyTerms,
+  task: UpdateTask | { do: 'create' | 'discard' } | undefined,
+  terms: ApplyOptions,
 ): Promise<Stored> {
   if (!stored) return previewCreate(run, wanted);
   const { ref, manifest } = wanted;
@@ -48,8 +49,11 @@ export async function previewWrite(
 }
 
 /** Whether the update looks at the fields that it changes, and so is reported as `unchanged` if there are none. */
-export const comparesFields = (run: Run, task: ApplyTask | undefined, terms: ApplyTerms): boolean =>
-  task?.do === 'update' && (hasOldManagers(run, task.live, terms) || needsWholeObject(task));
+export const comparesFields = (
+  run: Run,
+  task: UpdateTask | { do: 'create' | 'discard' } | undefined,
+  terms: ApplyOptions,
+): boolean => task?.do === 'update' && (hasOldManagers(run, task.live, terms) || needsWholeObject(task));
 
 async function previewCreate({ id, api }: Run, wanted: Wanted): Promise<Stored> {
   const { ref, manifest } = wanted;

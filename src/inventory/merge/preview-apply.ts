@@ -2,9 +2,9 @@ import { hasCode } from '../../kube/errors.js';
 import type { Ref, Stored } from '../../kube/resource.js';
 import { mergePatch, serverSideApply } from '../../kube/write.js';
 import type { JsonObject, Manifest } from '../../manifest/object.js';
-import { ownedBy, unite } from '../member/field-set.js';
+import { ownedBy, unite } from './field-set.js';
 import { isOurApply } from '../member/fingerprint.js';
-import { patchBetween, withManifest, withoutDropped } from '../member/local-apply.js';
+import { patchBetween, withManifest, withoutDropped } from './local-apply.js';
 import { liveOf } from '../observe/live.js';
 import type { Run } from '../run/run.js';
 import {

@@ -3,9 +3,9 @@ import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import { failed, givenUp, hasAction, waiting, type Operation, type Settled } from '../plan/operation.js';
 import type { Change } from '../result.js';
-import { endsTheRun, failureOf, StopError, type Explanation } from './failure.js';
+import { endsTheRun, failureOf, StopError, type Explanation } from '../failure.js';
 import type { Report } from './report.js';
-import type { Run } from './run.js';
+import type { Run } from '../run/run.js';
 
 /** What one pass has done so far. It starts as the intent, so it is safe to commit at any moment. */
 export class Journal {

@@ -15,13 +15,13 @@ import {
   subtract,
   unite,
   type FieldSet,
-} from '../member/field-set.js';
-import { withoutFilledIn } from '../member/filled-in.js';
+} from './field-set.js';
+import { withoutFilledIn } from './filled-in.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import { isControlPlane } from '../member/provenance.js';
 import type { Live } from '../observe/live.js';
-import type { UpdateTask } from './apply.js';
+import type { UpdateTask } from './update-task.js';
 import { headlessError, staysHeadless } from './immutable.js';
 
 export const absorbing = (manager: string): Remedy => ({

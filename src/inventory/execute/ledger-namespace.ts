@@ -5,7 +5,7 @@ import type { Entries } from '../../ledger/entry.js';
 import { nameOf } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import { liveOf, type Live } from '../observe/live.js';
-import type { Run } from './run.js';
+import type { Run } from '../run/run.js';
 
 /** The Namespace that holds the ledger. */
 export const ledgerNamespaceOf = ({ id }: Run): Ref => refTo(NAMESPACES, '', id.namespace);

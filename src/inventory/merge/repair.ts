@@ -2,13 +2,13 @@ import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
 import { FIELD_MANAGER } from '../../kube/write.js';
 import { apiVersionOf } from '../../manifest/identity.js';
 import type { JsonObject } from '../../manifest/object.js';
-import { fieldSetOf, isLeaf, ownedBy, partAt, unite, type FieldSet } from '../member/field-set.js';
-import { withoutFilledIn } from '../member/filled-in.js';
+import { fieldSetOf, isLeaf, ownedBy, partAt, unite, type FieldSet } from './field-set.js';
+import { withoutFilledIn } from './filled-in.js';
 import { isOurApply } from '../member/fingerprint.js';
-import { withManifest, withoutDropped } from '../member/local-apply.js';
-import { nullFields } from '../member/null-fields.js';
+import { withManifest, withoutDropped } from './local-apply.js';
+import { nullFields } from './null-fields.js';
 import { isControlPlane } from '../member/provenance.js';
-import { distanceTo, findStrays, type Stray } from '../member/strays.js';
+import { distanceTo, findStrays, type Stray } from './strays.js';
 import { USUAL_MANAGERS } from './field-transfer.js';
 
 /** A stray that may be why the merged object is invalid. */

@@ -2,7 +2,7 @@ import type { Ref } from '../../kube/resource.js';
 import type { Entry } from '../../ledger/entry.js';
 import type { InventoryId } from '../../ledger/format.js';
 import { keyOf, RBAC, type Identity } from '../../manifest/identity.js';
-import { apiServices, containersOf, isLedgerNamespace } from '../member/containers.js';
+import { apiServices, containersOf, isLedgerNamespace } from './containers.js';
 import { sortTopologically } from './topological.js';
 
 export type Order = Pick<Entry, 'wave' | 'dependsOn'>;

@@ -5,15 +5,15 @@ import { InputError } from '../../manifest/errors.js';
 import { describe, keyOf, RBAC } from '../../manifest/identity.js';
 import type { Normalized } from '../../manifest/normalize.js';
 import { healthAnnotationProblems } from '../health/when.js';
-import { withExplicitEmptyDirs } from '../member/empty-dirs.js';
+import { withExplicitEmptyDirs } from '../merge/empty-dirs.js';
 import { hookOf, hookProblems, isJob, isRunnable } from '../member/hooks.js';
 import { dependenciesOf, waveOf, waveProblems } from '../member/order-annotations.js';
 import type { Run } from '../run/run.js';
-import { linkDependencies } from './dependencies.js';
-import { tierOf } from './order.js';
-import { crossNamespaceProblems, withOwnerReference } from './owner-references.js';
+import { linkDependencies } from '../plan/dependencies.js';
+import { tierOf } from '../member/order.js';
+import { crossNamespaceProblems, withOwnerReference } from '../member/owner-references.js';
 import { placementProblems, resolve } from './resolve.js';
-import { holdsValues, hooksFor, type Input, type Placed, type Wanted } from './wanted.js';
+import { holdsValues, hooksFor, type Input, type Placed, type Wanted } from '../member/wanted.js';
 
 /** Places the objects on the cluster, tells hooks from members, and links each member to what it depends on. */
 export async function resolveInput(

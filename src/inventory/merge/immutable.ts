@@ -3,10 +3,10 @@ import type { Ref, Stored } from '../../kube/resource.js';
 import { RECREATE } from '../../manifest/annotations.js';
 import { isJsonObject, textAt, valueAt, type JsonObject } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
-import { fieldChanges } from '../member/field-changes.js';
-import { withoutFilledIn } from '../member/filled-in.js';
+import { fieldChanges } from './field-changes.js';
+import { withoutFilledIn } from './filled-in.js';
 import { isOurApply } from '../member/fingerprint.js';
-import { ExplainedError, failureOf } from '../run/failure.js';
+import { ExplainedError, failureOf } from '../failure.js';
 import { mergedWithout } from './repair.js';
 
 /** An update that only a new object can bring about. */

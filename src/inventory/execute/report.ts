@@ -7,7 +7,7 @@ import { describe, keyOf } from '../../manifest/identity.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { isUnfinished, type Settled } from '../plan/operation.js';
 import type { Change, Result } from '../result.js';
-import type { Run } from './run.js';
+import type { Run } from '../run/run.js';
 
 const HISTORY_LENGTH = 10;
 const TEXT_LENGTH = 200;

@@ -8,11 +8,11 @@ import { describe, keyOf } from '../../manifest/identity.js';
 import type { Awaited, Settled } from '../plan/operation.js';
 import { objectId } from '../result.js';
 import type { Run } from '../run/run.js';
-import { completionOf } from './completion.js';
-import { explainUnready } from './explain.js';
-import { readHealth } from './read.js';
-import { healthOf, type Health } from './rules.js';
-import { isClaim } from './surroundings.js';
+import { completionOf } from '../health/completion.js';
+import { explainUnready } from '../health/explain.js';
+import { readHealth } from '../health/read.js';
+import { healthOf, type Health } from '../health/rules.js';
+import { isClaim } from '../health/surroundings.js';
 
 /** How many of the objects that a run waits for are followed down to their pods for the progress line. */
 const EXPLAINED = 3;
