@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { OwnerQueue } from '../../src/operator/controller/queue.js';
-import { backoffMs } from '../../src/operator/reconcile/retry-state.js';
+import { retryPauseMs } from '../../src/operator/reconcile/step/retry-state.js';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -59,6 +59,6 @@ test('an interval of months is not taken for none', async () => {
 });
 
 test('backoff starts under a second and never passes a minute', () => {
-  expect(backoffMs(1)).toBeLessThan(1000);
-  expect(backoffMs(5000)).toSatisfy((ms) => ms >= 48_000 && ms <= 60_000);
+  expect(retryPauseMs(1)).toBeLessThan(1000);
+  expect(retryPauseMs(5000)).toSatisfy((ms) => ms >= 48_000 && ms <= 60_000);
 });

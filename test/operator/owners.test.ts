@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isInventoryName } from '../../src/ledger/format.js';
-import { responseTo } from '../../src/operator/reconcile/intent.js';
-import { identifyOwner, inventoryName } from '../../src/operator/reconcile/owner-id.js';
+import { responseTo } from '../../src/operator/reconcile/owner/intent.js';
+import { identifyOwner, inventoryName } from '../../src/operator/reconcile/owner/id.js';
 
 test('any owner gets a valid inventory name, which no other UID gets', () => {
   const text = fc.string({ unit: 'grapheme', maxLength: 300, size: 'max' });

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { mayMatch } from '../../src/operator/controller/label-selector.js';
-import { Fights } from '../../src/operator/reconcile/fights.js';
-import { RetryState } from '../../src/operator/reconcile/retry-state.js';
+import { Fights } from '../../src/operator/reconcile/step/fights.js';
+import { RetryState } from '../../src/operator/reconcile/step/retry-state.js';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());

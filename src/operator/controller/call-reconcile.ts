@@ -1,10 +1,10 @@
 import type { Stored } from '../../kube/resource.js';
 import { startTimer, withDeadline } from '../../kube/signals.js';
-import { REPORT_TIMEOUT_MS, STEP_TIMEOUT_MS } from '../reconcile/deadlines.js';
-import type { LoopLink } from '../reconcile/loop-link.js';
-import type { Owner } from '../reconcile/options.js';
-import type { Outcome } from '../reconcile/outcome.js';
-import { asError } from '../reconcile/step-result.js';
+import { REPORT_TIMEOUT_MS, STEP_TIMEOUT_MS } from '../reconcile/step/deadlines.js';
+import type { LoopLink } from '../reconcile/api/loop-link.js';
+import type { Owner } from '../reconcile/api/options.js';
+import type { Outcome } from '../reconcile/api/outcome.js';
+import { asError } from '../reconcile/step/result.js';
 import type { LoopOptions } from './options.js';
 
 /** Calls `reconcile`, which may be anyone's function: it may throw, and it may ignore its signal. */

@@ -3,8 +3,8 @@ import { CRDS } from '../../kube/resource.js';
 import { sleep } from '../../kube/retry.js';
 import { allowManyListeners } from '../../kube/signals.js';
 import { watch } from '../../kube/watch.js';
-import { summarizeCatalog } from '../reconcile/catalog.js';
-import type { Interests } from '../reconcile/loop-link.js';
+import { summarizeCatalog } from '../reconcile/step/sources.js';
+import type { Interests } from '../reconcile/api/loop-link.js';
 import { StreamHealth } from './stream-health.js';
 
 const DEFINITIONS = [CRDS, { group: 'apiregistration.k8s.io', kind: 'APIService' }];

@@ -5,7 +5,7 @@ import { poll } from '../../kube/retry.js';
 import { withDeadline } from '../../kube/signals.js';
 import { served } from '../../kube/watch.js';
 import { splitApiVersion } from '../../manifest/identity.js';
-import type { Owner } from '../reconcile/options.js';
+import type { Owner } from '../reconcile/api/options.js';
 import { runAsLeader } from './election.js';
 import { checkLoopOptions, emitterOf, type ControllerOptions } from './options.js';
 import { followOwners } from './owners.js';

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import type { Cluster } from '../../cluster/cluster.js';
 import { connectionOf } from '../../cluster/connection.js';
 import type { Stored } from '../../kube/resource.js';
-import type { Owner } from '../reconcile/options.js';
-import { identifyOwner } from '../reconcile/owner-id.js';
+import type { Owner } from '../reconcile/api/options.js';
+import { identifyOwner } from '../reconcile/owner/id.js';
 import { checkLoopOptions, emitterOf, type Loop, type LoopOptions } from './options.js';
 import { Scheduler } from './scheduler.js';
 

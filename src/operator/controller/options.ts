@@ -2,8 +2,8 @@ import type { ObjectId } from '../../inventory/result.js';
 import type { InventoryId } from '../../ledger/format.js';
 import { InputError } from '../../manifest/errors.js';
 import type { ObjectInput } from '../../manifest/object.js';
-import type { Owner } from '../reconcile/options.js';
-import type { Outcome, Step } from '../reconcile/outcome.js';
+import type { Owner } from '../reconcile/api/options.js';
+import type { Outcome, Step } from '../reconcile/api/outcome.js';
 
 export type ControllerEvent =
   /** Another process holds the Lease. */

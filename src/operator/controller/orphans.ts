@@ -6,10 +6,9 @@ import type { InventoryId } from '../../ledger/format.js';
 import { readLedger } from '../../ledger/store.js';
 import { InputError } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
-import { PostedEvents } from '../reconcile/events.js';
-import { reportOrphan } from '../reconcile/orphan-report.js';
-import { isOfKind, UID_SUFFIX_LENGTH, uidSuffix, type OwnerId } from '../reconcile/owner-id.js';
-import { listLedgerIds } from '../reconcile/predecessors.js';
+import { reportOrphan, listLedgerIds } from '../reconcile/adoption/orphans.js';
+import { isOfKind, UID_SUFFIX_LENGTH, uidSuffix, type OwnerId } from '../reconcile/owner/id.js';
+import { PostedEvents } from '../reconcile/step/events.js';
 
 interface SweepResult {
   orphans: { inventory: InventoryId; message: string }[];

@@ -1,7 +1,7 @@
 import type { Stored } from '../../kube/resource.js';
 import { allowManyListeners, startTimer } from '../../kube/signals.js';
-import { responseTo } from '../reconcile/intent.js';
-import type { LoopLink } from '../reconcile/loop-link.js';
+import { responseTo } from '../reconcile/owner/intent.js';
+import type { LoopLink } from '../reconcile/api/loop-link.js';
 import { Workers } from './workers.js';
 
 /** Why a step is due, the least urgent first. A `recheck` covers what a watch may have missed. */

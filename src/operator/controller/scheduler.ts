@@ -1,10 +1,10 @@
 import type { Api } from '../../kube/read-many.js';
 import type { Stored } from '../../kube/resource.js';
-import { identityOfChange } from '../reconcile/fights.js';
-import type { Interests, LoopLink } from '../reconcile/loop-link.js';
-import type { Outcome } from '../reconcile/outcome.js';
-import { identifyOwner } from '../reconcile/owner-id.js';
-import { backoffMs } from '../reconcile/retry-state.js';
+import { identityOfChange } from '../reconcile/step/fights.js';
+import type { Interests, LoopLink } from '../reconcile/api/loop-link.js';
+import type { Outcome } from '../reconcile/api/outcome.js';
+import { identifyOwner } from '../reconcile/owner/id.js';
+import { retryPauseMs } from '../reconcile/step/retry-state.js';
 import { callReconcile } from './call-reconcile.js';
 import { CatalogWatch } from './catalog-watch.js';
 import type { Emit, LoopOptions } from './options.js';
@@ -99,7 +99,7 @@ export class Scheduler {
     else if (this.unfinished.delete(uid)) this.queue.cancelTimer(uid);
     if (told.length > 0) this.follow(uid, told);
     else if (!rejected) this.follow(uid, [membersIn(outcome, startedAt)]);
-    return rejected ? backoffMs(rejections) : outcome.requeueAfterMs;
+    return rejected ? retryPauseMs(rejections) : outcome.requeueAfterMs;
   }
 
   private follow(uid: string, interests: readonly Interests[]): void {

@@ -1,5 +1,5 @@
 import type { Api } from '../../kube/read-many.js';
-import type { Interest, Interests } from '../reconcile/loop-link.js';
+import type { Interest, Interests } from '../reconcile/api/loop-link.js';
 import { KindWatch, type WatchListener } from './kind-watch.js';
 
 /** One watch for each kind that any owner has an interest in. */

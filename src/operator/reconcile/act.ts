@@ -3,14 +3,14 @@ import { withDeadline } from '../../kube/signals.js';
 import { readLedger, type Snapshot } from '../../ledger/store.js';
 import { messageOf } from '../../manifest/errors.js';
 import { cleanup } from './cleanup.js';
-import { finalizerOf, withSignal, type ReconcileContext } from './context.js';
+import { finalizerOf, withSignal, type ReconcileContext } from './step/context.js';
 import { converge } from './converge.js';
-import { REPORT_TIMEOUT_MS } from './deadlines.js';
-import type { Settings } from './options.js';
-import { saveNotes } from './owner-record.js';
-import { checkSettings } from './settings.js';
-import { readyFor, writeStatus } from './status.js';
-import { asError, stepFailure, type StepResult } from './step-result.js';
+import { REPORT_TIMEOUT_MS } from './step/deadlines.js';
+import type { Settings } from './api/options.js';
+import { saveNotes } from './step/owner-record.js';
+import { checkSettings } from './owner/settings.js';
+import { readyFor, writeStatus } from './status/write.js';
+import { asError, stepFailure, type StepResult } from './step/result.js';
 
 /** A step's result, and the ledger that it started from. */
 export interface Acted {

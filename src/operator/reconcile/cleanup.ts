@@ -2,15 +2,15 @@ import { inventoryAt } from '../../cluster/inventory.js';
 import type { Snapshot } from '../../ledger/store.js';
 import { messageOf } from '../../manifest/errors.js';
 import { valueAt } from '../../manifest/object.js';
-import { cleanupAccount } from './account.js';
-import { callWithContext, type HookAccess } from './call-hook.js';
-import { memberNamespaceOf, runOptionsOf, targetOf, type ReconcileContext } from './context.js';
-import type { Settings } from './options.js';
+import { cleanupAccount } from './owner/account.js';
+import { callWithContext, type HookAccess } from './user/call.js';
+import { memberNamespaceOf, runOptionsOf, targetOf, type ReconcileContext } from './step/context.js';
+import type { Settings } from './api/options.js';
 import { isOrphaning } from './orphaning.js';
-import { ownerRecord } from './owner-record.js';
-import { skipsHooks } from './settings.js';
-import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './slow-work.js';
-import { afterRejection, afterRun, stepFailure, withWayOut, type StepResult } from './step-result.js';
+import { ownerRecord } from './step/owner-record.js';
+import { skipsHooks } from './owner/settings.js';
+import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './step/deadlines.js';
+import { afterRejection, afterRun, stepFailure, withWayOut, type StepResult } from './step/result.js';
 
 /** Finalize, then remove the members and the ledger. It needs no render. `settings` is what that hook gave or threw. */
 export async function cleanup(

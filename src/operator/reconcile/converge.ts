@@ -2,17 +2,17 @@ import { inventoryAt } from '../../cluster/inventory.js';
 import { isWrite } from '../../inventory/execute/report.js';
 import type { Target } from '../../inventory/run/target.js';
 import { readLedger, type Snapshot } from '../../ledger/store.js';
-import { accountExists } from './account.js';
-import { adoptLegacyObjects } from './adopt-legacy.js';
-import { memberNamespaceOf, runOptionsOf, targetOf, type ReconcileContext } from './context.js';
-import { recallIntactMembers } from './intact-members.js';
-import type { Settings } from './options.js';
-import { holdsNotes, ownerRecord, saveNotes, type OwnerNotes } from './owner-record.js';
-import { findPredecessors, inherit, type Predecessor } from './predecessors.js';
-import { preflightAndRender } from './render.js';
-import { skipsHooks } from './settings.js';
-import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './slow-work.js';
-import { writeProgressing } from './status.js';
+import { accountExists } from './owner/account.js';
+import { adoptLegacyObjects } from './adoption/legacy.js';
+import { memberNamespaceOf, runOptionsOf, targetOf, type ReconcileContext } from './step/context.js';
+import { recallIntactMembers } from './cache/intact-members.js';
+import type { Settings } from './api/options.js';
+import { holdsNotes, ownerRecord, saveNotes, type OwnerNotes } from './step/owner-record.js';
+import { findPredecessors, inherit, type Predecessor } from './adoption/orphans.js';
+import { preflightAndRender } from './user/render.js';
+import { skipsHooks } from './owner/settings.js';
+import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './step/deadlines.js';
+import { writeProgressing } from './status/write.js';
 import {
   afterRejection,
   afterRun,
@@ -20,7 +20,7 @@ import {
   withMasked,
   type RenderOutput,
   type StepResult,
-} from './step-result.js';
+} from './step/result.js';
 
 /** Preflight, render, adopt, apply. Undefined if the owner was deleted meanwhile. */
 export async function converge(

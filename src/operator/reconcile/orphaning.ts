@@ -4,7 +4,7 @@ import { readMany } from '../../kube/read-many.js';
 import type { Metadata } from '../../kube/resource.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
-import { apiAs, type ReconcileContext } from './context.js';
+import { apiAs, type ReconcileContext } from './step/context.js';
 
 /**
  * Whether the owner was deleted with `--cascade=orphan`. That gives it the finalizer `orphan`, which the garbage

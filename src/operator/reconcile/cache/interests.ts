@@ -1,0 +1,71 @@
+import type { Change } from '../../../inventory/result.js';
+import { refTo } from '../../../kube/resource.js';
+import { ledgerRef } from '../../../ledger/store.js';
+import type { Identity } from '../../../manifest/identity.js';
+import { SERVICE_ACCOUNTS } from '../owner/account.js';
+import { memberNamespaceOf, type ReconcileContext } from '../step/context.js';
+import { isRepair } from '../step/fights.js';
+import type { Interests, ObjectInterest } from '../api/loop-link.js';
+import type { MemberRef } from '../status/members.js';
+import type { Settings } from '../api/options.js';
+import type { StepResult } from '../step/result.js';
+
+/**
+ * Up to this many members, the watch event of a repair causes another step, which leaves the owner at rest.
+ * With more, that step would double the cost of the repair.
+ */
+const FEW_MEMBERS = 50;
+
+export const statusUsesMembers = ({ options, handle }: ReconcileContext): boolean =>
+  handle.alive && options.status !== undefined && options.statusReadsMembers !== false;
+
+/** What the loop must watch after this step. */
+export function interestsOf(
+  context: ReconcileContext,
+  { wait, serviceAccountName }: Settings,
+  { reason, sources = [] }: StepResult,
+  members: readonly MemberRef[],
+): Interests {
+  const { reads, state, handle } = context;
+  const interestIn = (
+    object: Identity & { change?: Change },
+    role: ObjectInterest['role'],
+  ): ObjectInterest => {
+    const { group, kind, namespace, name, change } = object;
+    const applied = reads.appliedRevisionOf(object);
+    const isSettled = role === 'member' && members.length > FEW_MEMBERS && change && isRepair(change);
+    const seen = (isSettled ? applied : undefined) ?? reads.revisionOf(object);
+    return {
+      group,
+      kind,
+      namespace,
+      name,
+      role,
+      seen,
+      applied,
+      pausedUntil: state.fights.pausedUntil(object),
+    };
+  };
+  const followsAll = (handle.alive && wait === true) || statusUsesMembers(context);
+  const isUnserved = ({ change }: MemberRef): boolean =>
+    change?.action === 'waiting' && change.reason === 'unavailable';
+  // One that waits behind a gate to be created may be of a kind that is not served yet.
+  const existing = members.filter(
+    (member) => !isUnserved(member) && !(member.change?.reason === 'blocked' && !reads.metadataOf(member)),
+  );
+  const objects = [
+    ...existing.map((member) =>
+      interestIn(member, followsAll || member.change?.reason === 'not-ready' ? 'health' : 'member'),
+    ),
+    ...sources.flatMap(({ interests }) => interests),
+  ];
+
+  if (reason === 'Applied') objects.push({ ...interestIn(ledgerRef(context.id), 'proof'), local: true });
+  if (serviceAccountName !== undefined && handle.alive) {
+    const account = refTo(SERVICE_ACCOUNTS, memberNamespaceOf(context), serviceAccountName);
+    objects.push(interestIn(account, reason === 'PreflightFailed' ? 'source' : 'proof'));
+  }
+  const catalog =
+    sources.find((source) => source.catalog)?.catalog ?? (members.some(isUnserved) ? '' : undefined);
+  return { objects, catalog, readAt: context.startedAt };
+}

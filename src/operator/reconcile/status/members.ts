@@ -1,0 +1,66 @@
+import { readHealth } from '../../../inventory/health/read.js';
+import { objectId, type Change } from '../../../inventory/result.js';
+import type { Api } from '../../../kube/read-many.js';
+import { refTo, type Stored } from '../../../kube/resource.js';
+import type { Entries } from '../../../ledger/entry.js';
+import { LAST_APPLIED } from '../../../manifest/annotations.js';
+import { messageOf } from '../../../manifest/errors.js';
+import { isSecret, keyOf, splitApiVersion, type Identity } from '../../../manifest/identity.js';
+import type { Manifest } from '../../../manifest/object.js';
+import { identityOfChange } from '../step/fights.js';
+import type { Member } from '../api/options.js';
+
+/** A member, or an object that waits to become one. */
+export interface MemberRef extends Identity {
+  version: string;
+  /** What this step did to it. */
+  change?: Change;
+  /** Its absence is no fault: a Job that completed, or an object that is created only once. */
+  mayBeGone: boolean;
+}
+
+/** The entries that a step started from, as its changes have left them. */
+export function membersAfter(entries: Entries | undefined, changes: readonly Change[]): MemberRef[] {
+  const members = new Map<string, MemberRef>();
+  for (const [key, { group, version, kind, namespace, name, completed, once }] of entries ?? [])
+    members.set(key, { group, version, kind, namespace, name, mayBeGone: (completed ?? once) === true });
+  for (const change of changes) {
+    const identity = identityOfChange(change);
+    const { version } = splitApiVersion(change.apiVersion);
+    const mayBeGone = change.action === 'unchanged' || change.reason === 'completed';
+    if (change.action === 'deleted' || change.action === 'released') members.delete(keyOf(identity));
+    else members.set(keyOf(identity), { ...identity, version, change, mayBeGone });
+  }
+  return [...members.values()];
+}
+
+export async function readMembers(api: Api, members: readonly MemberRef[]): Promise<Member[]> {
+  const catalog = await api.discovery.catalog(api.client);
+  const refs = members.flatMap(({ group, kind, version, namespace, name }) => {
+    const resource = catalog.find(group, kind, version) ?? catalog.find(group, kind);
+    return resource ? [refTo(resource, namespace, name)] : [];
+  });
+  const reads = await readHealth(api, refs);
+  return members.map((member): Member => {
+    const read = reads.get(keyOf(member));
+    if (read?.state !== 'live') {
+      if (read?.state === 'absent' && member.mayBeGone) return { ...objectId(member), health: 'ready' };
+      const healthMessage = read?.state === 'unknown' ? messageOf(read.error) : 'it does not exist';
+      return { ...objectId(member), health: 'waiting', healthMessage };
+    }
+    const { object, health } = read.object;
+    const id = objectId(read.ref, object.metadata.uid);
+    const shown = {
+      apiVersion: id.apiVersion,
+      kind: id.kind,
+      ...(isSecret(member) ? withoutData(object) : object),
+    };
+    const why = health.is !== 'ready' && { healthMessage: health.why };
+    return { ...id, health: health.is, ...why, object: shown as unknown as Manifest };
+  });
+}
+
+function withoutData({ data, metadata, ...fields }: Stored): Stored {
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(([name]) => name !== LAST_APPLIED);
+  return { ...fields, metadata: { ...metadata, annotations: Object.fromEntries(annotations) } };
+}

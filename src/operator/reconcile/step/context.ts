@@ -1,0 +1,83 @@
+import type { RunOptions } from '../../../inventory/options.js';
+import type { Connection, Target } from '../../../inventory/run/target.js';
+import type { Api } from '../../../kube/read-many.js';
+import type { InventoryId, LedgerOwner } from '../../../ledger/format.js';
+import { isNamespace } from '../../../manifest/identity.js';
+import { accountUser } from '../owner/account.js';
+import type { OwnerState, ReconcilerCache } from './memory.js';
+import type { OwnerIntent } from '../owner/intent.js';
+import type { LoopLink } from '../api/loop-link.js';
+import type { Owner, ReconcilerOptions } from '../api/options.js';
+import type { OwnerHandle } from '../owner/handle.js';
+import type { ReadLog } from './read-log.js';
+import { asOwnerSetting } from '../owner/settings.js';
+
+const LOCK_TTL_MS = 15_000;
+
+/** What the parts of one step share. */
+export interface ReconcileContext {
+  readonly options: ReconcilerOptions;
+  readonly cache: ReconcilerCache;
+  readonly state: OwnerState;
+  /** With the operator's own rights. Its requests end with `signal`, and `reads` sees what it reads. */
+  readonly api: Connection;
+  readonly reads: ReadLog;
+  readonly signal: AbortSignal;
+  readonly loop: LoopLink | undefined;
+  /** On the monotonic clock. */
+  readonly startedAt: number;
+  readonly handle: OwnerHandle;
+  /** The version of the owner that this step is about. */
+  readonly owner: Owner;
+  readonly intent: OwnerIntent;
+  readonly id: InventoryId;
+  readonly warn: (message: string) => void;
+}
+
+export const finalizerOf = ({ options }: ReconcileContext): string =>
+  options.finalizer ?? 'kube-inventory.dev/cleanup';
+
+/** For members and sources that name no namespace, and for the owner's account. */
+export function memberNamespaceOf({ handle: { ref }, id }: ReconcileContext): string {
+  return isNamespace(ref) ? ref.name : ref.namespace || id.namespace;
+}
+
+/** The same context, with requests that end with another signal. */
+export function withSignal(context: ReconcileContext, signal: AbortSignal): ReconcileContext {
+  return { ...context, signal, api: { ...context.api, client: context.api.client.with({ signal }) } };
+}
+
+/** With the rights of an account of the owner's namespace, or with none the operator's. */
+export function apiAs(context: ReconcileContext, account: string | undefined): Api {
+  const { client, discovery } = context.api;
+  return { discovery, client: client.with({ as: accountUser(memberNamespaceOf(context), account) }) };
+}
+
+/** A watch may wake an owner at any time, so under a loop only its backoff says when to try a failure again. */
+export const isRetry = ({ loop, state, startedAt }: ReconcileContext): boolean =>
+  !loop || state.retry.isDue(startedAt);
+
+export function targetOf(context: ReconcileContext, owner: LedgerOwner, account: string | undefined): Target {
+  const defaultNamespace = memberNamespaceOf(context);
+  return {
+    ...context.api,
+    id: context.id,
+    wording: asOwnerSetting,
+    waits: false,
+    retriesHooks: isRetry(context),
+    owner,
+    defaultNamespace,
+    impersonate: accountUser(defaultNamespace, account),
+  };
+}
+
+export function runOptionsOf({ signal, options, warn }: ReconcileContext): RunOptions {
+  return {
+    signal,
+    timeoutMs: Infinity,
+    lockTtlMs: options.lockTtlMs ?? LOCK_TTL_MS,
+    onEvent: (event) => {
+      if (event.type === 'warning') warn(event.message);
+    },
+  };
+}

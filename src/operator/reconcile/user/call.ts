@@ -1,0 +1,70 @@
+import type { Catalog } from '../../../kube/discovery.js';
+import { untilAborted } from '../../../kube/signals.js';
+import { InputError } from '../../../manifest/errors.js';
+import { toJson } from '../../../manifest/json.js';
+import type { Context, Owner } from '../api/options.js';
+import { apiAs, memberNamespaceOf, type ReconcileContext } from '../step/context.js';
+import { readSource, type RenderSource, type SourceApi, type SourceQuery } from '../step/sources.js';
+import { getPath } from './api-get.js';
+
+/** On whose behalf the user's functions read. */
+export interface HookAccess {
+  account: string | undefined;
+  seedUid: string;
+  /** Answers that a watch has shown to be current, and that are given again with no request. */
+  known?: readonly RenderSource[];
+}
+
+export function sourceApiOf(context: ReconcileContext, account: string | undefined): SourceApi {
+  const { client, discovery } = context.api;
+  let catalog: Promise<Catalog> | undefined;
+  return {
+    ...apiAs(context, account),
+    catalog: () => (catalog ??= discovery.catalog(client, () => context.loop?.followsCatalog === true)),
+  };
+}
+
+/** Calls `preflight`, `render` or `finalize`. Gives what it returned or threw, and what it asked on the way. */
+export async function callWithContext<T>(
+  context: ReconcileContext,
+  { account, seedUid, known = [] }: HookAccess,
+  hook: ((owner: Owner, context: Context) => T | Promise<T>) | undefined,
+): Promise<{ sources: RenderSource[] } & ({ value: T | undefined } | { thrown: unknown })> {
+  if (!hook) return { sources: [], value: undefined };
+  const api = sourceApiOf(context, account);
+  const answers = new Map(known.map((source) => [toJson(source.query), source]));
+  const sources: RenderSource[] = [];
+  const ask = async <A>(query: SourceQuery): Promise<A> => {
+    checkQuery(query);
+    const source = answers.get(toJson(query)) ?? (await readSource(api, query, 'whole'));
+    sources.push(source);
+    if ('error' in source) throw source.error;
+    return structuredClone(source.value) as A;
+  };
+  const home = memberNamespaceOf(context);
+  const offered: Context = {
+    signal: context.signal,
+    read: ({ apiVersion, kind, namespace = home, name }) =>
+      ask({ verb: 'read', apiVersion, kind, namespace, name }),
+    list: ({ apiVersion, kind, namespace = home, selector }) =>
+      ask({ verb: 'list', apiVersion, kind, namespace, selector }),
+    serves: ({ apiVersion, kind }) => ask({ verb: 'serves', apiVersion, kind }),
+    capabilities: () => ask({ verb: 'capabilities' }),
+    get: (path) => getPath(api.client, path),
+    seed: () => context.cache.seeds.of(context.api.client, seedUid),
+  };
+  return untilAborted(context.signal, () => hook(context.owner, offered)).then(
+    (value) => ({ sources: [...sources], value }),
+    (thrown: unknown) => ({ sources: [...sources], thrown }),
+  );
+}
+
+/** A `read` with no name, as from a spec that lacks the field, would fetch the whole collection. */
+function checkQuery(query: SourceQuery): void {
+  const fields = Object.entries<unknown>(query).filter(([field]) => /^(apiVersion|kind|name)$/.test(field));
+  const missing = fields.filter(([, value]) => typeof value !== 'string' || value === '');
+  if (missing.length > 0)
+    throw new InputError(
+      `${query.verb} needs an object with ${missing.map(([field]) => field).join(' and ')}`,
+    );
+}
