@@ -1,7 +1,7 @@
 import { ApiError, ConnectionError, hasCode } from '../kube/errors.js';
 import { UnservedError } from '../kube/read-many.js';
 import { shortNote } from '../ledger/capacity.js';
-import { messageOf } from '../manifest/errors.js';
+import { InputError, messageOf } from '../manifest/errors.js';
 import type { Problem } from '../messages/remedy.js';
 import type { Reason } from './result.js';
 
@@ -25,6 +25,9 @@ export class ExplainedError extends Error {
 export class StopError extends ExplainedError {
   override readonly name: string = 'StopError';
 }
+
+/** The input has no member, and applying it would prune them all. */
+export class EmptyInputError extends InputError {}
 
 export function failureOf(error: unknown): Explanation {
   // Validation quotes the value that it refuses, which may be a whole pod template.

@@ -12,6 +12,8 @@ export interface Entry extends Ref {
   phase?: 'pending' | 'deleting';
   /** It is not created again when it is missing. */
   once?: true;
+  /** It was last seen with an ownerReference to the ledger's owner. */
+  owned?: true;
   /** Why the last run failed on it. */
   error?: string;
   /** Why it is no longer wanted and yet not deleted. */
@@ -45,7 +47,7 @@ const FIELDS: Record<keyof Entry, true> = {
   ...{ group: true, version: true, kind: true, plural: true, namespace: true, name: true, uid: true },
   ...{ fingerprint: true, phase: true, once: true, error: true, held: true, dependents: true },
   ...{ wave: true, dependsOn: true, outdated: true, digest: true, watchFrom: true, completed: true },
-  ...{ hook: true, runFor: true, heldBy: true },
+  ...{ hook: true, runFor: true, heldBy: true, owned: true },
 };
 
 /** The fields that a later release wrote. */
@@ -65,6 +67,7 @@ const COMPARED = [
   'fingerprint',
   'phase',
   'once',
+  'owned',
   'error',
   'wave',
   'outdated',

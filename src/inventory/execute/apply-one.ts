@@ -5,6 +5,7 @@ import { CREATE_ONLY, DIGEST_MARK, ONCE } from '../../manifest/annotations.js';
 import { keyOf } from '../../manifest/identity.js';
 import { fingerprintOf } from '../member/fingerprint.js';
 import { isJob } from '../member/hooks.js';
+import { ownedBy } from '../member/owner-references.js';
 import { observe } from '../observe/observe.js';
 import { liveIn, nothingObserved } from '../observe/observed.js';
 import { entryOfWanted, planApply, type ApplyOperation, type ApplyTask } from '../plan/apply.js';
@@ -62,7 +63,8 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
       const { metadata, same } = await (task.do === 'create'
         ? create(run, wanted, context.terms)
         : updateObject(run, task, context.terms));
-      const written = writtenEntry(task, entry, metadata);
+      const owned = ownedBy(context.guardInput.observed.owner, metadata.ownerReferences);
+      const written = { ...writtenEntry(task, entry, metadata), owned };
       const idle = same && task.do === 'update' && action === 'updated';
       return idle && operation === planned
         ? settled(ref, 'unchanged', written)

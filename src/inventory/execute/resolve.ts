@@ -4,21 +4,13 @@ import type { Entries } from '../../ledger/entry.js';
 import { LEDGER_LABEL } from '../../ledger/format.js';
 import { ledgerRef } from '../../ledger/store.js';
 import { DEPENDS_ON } from '../../manifest/annotations.js';
-import { RefusalError } from '../../manifest/errors.js';
 import { describe, isCrd, keyOf, splitApiVersion } from '../../manifest/identity.js';
-import { normalize, type Normalized } from '../../manifest/normalize.js';
-import { valueAt, type Manifest, type ObjectInput } from '../../manifest/object.js';
+import type { Normalized } from '../../manifest/normalize.js';
+import { valueAt, type Manifest } from '../../manifest/object.js';
 import type { Run } from '../run/run.js';
 import { holdsValues, type Placed } from '../member/wanted.js';
 
 type Served = Endpoint & { namespaced: boolean };
-
-export function validate(objects: readonly ObjectInput[], allowEmpty: boolean = false): Normalized[] {
-  const normalized = normalize(objects);
-  if (normalized.length > 0 || allowEmpty) return normalized;
-  const remedy = { goal: 'To prune every member', option: 'allowEmpty', value: true };
-  throw new RefusalError([{ message: 'the input has no objects', remedy }]);
-}
 
 /** Finds where each object is served, or will be once the CRDs among them are applied. */
 export async function resolve(

@@ -8,6 +8,12 @@ import type { Placed } from './wanted.js';
 export const declaredOwners = (manifest: Manifest | undefined): JsonObject[] =>
   [manifest?.metadata.ownerReferences].flat().filter(isJsonObject);
 
+/** For `Entry.owned`. */
+export const ownedBy = (
+  owner: LedgerOwner | undefined,
+  references: readonly { uid?: unknown }[] = [],
+): true | undefined => (owner && references.some(({ uid }) => uid === owner.uid)) || undefined;
+
 /** A namespaced object can own only what is in its namespace. What must be kept gets no owner. */
 export function withOwnerReference(object: Placed, owner: LedgerOwner): Placed {
   const { ref, manifest } = object;

@@ -10,7 +10,7 @@ import type { ApplyOptions } from '../options.js';
 import { failureOf } from '../failure.js';
 import { claim, unlessRefused, type Refusal } from './claim.js';
 import { entryFor, failed, settled, waiting, type Operation } from './operation.js';
-import { declaredOwners } from '../member/owner-references.js';
+import { declaredOwners, ownedBy } from '../member/owner-references.js';
 import type { Wanted, WantedSet } from '../member/wanted.js';
 
 export type ApplyTask =
@@ -82,7 +82,8 @@ export function planApply(
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
   const live = read.state === 'live' ? read.object : undefined;
   const changed = hasChanged(wanted, entry, live, terms);
-  const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, fields);
+  const owned = ownedBy(observed.owner, live?.owners);
+  const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, { owned, ...fields });
   const outdated = changed || undefined;
 
   const once = manifest.metadata.annotations?.[ONCE] === 'true' || live?.once || undefined;

@@ -2,7 +2,7 @@ import { untilAborted } from '../../kube/signals.js';
 import type { Snapshot } from '../../ledger/store.js';
 import { InputError } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
-import type { Normalized } from '../../manifest/normalize.js';
+import { normalize, type Normalized } from '../../manifest/normalize.js';
 import type { ObjectInput } from '../../manifest/object.js';
 import { applyTransaction } from '../execute/apply-transaction.js';
 import { planHookStorage } from '../execute/delete-hooks.js';
@@ -16,7 +16,7 @@ import { planApplies, type ApplyTerms } from '../plan/apply.js';
 import { droppedFrom } from '../plan/claim.js';
 import { hookState, skippedHooks } from '../plan/hooks.js';
 import { resolveInput } from '../execute/input.js';
-import { validate } from '../execute/resolve.js';
+import { refuseEmpty } from '../execute/empty-input.js';
 import { planRollout } from '../plan/rollout.js';
 import { stabilize, type Stabilized } from '../plan/stabilize.js';
 import { servedRefs } from '../member/wanted.js';
@@ -38,14 +38,15 @@ export function apply(
     const { maxPrune = 0 } = options;
     if (!Number.isInteger(maxPrune) || maxPrune < 0)
       throw new InputError('the limit on pruning must be a whole number, 0 or more');
-    const check = (given: readonly ObjectInput[]): Normalized[] => validate(given, options.allowEmpty);
+    const check = (given: readonly ObjectInput[]): Normalized[] =>
+      refuseEmpty(run, normalize(given), options);
     const valid =
       objects instanceof Promise
         ? untilAborted(run.signal, () => objects).then(check)
         : Promise.resolve(check(objects));
     let skipped: Result['skipped'] = [];
     const prepare: PreparePass = async (entries, ledger, resumed) => {
-      const input = await resolveInput(run, await valid, entries);
+      const input = await resolveInput(run, refuseEmpty(run, await valid, options, entries), entries);
       skipped = skippedHooks(input.hooks, options);
       const sameInputs = options.inputs !== undefined && options.inputs === ledger?.rollout?.inputs;
       // `full` and `absorbManagers` force a write, which the first pass has already made.

@@ -11,7 +11,9 @@ import { claim, droppedFrom, unlessRefused, type Refusal } from '../plan/claim.j
 import { rememberDependents } from '../plan/dependents.js';
 import { entryFor, failed, settled, type Settled } from '../plan/operation.js';
 import { planPrunes } from '../plan/prune.js';
-import { placementProblems, resolve, validate } from '../execute/resolve.js';
+import { placementProblems, resolve } from '../execute/resolve.js';
+import { refuseEmpty } from '../execute/empty-input.js';
+import { normalize } from '../../manifest/normalize.js';
 import { gateStage, pruneStages, refsOf, type Stage } from '../plan/schedule.js';
 import type { Placed } from '../member/wanted.js';
 import type { Result } from '../result.js';
@@ -28,9 +30,14 @@ export function record(
   options: RecordOptions,
 ): Promise<Result> {
   return withRun(target, options, (run) => {
-    const valid = validate(objects, options.allowEmpty);
+    const valid = normalize(objects);
+    refuseEmpty(run, valid, options);
     return transact(run, 'record', async (entries, ledger) => {
-      const { placed } = await resolve(run, valid, entries);
+      const { placed } = await resolve(
+        run,
+        refuseEmpty(run, valid, { prune: false, ...options }, entries),
+        entries,
+      );
       const problems = placementProblems(run, placed);
       if (problems.length > 0) throw new InputError(problems);
       const wanted = refsOf(placed);
