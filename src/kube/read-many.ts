@@ -46,6 +46,7 @@ export async function readMany<T>(
 
   const read = async (wanted: Ref[], catalog: Catalog): Promise<void> => {
     const unlisted: Ref[][] = [];
+    const known: Ref[] = [];
     const attempt = (batch: Batch, list: () => Promise<Ref[]>): Promise<void> =>
       list().then(
         (left) => void unlisted.push(left),
@@ -56,8 +57,10 @@ export async function readMany<T>(
         const resource = await servedAs(client, catalog, batch[0]);
         if (!resource) for (const ref of batch) note(ref, undefined);
         const served = resource ? batch.map((ref) => refTo(resource, ref.namespace, ref.name)) : [];
-        const spread = served.length > FEW && new Set(served.map(({ namespace }) => namespace)).size > 2;
-        return spread ? readListed(client, served, '', depth, note) : served;
+        const unread: Ref[] = [];
+        for (const ref of served) (client.reader.knows?.(ref, depth) ? known : unread).push(ref);
+        const spread = unread.length > FEW && new Set(unread.map(({ namespace }) => namespace)).size > 2;
+        return spread ? readListed(client, unread, '', depth, note) : unread;
       }),
     );
     await client.each(
@@ -67,7 +70,7 @@ export async function readMany<T>(
           batch.length > FEW ? readListed(client, batch, batch[0].namespace, depth, note) : batch,
         ),
     );
-    await client.each(unlisted.flat(), (ref) =>
+    await client.each([...known, ...unlisted.flat()], (ref) =>
       client.reader.get(ref, depth).then(
         (object) => note(ref, object),
         (error: unknown) => fail([ref], error),

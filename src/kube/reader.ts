@@ -26,6 +26,8 @@ export interface Reader {
   /** Undefined only if the server says that this very object is absent. */
   get(ref: Ref, depth: Depth): Promise<Stored | undefined>;
   pages(query: Query): AsyncGenerator<Page>;
+  /** Whether `get` answers this with no request. */
+  knows?(ref: Ref, depth: Depth): boolean;
 }
 
 interface List {
