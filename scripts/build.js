@@ -68,7 +68,7 @@ const common = {
 const results = await Promise.all([
   build({
     ...common,
-    entryPoints: { inventory: 'src/cli/main.ts' },
+    entryPoints: { inventory: 'src/cli/main.ts', complete: 'src/cli/completion/main.ts' },
     outdir: 'dist/bin',
     splitting: true,
     format: 'esm',
@@ -91,4 +91,4 @@ const results = await Promise.all([
 if (results.some(({ warnings }) => warnings.length > 0)) throw new Error('The build has warnings.');
 const bundled = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync('dist/bin/THIRD-PARTY-LICENSES.txt', licenceNotices(bundled));
-chmodSync('dist/bin/inventory.js', 0o755);
+for (const entry of ['inventory', 'complete']) chmodSync(`dist/bin/${entry}.js`, 0o755);

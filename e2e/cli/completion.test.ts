@@ -1,4 +1,4 @@
-import { chmodSync, symlinkSync } from 'node:fs';
+import { chmodSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import {
@@ -8,6 +8,7 @@ import {
   inventory,
   manifestFile,
   plane,
+  root,
   scratch,
   succeed,
 } from '../support/index.js';
@@ -89,6 +90,19 @@ test("kubectl completes the plugin's arguments", async () => {
     plane.kubectl(['__complete', 'inventory', 'delete', '-n', namespace, ''], { env }),
   );
   expect(stdout).toBe('web\nworker\n:4\n');
+});
+
+test('Tab after a whole delete command deletes nothing, where bins are shims as under pnpm', async () => {
+  const folder = scratch();
+  const { bin } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  for (const [name, entry] of Object.entries<string>(bin)) {
+    const shim = `#!/bin/sh\nexec "${process.execPath}" "${join(root, entry)}" "$@"`;
+    writeFileSync(join(folder, name), shim, { mode: 0o755 });
+  }
+  const env = { PATH: `${folder}:${process.env.PATH}` };
+  const { stdout } = await plane.kubectl(['__complete', 'inventory', 'delete', '-n', namespace, 'web'], { env });
+  expect(await admin.get(configMap('web', namespace))).toBeDefined();
+  expect(stdout).toBe('web\n:4\n');
 });
 
 test('with no cluster, completion offers nothing and says nothing', async () => {

@@ -11,7 +11,7 @@ import { asFlag } from './wording.js';
 async function main(): Promise<void> {
   const program = createProgram();
   const [, script = '', ...typed] = process.argv;
-  // kubectl completes a plugin's arguments by running a program of this name.
+  // The package has another entry for this name. A link that someone made by hand may still lead here.
   if (basename(script) === 'kubectl_complete-inventory') typed.unshift('__complete');
   const args = normalizeArguments(typed, program);
   const fail = (error: unknown): void => {

@@ -19,6 +19,8 @@ export interface Scope {
   concurrency: number;
   /** The user to impersonate. */
   as?: string;
+  /** Refuses to send anything but a GET, dry runs included. */
+  readOnly?: boolean;
   /** Called before each attempt at a write. Gives the milliseconds that the server may spend on it, or rejects. */
   fence?: (signal: AbortSignal) => Promise<number>;
   /** Called when the server has used up what `fence` gave. Says whether to try the write again. */
@@ -74,6 +76,8 @@ export class Client {
   }
 
   async request<T>(request: Request): Promise<T> {
+    if (this.scope.readOnly && request.method !== 'GET')
+      throw new Error(`${request.method} ${request.path} was not sent: this run only reads`);
     const body = request.body === undefined ? undefined : bodyText(request);
     const attempt = (): Promise<string> => this.attempt(request, body);
     const answer = this.retrying(() => (this.scope.urgent ? attempt() : this.queue.add(attempt)));

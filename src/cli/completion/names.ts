@@ -19,7 +19,7 @@ export async function namesOf(
     );
   }
   const { config, namespace } = loadKubeconfig(flags);
-  const { reader } = Client.create(config).with({ signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const { reader } = Client.create(config).with({ signal: AbortSignal.timeout(TIMEOUT_MS), readOnly: true });
   const [query, prefix] =
     what === 'namespace'
       ? [{ endpoint: NAMESPACES, namespace: '' }, '']
