@@ -33,12 +33,12 @@ async function atRest(through = async (access) => access) {
       },
       { timeoutMs: 100_000 },
     );
-  return { proxy, controller, change, caughtUp };
+  return { kind, owners, proxy, controller, change, caughtUp };
 }
 
 const isOwnerList = ({ path, watch }) => path.endsWith('/widgets') && !watch;
 
-test('a dropped watch goes on from where it was, with no new list', async () => {
+test('a dropped watch goes on from where it was, and needs no list to catch up', async () => {
   const { proxy, change, caughtUp } = await atRest();
   proxy.reset();
   const dropping = proxy.rule({ match: { watch: true }, fault: 'drop' });
@@ -63,6 +63,21 @@ test.each([
   proxy.disconnect();
   await caughtUp();
   expect(proxy.seen(isOwnerList)).toHaveLength(1);
+});
+
+const line = (event) => ({ status: 200, body: `${JSON.stringify(event)}\n` });
+
+test.each([
+  ['an error other than 410', { type: 'ERROR', object: { kind: 'Status', code: 504, reason: 'Timeout' } }],
+  ['an older version', { type: 'MODIFIED', object: { metadata: { name: 'old', resourceVersion: '1' } } }],
+])('the owners are listed before the next watch after %s in the stream', async (_, event) => {
+  const { proxy } = await atRest();
+  const ofOwners = ({ path }) => path.endsWith('/widgets');
+  proxy.reset();
+  proxy.rule({ match: (request) => ofOwners(request) && request.watch, times: 1, respond: line(event) });
+  proxy.disconnect();
+  await eventually(() => proxy.seen(ofOwners).length >= 2);
+  expect(proxy.seen(ofOwners).slice(0, 2).map(({ watch }) => watch)).toEqual([true, false]);
 });
 
 test('a watch that is never answered is replaced', async () => {
@@ -103,4 +118,23 @@ test('a controller outlives a restart of the API server', async () => {
   await plane.restartApiServer(() => eventually(() => controller.seen('warning').length > 0));
   await change();
   await caughtUp();
+});
+
+// Last, since the controller manager's own watches do not get over it.
+test('after etcd is restored to an older revision, no new, edited or deleted owner is missed', async () => {
+  const { kind, owners, controller, change, caughtUp } = await atRest();
+  const restore = await plane.backUpEtcd();
+  // The watches get far ahead of the backup, so that the test's own writes do not catch up with them.
+  const filler = await admin.namespace();
+  await Promise.all(Array.from({ length: 300 }, (_, at) => admin.create(configMap(`c${at}`, filler))));
+  await reaches(admin, await kind.create('lost'), 'Applied');
+  const { metadata } = await admin.get(configMap('lost', kind.ns));
+  await controller.settled();
+
+  await restore();
+  await change();
+  const edited = await admin.get(owners.edited);
+  expect(Number(edited.metadata.resourceVersion)).toBeLessThan(Number(metadata.resourceVersion));
+  await caughtUp();
+  await eventually(() => controller.seen('gone').some(({ owner }) => owner.name === 'lost'));
 });

@@ -1,4 +1,5 @@
 import { generateKeyPairSync, randomInt, randomUUID } from 'node:crypto';
+import { cpSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -12,6 +13,8 @@ export interface Plane extends Access {
   admin: Admin;
   /** Kills the API server, runs `whileDown`, and resolves when it is ready again at the same address. */
   restartApiServer(whileDown?: () => unknown): Promise<void>;
+  /** Copies etcd's data. The function that it gives restores the copy, with etcd and the API server stopped. */
+  backUpEtcd(): Promise<() => Promise<void>>;
   stop(): Promise<void>;
 }
 
@@ -31,6 +34,7 @@ export function existingPlane(kubeconfig: string): Plane {
     ...access,
     admin: new Admin(access.kubeConfig),
     restartApiServer: () => Promise.reject(new Error('Only a control plane started here can be restarted.')),
+    backUpEtcd: () => Promise.reject(new Error('Only a control plane started here can be backed up.')),
     stop: async () => {},
   };
 }
@@ -68,8 +72,9 @@ export async function startControlPlane(): Promise<Plane> {
   const { kubeconfig } = accessTo({ server, caFile: certFile, skipTLSVerify: false }, { token });
   const plane = existingPlane(kubeconfig);
 
-  const etcd = launch('etcd', {
-    'data-dir': join(folder, 'etcd'),
+  const data = join(folder, 'etcd');
+  const startEtcd = () => launch('etcd', {
+    'data-dir': data,
     'unsafe-no-fsync': true,
     'log-level': 'error',
     'listen-client-urls': etcdUrl,
@@ -78,7 +83,7 @@ export async function startControlPlane(): Promise<Plane> {
     'initial-advertise-peer-urls': peerUrl,
     'initial-cluster': `default=${peerUrl}`,
   });
-  const servers = [etcd];
+  const servers = [startEtcd()];
   const stop = async () => void (await Promise.all(servers.map((running) => running.kill())));
 
   async function startApiServer() {
@@ -128,5 +133,21 @@ export async function startControlPlane(): Promise<Plane> {
       await startApiServer();
     }
   }
-  return { ...plane, restartApiServer, stop };
+
+  const withEtcdStopped = (work: () => void) =>
+    restartApiServer(async () => {
+      await servers[0].kill('SIGTERM');
+      work();
+      servers[0] = startEtcd();
+    });
+  async function backUpEtcd() {
+    const backup = scratch();
+    await withEtcdStopped(() => cpSync(data, backup, { recursive: true }));
+    return () =>
+      withEtcdStopped(() => {
+        rmSync(data, { recursive: true });
+        cpSync(backup, data, { recursive: true });
+      });
+  }
+  return { ...plane, restartApiServer, backUpEtcd, stop };
 }

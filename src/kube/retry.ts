@@ -1,7 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
+import { backoffMs, type Backoff } from './backoff.js';
 import { ApiError, ConnectionError, isStale } from './errors.js';
 
 const ATTEMPTS = 10;
+const RETRIES: Backoff = { firstMs: 60, longestMs: 3750, jitter: 0.4 };
+const POLLS: Backoff = { firstMs: 25, longestMs: 1000, factor: 1.5 };
 const NETWORK_FAULTS = new Set([
   'ECONNRESET',
   'ECONNREFUSED',
@@ -17,8 +20,7 @@ const NETWORK_FAULTS = new Set([
  */
 export function retryDelay(error: unknown, failures: number, reached: boolean): number | undefined {
   if (failures >= attemptsFor(error, reached)) return undefined;
-  const backoff = Math.min(25 * 2 ** failures, 3000) * (0.75 + Math.random() / 2);
-  return Math.max(backoff, error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0);
+  return Math.max(backoffMs(RETRIES, failures - 1), error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0);
 }
 
 function attemptsFor(error: unknown, reached: boolean): number {
@@ -62,5 +64,5 @@ export async function sleep(ms: number, signal: AbortSignal): Promise<void> {
 
 /** Asks until `done` says so: often at first, then once a second. */
 export async function poll(signal: AbortSignal, done: () => Promise<boolean>): Promise<void> {
-  for (let ms = 25; !(await done()); ms = Math.min(ms * 1.5, 1000)) await sleep(ms, signal);
+  for (let polls = 0; !(await done()); polls++) await sleep(backoffMs(POLLS, polls), signal);
 }

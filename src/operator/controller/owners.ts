@@ -63,6 +63,7 @@ export async function followOwners(api: Api, options: ControllerOptions, emit: E
     ...kind,
     namespace: options.namespace ?? '',
     depth: 'whole',
+    listsAll: true,
     labelSelector: options.selector,
     onSync: (listed) => {
       if (sweepAt === Infinity) emit({ type: 'leading' });
