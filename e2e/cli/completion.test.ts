@@ -100,7 +100,9 @@ test('Tab after a whole delete command deletes nothing, where bins are shims as 
     writeFileSync(join(folder, name), shim, { mode: 0o755 });
   }
   const env = { PATH: `${folder}:${process.env.PATH}` };
-  const { stdout } = await plane.kubectl(['__complete', 'inventory', 'delete', '-n', namespace, 'web'], { env });
+  const { stdout } = await plane.kubectl(['__complete', 'inventory', 'delete', '-n', namespace, 'web'], {
+    env,
+  });
   expect(await admin.get(configMap('web', namespace))).toBeDefined();
   expect(stdout).toBe('web\n:4\n');
 });

@@ -77,7 +77,12 @@ test.each([
   proxy.rule({ match: (request) => ofOwners(request) && request.watch, times: 1, respond: line(event) });
   proxy.disconnect();
   await eventually(() => proxy.seen(ofOwners).length >= 2);
-  expect(proxy.seen(ofOwners).slice(0, 2).map(({ watch }) => watch)).toEqual([true, false]);
+  expect(
+    proxy
+      .seen(ofOwners)
+      .slice(0, 2)
+      .map(({ watch }) => watch),
+  ).toEqual([true, false]);
 });
 
 test('a watch that is never answered is replaced', async () => {

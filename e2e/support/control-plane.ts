@@ -73,16 +73,17 @@ export async function startControlPlane(): Promise<Plane> {
   const plane = existingPlane(kubeconfig);
 
   const data = join(folder, 'etcd');
-  const startEtcd = () => launch('etcd', {
-    'data-dir': data,
-    'unsafe-no-fsync': true,
-    'log-level': 'error',
-    'listen-client-urls': etcdUrl,
-    'advertise-client-urls': etcdUrl,
-    'listen-peer-urls': peerUrl,
-    'initial-advertise-peer-urls': peerUrl,
-    'initial-cluster': `default=${peerUrl}`,
-  });
+  const startEtcd = () =>
+    launch('etcd', {
+      'data-dir': data,
+      'unsafe-no-fsync': true,
+      'log-level': 'error',
+      'listen-client-urls': etcdUrl,
+      'advertise-client-urls': etcdUrl,
+      'listen-peer-urls': peerUrl,
+      'initial-advertise-peer-urls': peerUrl,
+      'initial-cluster': `default=${peerUrl}`,
+    });
   const servers = [startEtcd()];
   const stop = async () => void (await Promise.all(servers.map((running) => running.kill())));
 

@@ -20,7 +20,10 @@ const NETWORK_FAULTS = new Set([
  */
 export function retryDelay(error: unknown, failures: number, reached: boolean): number | undefined {
   if (failures >= attemptsFor(error, reached)) return undefined;
-  return Math.max(backoffMs(RETRIES, failures - 1), error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0);
+  return Math.max(
+    backoffMs(RETRIES, failures - 1),
+    error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0,
+  );
 }
 
 function attemptsFor(error: unknown, reached: boolean): number {

@@ -25,12 +25,16 @@ interface Followed<I extends Interest> {
   latest?: Revision;
 }
 
+const isGone = ({ resourceVersion }: Revision): boolean => resourceVersion === '';
+
 /** What a change from `before` to `after` means to an owner. Undefined if nothing. */
 function causeFor(
   { role, applied }: ObjectInterest,
   before: Revision | undefined,
   after: Revision,
 ): WakeCause | undefined {
+  // A ledger's deletion must not go unnoticed. Any other change to a proof only ends the trust in the cache.
+  if (role === 'proof') return isGone(after) && !(before && isGone(before)) ? 'watch' : undefined;
   if (before?.ours !== after.ours) {
     if (after.ours !== applied?.ours) return 'watch';
     // The step's own write is no drift, so looking at it must not go ahead of other owners' work.
@@ -86,8 +90,7 @@ export class KindWatch {
     all.set(key, followed);
     followed.interests.set(interest, uid);
     const { since, changedAt, latest } = followed;
-    if (interest.role === 'proof') return;
-    if (since > readAt) this.listener.wake(uid, 'recheck');
+    if (since > readAt && interest.role !== 'proof') this.listener.wake(uid, 'recheck');
     else if (changedAt > readAt && latest && interest.role !== 'list' && interest.seen)
       this.wake(interest, uid, causeFor(interest, interest.seen, latest));
   }
@@ -153,7 +156,7 @@ export class KindWatch {
   }
 
   private wake(interest: ObjectInterest, uid: string, cause: WakeCause | undefined): void {
-    if (!cause || interest.role === 'proof' || this.paused.has(interest)) return;
+    if (!cause || this.paused.has(interest)) return;
     this.outdated.add(interest);
     const pauseMs = (interest.pausedUntil ?? 0) - performance.now();
     if (pauseMs <= 0) {
