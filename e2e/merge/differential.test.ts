@@ -3,20 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { describe, expect } from 'vitest';
 import { settled, test, type Site } from '../safety/site.js';
 import { admin, kubectl, manifestFile, succeed, type Json } from '../support/index.js';
-import { kinds, pairsOf } from './manifests.js';
-
-const SEED = Number(process.env.MERGE_SEED ?? 1);
-const COUNTS = { Deployment: 24, StatefulSet: 16, DaemonSet: 12, Service: 40 };
+import { COUNTS, kinds, liveByName, pairsOf, SEED } from './manifests.js';
 
 const inNamespace = (manifest: Json, namespace: string, name = manifest.metadata.name) => ({
   ...manifest,
   metadata: { ...manifest.metadata, namespace, name },
 });
-
-async function liveByName({ apiVersion, kind }: Json, namespace: string): Promise<Record<string, Json>> {
-  const all = await admin.list(apiVersion, kind, namespace);
-  return Object.fromEntries(all.map((one) => [one.metadata.name, one]));
-}
 
 /** What the server allocates differs from object to object, so only its presence is compared. */
 const specOf = ({ spec }: Json) =>

@@ -14,9 +14,8 @@ import { settled, type Settled } from '../plan/operation.js';
 import type { Wanted } from '../member/wanted.js';
 import { ExplainedError } from '../failure.js';
 import type { Run } from '../run/run.js';
-import { createObject } from '../merge/create.js';
 import { createSuccessor, deleteForRecreate, deleteWanted, type WriteContext } from './recreate.js';
-import { updateObject } from '../merge/update.js';
+import { createObject, updateObject } from '../merge/write.js';
 
 type WriteTask = Exclude<ApplyTask, { do: 'discard' }>;
 

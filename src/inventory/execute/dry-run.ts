@@ -1,8 +1,7 @@
 import { isAbsent, isRefusal } from '../../kube/errors.js';
-import { NAMESPACES, refTo, type Ref, type Stored } from '../../kube/resource.js';
+import { NAMESPACES, refTo, type Ref } from '../../kube/resource.js';
 import { retryOnConflict } from '../../kube/retry.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
-import type { JsonObject } from '../../manifest/object.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { contains, isLedgerNamespace } from '../member/containers.js';
 import { fieldChanges } from '../merge/field-changes.js';
@@ -14,7 +13,7 @@ import { endsTheRun, ExplainedError, failureOf, StopError } from '../failure.js'
 import { missingNamespace } from './ledger-writer.js';
 import type { Run } from '../run/run.js';
 import { recreates } from './apply-one.js';
-import { comparesFields, previewWrite } from '../merge/preview-write.js';
+import { previewWrite, type Preview } from '../merge/preview.js';
 import { checkRecreate, judgeDelete } from './recreate.js';
 import type { Schedule } from './schedule.js';
 
@@ -38,9 +37,9 @@ export async function serverDryRun(
   const changes = new Map<string, Change>();
 
   const judge = async ({ ref, change, task }: ApplyOperation, one: Wanted): Promise<Change> => {
-    const compared = (live: Stored | undefined, applied: JsonObject, planned: Change = change): Change => {
-      if (detail === 'actions' && !comparesFields(run, task, terms)) return planned;
-      const fields = fieldChanges(ref, live, applied);
+    const compared = ({ before, after, compares }: Preview, planned: Change = change): Change => {
+      if (detail === 'actions' && !compares) return planned;
+      const fields = fieldChanges(ref, before, after);
       const { action, reason, ...object } = planned;
       if (fields.length === 0) return action === 'updated' ? { action: 'unchanged', ...object } : planned;
       if (detail === 'actions') return planned;
@@ -53,18 +52,18 @@ export async function serverDryRun(
         fields,
       };
     };
-    if (task?.do === 'create' && (task.after ?? task.replaces)) return compared(undefined, one.manifest);
+    if (task?.do === 'create' && (task.after ?? task.replaces)) return compared({ after: one.manifest });
     try {
-      return compared(...(await dryRun(run, one, task, terms)));
+      return compared(await dryRun(run, one, task, terms));
     } catch (error) {
       if (task?.do === 'update' && recreates(one, error)) {
         await checkRecreate(run, one);
         await judgeDelete(run, schedule, one, task.live.uid);
-        return compared(undefined, one.manifest, { ...change, action: 'created', reason: 'recreated' });
+        return compared({ after: one.manifest }, { ...change, action: 'created', reason: 'recreated' });
       }
       if (!isEarly(ref, error)) throw withNamespaceRemedy(run, error);
       const message = 'the server cannot check it before the objects that it needs are applied';
-      return task ? compared(undefined, one.manifest, { ...change, message }) : change;
+      return task ? compared({ after: one.manifest }, { ...change, message }) : change;
     }
   };
 
@@ -89,12 +88,12 @@ async function dryRun(
   wanted: Wanted,
   task: ApplyTask | undefined,
   terms: ApplyOptions,
-): Promise<[Stored | undefined, Stored]> {
+): Promise<Preview> {
   const { ref } = wanted;
   return retryOnConflict(ref.name, async (conflicts) => {
     const live =
       task?.do === 'create' && conflicts === 0 ? undefined : await run.api.client.reader.get(ref, 'whole');
-    return [live, await previewWrite(run, wanted, live, task, terms)];
+    return previewWrite(run, wanted, live, task, terms);
   });
 }
 

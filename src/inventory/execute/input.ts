@@ -5,7 +5,7 @@ import { InputError } from '../../manifest/errors.js';
 import { describe, keyOf, RBAC } from '../../manifest/identity.js';
 import type { Normalized } from '../../manifest/normalize.js';
 import { healthAnnotationProblems } from '../health/when.js';
-import { withExplicitEmptyDirs } from '../merge/empty-dirs.js';
+import { completeManifest } from '../merge/kinds/quirks.js';
 import { hookOf, hookProblems, isJob, isRunnable } from '../member/hooks.js';
 import { dependenciesOf, waveOf, waveProblems } from '../member/order-annotations.js';
 import type { Run } from '../run/run.js';
@@ -72,7 +72,7 @@ function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
     order: { wave: waveOf(annotations) || undefined },
     storesDigest: false,
     ...object,
-    manifest: withExplicitEmptyDirs(object.ref, object.manifest),
+    manifest: completeManifest(object.ref, object.manifest),
   };
 }
 

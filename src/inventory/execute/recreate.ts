@@ -1,5 +1,4 @@
-import { createObject } from '../merge/create.js';
-import type { Written } from '../merge/update.js';
+import { createObject, type Written } from '../merge/write.js';
 import { retryOnConflict, sleep } from '../../kube/retry.js';
 import { createIfAbsent, remove } from '../../kube/write.js';
 import type { Entries } from '../../ledger/entry.js';
@@ -12,9 +11,9 @@ import { observeCascade } from '../observe/cascade.js';
 import type { Live } from '../observe/live.js';
 import { observe } from '../observe/observe.js';
 import type { ApplyTerms } from '../plan/apply.js';
-import { isService } from '../merge/immutable.js';
+import { quirksOf } from '../merge/kinds/quirks.js';
 import { planPrunes } from '../plan/prune.js';
-import { exceedsQuota, fitsInPlaceOf, withoutHeldAddresses } from '../merge/room.js';
+import { exceedsQuota, fitsInPlaceOf } from '../merge/quota.js';
 import { stillTerminating } from '../health/waiting.js';
 import type { Wanted } from '../member/wanted.js';
 import { ExplainedError } from '../failure.js';
@@ -62,8 +61,9 @@ export async function checkRecreate(run: Run, { ref, manifest, hook }: Wanted): 
   const marker = keepMarkers(manifest.metadata).prune;
   if (marker) throw refusal(hook !== undefined, `it is marked ${marker}`);
   const { client } = run.api;
-  const service = isService(ref) ? await client.reader.get(ref, 'whole') : undefined;
-  const successor = withoutNulls(service ? withoutHeldAddresses(manifest, service) : manifest);
+  const { besideLive } = quirksOf(ref);
+  const old = besideLive && (await client.reader.get(ref, 'whole'));
+  const successor = withoutNulls(besideLive && old ? besideLive(manifest, old) : manifest);
   // The server validates an object, and last of all charges its quota, before it finds that the name is taken.
   await createIfAbsent(client, ref, successor, { dryRun: true, strict: true }).catch(
     async (error: unknown) => {

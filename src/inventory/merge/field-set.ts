@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ManagedFields } from '../../kube/resource.js';
-import { isSecret, type Identity } from '../../manifest/identity.js';
+import type { Identity } from '../../manifest/identity.js';
 import { isJsonObject, valueAt } from '../../manifest/object.js';
+import { quirksOf } from './kinds/quirks.js';
 
 /**
  * The fields that one manager owns, as `managedFields` writes them. A key is `f:NAME` for a field, `k:{…}` for
@@ -21,11 +22,17 @@ export const isListItem = (key: string): boolean => !key.startsWith('f:');
 
 export const ownsNode = (set: FieldSet | undefined): boolean => !!set && (isLeaf(set) || '.' in set);
 
-/** Whoever applied a Secret's `stringData` is recorded under that name, although the values are in `data`. */
+/** One manager's fields, under the names that they have in the stored object. */
 export function fieldSetOf(object: Identity, { fieldsV1 = {} }: ManagedFields): FieldSet {
-  const { 'f:stringData': stringData, ...rest } = fieldsV1 as FieldSet;
-  return stringData && isSecret(object) ? unite(rest, { 'f:data': stringData }) : (fieldsV1 as FieldSet);
+  const { alias } = quirksOf(object);
+  if (!alias) return fieldsV1 as FieldSet;
+  const { [`f:${alias.recorded}`]: aliased, ...rest } = fieldsV1 as FieldSet;
+  return aliased ? unite(rest, { [`f:${alias.stored}`]: aliased }) : rest;
 }
+
+/** The set of the fields at these paths, each given as its keys. */
+export const asFieldSet = (fields: readonly { keys: readonly string[] }[]): FieldSet =>
+  fields.map(({ keys }) => keys.reduceRight<FieldSet>((set, key) => ({ [key]: set }), {})).reduce(unite, {});
 
 /** The fields that any of these managers owns. */
 export const ownedBy = (object: Identity, entries: readonly ManagedFields[]): FieldSet =>

@@ -5,6 +5,7 @@ import { OWNER_MARK } from '../../manifest/annotations.js';
 import { apiVersionOf } from '../../manifest/identity.js';
 import { valueAt, type JsonObject, type Manifest } from '../../manifest/object.js';
 import {
+  asFieldSet,
   fieldSetOf,
   fieldsIn,
   isLeaf,
@@ -15,6 +16,7 @@ import {
   type FieldSet,
 } from './field-set.js';
 import { withoutFilledIn } from './filled-in.js';
+import { quirksOf } from './kinds/quirks.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import { isControlPlane } from '../member/provenance.js';
@@ -29,7 +31,7 @@ export const USUAL_MANAGERS: readonly string[] = [
   'helm',
 ];
 
-export interface TransferTerms {
+export interface TransferInput {
   /** The manifests that made the object, or that are about to be applied to it. */
   manifests: readonly Manifest[];
   /** A custom kind's. */
@@ -56,21 +58,18 @@ export interface Transfer {
 
 export const OWNER_MARK_FIELD: FieldSet = { 'f:metadata': { 'f:annotations': { [`f:${OWNER_MARK}`]: {} } } };
 
-/** These tie a claim to its data. The server refuses an apply that drops one, so none moves, proven or not. */
-const BINDINGS: Record<string, FieldSet> = {
-  '/PersistentVolumeClaim': { 'f:spec': { 'f:volumeName': {}, 'f:storageClassName': {} } },
-};
-
 /**
  * Which fields become ours. An apply removes each field of ours that its manifest lacks, so a field moves only
  * on proof that a manifest set it. What the cluster filled in is left with no manager, as on an object that we
  * created: otherwise the defaults of a dropped probe or volume would keep half of it in place.
  */
-export function planTransfer(ref: Ref, live: Stored, terms: TransferTerms): Transfer {
+export function planTransfer(ref: Ref, live: Stored, input: TransferInput): Transfer {
   const { managedFields = [] } = live.metadata;
-  const written = withoutFilledIn(ref, live, terms.schema);
-  const applied = terms.manifests.map((manifest) => withLiveValues(manifest, live));
-  const binding = BINDINGS[`${ref.group}/${ref.kind}`] ?? {};
+  const written = withoutFilledIn(ref, live, input.schema);
+  const applied = input.manifests.map((manifest) => withLiveValues(manifest, live));
+  const neverTaken = asFieldSet(
+    (quirksOf(ref).neverTaken ?? []).map((field) => ({ keys: ['f:spec', `f:${field}`] })),
+  );
   const current = managedFields.find(isOurApply);
   const before = current ? fieldSetOf(ref, current) : {};
   let [ours, apiVersion] = [before, current?.apiVersion];
@@ -79,11 +78,11 @@ export function planTransfer(ref: Ref, live: Stored, terms: TransferTerms): Tran
 
   for (const entry of managedFields.filter((each) => each !== current)) {
     const { manager = '', operation, subresource } = entry;
-    const absorbed = terms.absorbed.includes(manager);
-    const replaced = absorbed || terms.replaced.includes(manager);
+    const absorbed = input.absorbed.includes(manager);
+    const replaced = absorbed || input.replaced.includes(manager);
     if (
       subresource ||
-      !(replaced || (terms.adopting && manager !== FIELD_MANAGER && !isControlPlane(manager)))
+      !(replaced || (input.adopting && manager !== FIELD_MANAGER && !isControlPlane(manager)))
     ) {
       others.push(entry);
       continue;
@@ -91,19 +90,19 @@ export function planTransfer(ref: Ref, live: Stored, terms: TransferTerms): Tran
     const set = fieldSetOf(ref, entry);
     const filledIn = replaced ? subtract(fieldsIn(set, live), fieldsIn(set, written)) : {};
     // Where anyone else has put another value than the manifest's, the field is theirs.
-    const proven = terms.manifests.map((manifest) => fieldsIn(set, manifest, replaced ? undefined : live));
+    const proven = input.manifests.map((manifest) => fieldsIn(set, manifest, replaced ? undefined : live));
     // A server-side applier owns exactly what its manifest held.
-    if (operation === 'Apply' && (absorbed || (replaced && terms.adopting))) proven.push(set);
+    if (operation === 'Apply' && (absorbed || (replaced && input.adopting))) proven.push(set);
     else if (absorbed) proven.push(subtract(set, filledIn));
     // No manifest that we apply can hold these, so the next apply would remove them.
     const repeated = absorbed ? {} : repeatedIn(set, live);
-    const taken = subtract(proven.reduce(unite, {}), unite(binding, repeated));
+    const taken = subtract(proven.reduce(unite, {}), unite(neverTaken, repeated));
     const kept = subtract(set, unite(taken, filledIn));
 
     if (!isLeaf(taken)) [ours, apiVersion] = [unite(ours, taken), apiVersion ?? entry.apiVersion];
     if (isLeaf(taken) && isLeaf(filledIn)) others.push(entry);
     else if (!isLeaf(kept)) others.push({ ...entry, fieldsV1: kept });
-    const paths = [...leftoverPaths(subtract(kept, binding), written, applied), ...pathsOf(repeated)];
+    const paths = [...leftoverPaths(subtract(kept, neverTaken), written, applied), ...pathsOf(repeated)];
     if (paths.length > 0) leftovers.set(manager, [...(leftovers.get(manager) ?? []), ...paths]);
   }
 

@@ -1,13 +1,13 @@
 import { causesOf, immutableFields, KEEPS_OLD_VALUE } from '../../kube/errors.js';
 import type { Ref, Stored } from '../../kube/resource.js';
 import { RECREATE } from '../../manifest/annotations.js';
-import { isJsonObject, textAt, valueAt, type JsonObject } from '../../manifest/object.js';
+import { isJsonObject, textAt, type JsonObject } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import { fieldChanges } from './field-changes.js';
 import { withoutFilledIn } from './filled-in.js';
-import { isOurApply } from '../member/fingerprint.js';
 import { ExplainedError, failureOf } from '../failure.js';
-import { mergedWithout } from './repair.js';
+import { quirksOf } from './kinds/quirks.js';
+import { mergeLocally } from './local-apply.js';
 
 /** An update that only a new object can bring about. */
 export class ImmutableError extends ExplainedError {
@@ -18,28 +18,12 @@ export class ImmutableError extends ExplainedError {
 
 const annotate = (word: string): string => `annotate it ${RECREATE}: "${word}"`;
 
-/** By `group/Kind`: what deleting one costs. */
-const LOSSES: Record<string, string> = {
-  '/PersistentVolumeClaim': 'and its data is lost unless the reclaim policy of its volume is Retain',
-  '/PersistentVolume': 'which cuts its claim off, and its data is lost unless its reclaim policy is Retain',
-  '/Namespace': 'with all that is in it',
-  '/Service': 'which drops its connections and may change its addresses',
-  '/Pod': 'which stops its containers and loses the data in its emptyDir volumes',
-  'apps/Deployment': 'which stops all its pods at once',
-  'apps/DaemonSet': 'which stops all its pods at once',
-  'batch/Job': 'with its pods, and the Job runs again',
-  'apiextensions.k8s.io/CustomResourceDefinition': 'with every object of its kind',
-};
-
-function waysOut({ group, kind }: Ref): string {
-  if (group === 'apps' && kind === 'StatefulSet')
-    return (
-      `To replace it and keep its pods and their claims as they are, ${annotate('orphan')}. ` +
-      'With "true" all its pods restart, and its data is lost if its claim retention policy is Delete. ' +
-      'Under a new name it starts with empty volumes'
-    );
-  const loss = LOSSES[`${group}/${kind}`] ?? 'with whatever it owns or holds';
-  return `To replace it, ${annotate('true')} or rename it: either deletes the old one, ${loss}`;
+function waysOut(ref: Ref): string {
+  const { replacing, loss = 'with whatever it owns or holds' } = quirksOf(ref);
+  return (
+    replacing?.(annotate) ??
+    `To replace it, ${annotate('true')} or rename it: either deletes the old one, ${loss}`
+  );
 }
 
 /** If the server refused an update as immutable, that with the ways out. Otherwise the error as it is. */
@@ -72,50 +56,30 @@ export function frozenByRule(ref: Ref, schema: unknown, error: unknown): Immutab
 
 const serversWords = (error: unknown): string => failureOf(error).message.replace(/\.$/, '');
 
-/** By `group/Kind`: the fields of `spec` that may change, where the server refuses any other as just "spec". */
-const MUTABLE: Record<string, string[]> = {
-  '/PersistentVolumeClaim': ['resources', 'volumeAttributesClassName'],
-  '/PersistentVolume': [
-    ...['capacity', 'accessModes', 'claimRef', 'persistentVolumeReclaimPolicy', 'storageClassName'],
-    ...['mountOptions', 'volumeAttributesClassName'],
-  ],
-  'apps/StatefulSet': [
-    ...['replicas', 'ordinals', 'template', 'updateStrategy', 'revisionHistoryLimit', 'minReadySeconds'],
-    'persistentVolumeClaimRetentionPolicy',
-  ],
-};
-
 /** Whether the server's refusal leaves open which field it means. */
-export const namesNoField = ({ group, kind }: Ref, error: unknown): boolean =>
-  `${group}/${kind}` in MUTABLE &&
+export const namesNoField = (ref: Ref, error: unknown): boolean =>
+  quirksOf(ref).mutable !== undefined &&
   /^spec(\.persistentvolumesource)?$/.test(immutableFields(error)?.[0] ?? '');
 
 /** The immutable fields in which a manifest differs from the live object. */
 function changedImmutables(ref: Ref, stored: Stored, body: JsonObject): string[] {
-  const mutable = MUTABLE[`${ref.group}/${ref.kind}`] ?? [];
+  const { mutable = [] } = quirksOf(ref);
   const written = (object: JsonObject): JsonObject =>
     withoutFilledIn(ref, { ...object, metadata: stored.metadata });
-  return fieldChanges(ref, written(stored), written(mergedWithout(ref, stored, body, [], [])))
+  return fieldChanges(ref, written(stored), written(mergeLocally(ref, stored, body, [], [])))
     .map(({ path }) => path.split('/').slice(1))
     .filter(([top, field = '']) => top === 'spec' && !mutable.includes(field))
     .map((steps) => steps.join('.').replace(/\.(\d+)\b/g, '[$1]'));
 }
 
-export const isService = ({ group, kind }: Ref): boolean => group === '' && kind === 'Service';
-
-/** The server carries a Service's cluster IP over to any update that has none, even if it is `None`. */
-export const staysHeadless = (ref: Ref, stored: Stored | undefined, manifest: JsonObject): boolean =>
-  isService(ref) &&
-  textAt(stored, 'spec', 'clusterIP') === 'None' &&
-  !textAt(manifest, 'spec', 'clusterIP') &&
-  textAt(manifest, 'spec', 'type') !== 'ExternalName' &&
-  valueAt(manifest, 'spec', 'clusterIPs') === undefined &&
-  !stored?.metadata.managedFields?.some(
-    (entry) => !isOurApply(entry) && valueAt(entry.fieldsV1, 'f:spec', 'f:clusterIP'),
-  );
-
-export const headlessError = (ref: Ref): ImmutableError =>
-  new ImmutableError(
-    ref,
-    'spec.clusterIP is immutable, so it is still headless although the manifest has dropped clusterIP: None',
-  );
+/** If the manifest has dropped a field that the server will keep: that field of `spec`, and the error that says so. */
+export function stickyField(
+  ref: Ref,
+  stored: Stored,
+  manifest: JsonObject,
+): { field: string; error: ImmutableError } | undefined {
+  const { sticky } = quirksOf(ref);
+  return sticky?.stays(stored, manifest)
+    ? { field: sticky.field, error: new ImmutableError(ref, sticky.why) }
+    : undefined;
+}

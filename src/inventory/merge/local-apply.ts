@@ -1,14 +1,26 @@
-import { isDeepStrictEqual } from 'node:util';
+// A server-side apply, worked out here from `managedFields`. It has no defaults, validation or admission.
+import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
+import { FIELD_MANAGER } from '../../kube/write.js';
+import { apiVersionOf } from '../../manifest/identity.js';
 import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
-import { childrenOf, isLeaf, isListItem, ownsNode, partAt, type FieldSet } from './field-set.js';
+import { isOurApply } from '../member/fingerprint.js';
+import {
+  asFieldSet,
+  childrenOf,
+  fieldSetOf,
+  isLeaf,
+  isListItem,
+  ownedBy,
+  ownsNode,
+  partAt,
+  unite,
+  type FieldSet,
+} from './field-set.js';
+
+type Paths = readonly { keys: readonly string[] }[];
 
 /** What an apply removes: each field of `ours` that the manifest lacks and that no other manager holds. */
-export function withoutDropped(
-  value: unknown,
-  manifest: unknown,
-  ours: FieldSet,
-  others: FieldSet = {},
-): unknown {
+function withoutDropped(value: unknown, manifest: unknown, ours: FieldSet, others: FieldSet = {}): unknown {
   const changed = new Map<unknown, unknown>();
   for (const [key, child] of childrenOf(ours)) {
     const [part, wanted, other] = [partAt(value, key), partAt(manifest, key), others[key]];
@@ -46,14 +58,52 @@ export function withManifest(value: unknown, manifest: unknown, owned: FieldSet 
   return [...merged, ...(value as unknown[]).filter((item) => !matched.has(item))];
 }
 
-/** The JSON merge patch that turns one object into the other. */
-export function patchBetween(from: JsonObject, to: JsonObject): JsonObject {
-  const pairs = Object.keys({ ...from, ...to }).flatMap((field) => {
-    const [before, after] = [valueAt(from, field), valueAt(to, field)];
-    if (isDeepStrictEqual(before, after)) return [];
-    return [
-      [field, isJsonObject(before) && isJsonObject(after) ? patchBetween(before, after) : (after ?? null)],
-    ];
-  });
-  return Object.fromEntries(pairs) as JsonObject;
+/** The object once an apply of `body` has removed what it drops, if these were its managers. */
+export function afterDrops(ref: Ref, stored: Stored, body: JsonObject, entries: ManagedFields[]): JsonObject {
+  const others = entries.filter((entry) => !isOurApply(entry));
+  return withoutDropped(
+    stored,
+    body,
+    ownedBy(ref, entries.filter(isOurApply)),
+    ownedBy(ref, others),
+  ) as JsonObject;
+}
+
+/** The object's managers once these fields are ours alone. An apply then removes them, as fields that it drops. */
+export function managersAfterTaking(ref: Ref, stored: Stored, extras: Paths): ManagedFields[] {
+  const { managedFields: entries = [] } = stored.metadata;
+  const without = (set: FieldSet): FieldSet => extras.reduce((left, { keys }) => cut(left, keys), set);
+  const ours = entries.find(isOurApply);
+  const fieldsV1 = unite(without(ours ? fieldSetOf(ref, ours) : {}), asFieldSet(extras));
+  const others = entries
+    .filter((entry) => entry !== ours)
+    .map((entry) => ({ ...entry, fieldsV1: without(fieldSetOf(ref, entry)) }))
+    .filter((entry) => !isLeaf(entry.fieldsV1));
+  const blank = {
+    manager: FIELD_MANAGER,
+    operation: 'Apply',
+    apiVersion: apiVersionOf(ref),
+    fieldsType: 'FieldsV1',
+  };
+  return [{ ...(ours ?? blank), fieldsV1 }, ...others];
+}
+
+function cut(set: FieldSet, [key = '', ...rest]: readonly string[]): FieldSet {
+  const { [key]: child, ...siblings } = set;
+  if (!child || (rest.length > 0 && isLeaf(child))) return set;
+  const left = rest.length > 0 ? cut(child, rest) : {};
+  return Object.keys(left).length > 0 ? { ...siblings, [key]: left } : siblings;
+}
+
+/** The object as an apply would merge it once `taken` are ours. The other `extras` stay. */
+export function mergeLocally(
+  ref: Ref,
+  stored: Stored,
+  body: JsonObject,
+  extras: Paths,
+  taken: Paths,
+): JsonObject {
+  const entries = managersAfterTaking(ref, stored, taken);
+  const owned = unite(ownedBy(ref, entries), asFieldSet(extras));
+  return withManifest(afterDrops(ref, stored, body, entries), body, owned) as JsonObject;
 }

@@ -3,7 +3,7 @@ import { CREATE_ONLY, KEEP, ONCE, REVIVED_MARK } from '../../manifest/annotation
 import { describe, keyOf } from '../../manifest/identity.js';
 import { contains, isContainer } from '../member/containers.js';
 import { isRunnable } from '../member/hooks.js';
-import type { UpdateTask } from '../merge/update-task.js';
+import type { UpdateTask } from '../merge/plan-update.js';
 import type { Live } from '../observe/live.js';
 import { liveIn, readOf, type Observed } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';

@@ -10,7 +10,7 @@ import {
   readAsObserved,
   warnOfLeftover,
   type Handover,
-} from '../merge/take-fields.js';
+} from '../merge/handover.js';
 import { observe } from '../observe/observe.js';
 import { presentIn, type Observed } from '../observe/observed.js';
 import type { AdoptOptions } from '../options.js';

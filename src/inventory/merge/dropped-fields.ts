@@ -21,8 +21,11 @@ import { isOurApply } from '../member/fingerprint.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import { isControlPlane } from '../member/provenance.js';
 import type { Live } from '../observe/live.js';
-import type { UpdateTask } from './update-task.js';
-import { headlessError, staysHeadless } from './immutable.js';
+import type { Wanted } from '../member/wanted.js';
+import { stickyField } from './immutable.js';
+
+/** Someone has edited a field of ours. It is `alone` if the manifest is the one that was last applied. */
+export type Drift = 'alone' | 'with-change';
 
 export const absorbing = (manager: string): Remedy => ({
   goal: `To delete every field of ${manager} that the manifest lacks, which may restart pods`,
@@ -71,8 +74,8 @@ function shared(a: FieldSet, b: FieldSet): FieldSet {
  * A warning for the dropped fields that an apply has left as they were. `after` may be metadata alone if there is
  * no `before`. A field that fell back to its default is gone, even if it had that value already.
  */
-export function survivorWarnings(
-  { wanted: { ref, manifest }, live, drift }: Pick<UpdateTask, 'wanted' | 'live' | 'drift'>,
+export function droppedFieldWarnings(
+  { wanted: { ref, manifest }, live, drift }: { wanted: Wanted; live: Live; drift?: Drift },
   before: Stored | undefined,
   after: Stored,
 ): Problem[] {
@@ -98,9 +101,10 @@ export function survivorWarnings(
         remedy: absorbing(manager),
       });
   }
-  if (unowned['f:spec']?.['f:clusterIP'] && staysHeadless(ref, after, manifest)) {
-    warnings.push({ message: `${describe(ref)}: ${headlessError(ref).message}` });
-    unowned = subtract(unowned, { 'f:spec': { 'f:clusterIP': {} } });
+  const sticky = stickyField(ref, after, manifest);
+  if (sticky && unowned['f:spec']?.[`f:${sticky.field}`]) {
+    warnings.push({ message: `${describe(ref)}: ${sticky.error.message}` });
+    unowned = subtract(unowned, { 'f:spec': { [`f:${sticky.field}`]: {} } });
   }
   if (isLeaf(unowned)) return warnings;
   const why = 'the API server keeps such a value or fills it in. To change it, set another in the manifest';

@@ -1,15 +1,22 @@
-import type { Identity } from '../../manifest/identity.js';
-import { isJsonObject, textAt, type Manifest } from '../../manifest/object.js';
+import { withoutNulls } from '../../../manifest/nulls.js';
+import { isJsonObject, itemsAt, textAt, type Manifest } from '../../../manifest/object.js';
 
-const WORKLOAD = /^(\/(Pod|PodTemplate|ReplicationController)|(apps|batch)\/.*)$/;
+const volumesOf = (manifest: Manifest): unknown[] => itemsAt(manifest, 'spec', 'template', 'spec', 'volumes');
+
+const hasNoSource = (volume: unknown): volume is object =>
+  isJsonObject(volume) && Object.keys(withoutNulls(volume)).length === 1;
+
+export function withExplicitEmptyDirs(manifest: Manifest): Manifest {
+  if (!volumesOf(manifest).some(hasNoSource)) return manifest;
+  const copy = structuredClone(manifest);
+  for (const volume of volumesOf(copy).filter(hasNoSource)) Object.assign(volume, { emptyDir: {} });
+  return copy;
+}
+
 const TOWARDS_CONTAINERS = new Set(['spec', 'jobTemplate', 'template', 'containers', 'initContainers']);
 
-/**
- * A workload without the variables that a later one of the same name overrides. Charts often repeat a name, which
- * kubectl accepts and a server-side apply refuses. The container's environment is the same without them.
- */
-export const withoutShadowedEnv = ({ group, kind }: Identity, manifest: Manifest): Manifest =>
-  WORKLOAD.test(`${group}/${kind}`) ? (visit(manifest) as Manifest) : manifest;
+/** A workload without the variables that a later one of the same name overrides. Its containers see no difference. */
+export const withoutShadowedEnv = (manifest: Manifest): Manifest => visit(manifest) as Manifest;
 
 function visit(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(visit);

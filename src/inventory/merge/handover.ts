@@ -15,7 +15,7 @@ import { readSchema } from './schema.js';
 import { managersOfAnnotation, planTransfer, USUAL_MANAGERS, type Leftover } from './field-transfer.js';
 import type { Run } from '../run/run.js';
 
-export interface FieldClaim {
+export interface HandoverOptions {
   /** What is about to be applied, or what `adopt` was given as the object's manifest. */
   manifest?: Manifest;
   absorbManagers?: readonly string[];
@@ -39,29 +39,9 @@ export const awaitsFirstApply = ({ id }: Run, live: Live): boolean =>
   live.markedBy !== nameOf(id) || live.digest === undefined || live.fingerprint === undefined;
 
 /** Whether an apply has fields to take first. False for nearly every member, which so costs no request. */
-export const hasOldManagers = (run: Run, live: Live, { absorbManagers = [] }: FieldClaim): boolean =>
+export const hasOldManagers = (run: Run, live: Live, { absorbManagers = [] }: HandoverOptions): boolean =>
   awaitsFirstApply(run, live) ||
   live.managers.some((manager) => USUAL_MANAGERS.includes(manager) || absorbManagers.includes(manager));
-
-/** Before an apply: marks the object and moves fields to our manager. Gives it whole, if it had to be read. */
-export async function takeFields(
-  run: Run,
-  ref: Ref,
-  live: Live,
-  claim: FieldClaim,
-): Promise<Stored | undefined> {
-  if (!hasOldManagers(run, live, claim)) return undefined;
-  const handover = await planHandover(
-    run,
-    ref,
-    await readAsObserved(run, ref, live),
-    claim,
-    awaitsFirstApply(run, live),
-  );
-  const stored = await handOver(run, ref, live, handover);
-  warnOfOldManagers(run, ref, live, handover);
-  return stored;
-}
 
 export async function readAsObserved({ api }: Run, ref: Ref, live: Live): Promise<Stored> {
   const stored = await api.client.reader.get(ref, 'whole');
@@ -74,7 +54,7 @@ export async function planHandover(
   run: Run,
   ref: Ref,
   stored: Stored,
-  { manifest, absorbManagers: absorbed = [], toolManagers = [] }: FieldClaim,
+  { manifest, absorbManagers: absorbed = [], toolManagers = [] }: HandoverOptions,
   adopting: boolean,
 ): Promise<Handover> {
   const { manifests, release } = adopting ? await storedManifests(run, ref, stored) : { manifests: [] };
@@ -83,10 +63,10 @@ export async function planHandover(
     ...toolManagers,
     ...(release ? managersOfAnnotation(stored, RELEASE_NAME) : []),
   ];
-  const terms = { manifests: manifest ? [...manifests, manifest] : manifests, replaced, absorbed, adopting };
+  const input = { manifests: manifest ? [...manifests, manifest] : manifests, replaced, absorbed, adopting };
   const tracked = stored.metadata.managedFields?.length ? stored : await asTracked(run, ref, stored);
   const { managedFields, leftovers } = planTransfer(ref, tracked, {
-    ...terms,
+    ...input,
     schema: await readSchema(run.api.client, ref),
   });
   return { stored, managedFields, adopting, leftovers: adopting ? leftovers : [], release };

@@ -1,32 +1,12 @@
 import { hasCode, type ApiError } from '../../kube/errors.js';
 import type { Stored } from '../../kube/resource.js';
-import { itemsAt, textAt, valueAt, type Manifest } from '../../manifest/object.js';
+import { itemsAt, textAt, valueAt } from '../../manifest/object.js';
 
 /** Thousandths of a CPU have no exact double. */
 const ROUNDING = 1e-9;
 
 export const exceedsQuota = (error: unknown): error is ApiError =>
   hasCode(error, 403) && error.message.includes('exceeded quota: ');
-
-/** A Service's manifest without the ports and addresses that the live one holds, and that its deletion frees. */
-export function withoutHeldAddresses(manifest: Manifest, live: Stored): Manifest {
-  const held = new Set([
-    ...itemsAt(live, 'spec', 'ports').map((port) => valueAt(port, 'nodePort')),
-    ...itemsAt(live, 'spec', 'clusterIPs').filter((address) => address !== 'None'),
-    valueAt(live, 'spec', 'healthCheckNodePort'),
-  ]);
-  const free = (object: unknown, ...fields: string[]): object =>
-    Object.fromEntries(
-      Object.entries(object ?? {}).filter(
-        ([field, value]) => !fields.includes(field) || ![value].flat().some((one) => held.has(one)),
-      ),
-    );
-  const ports = itemsAt(manifest, 'spec', 'ports').map((port) => free(port, 'nodePort'));
-  return {
-    ...manifest,
-    spec: { ...free(manifest.spec, 'clusterIP', 'clusterIPs', 'healthCheckNodePort'), ports },
-  };
-}
 
 /** Whether the quota that refused a new object has room for it once `live` is deleted. */
 export function fitsInPlaceOf(live: Stored, { message }: ApiError): boolean {
