@@ -1,14 +1,23 @@
 // Many objects go through each apply, so that a run costs few processes. MERGE_SEED tries other manifests.
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect } from 'vitest';
+import { fieldChanges } from '../../src/inventory/merge/field-changes.js';
 import { settled, test, type Site } from '../safety/site.js';
 import { admin, kubectl, manifestFile, succeed, type Json } from '../support/index.js';
-import { COUNTS, kinds, liveByName, pairsOf, SEED } from './manifests.js';
+import { kinds, pairsOf } from './manifests.js';
+
+const SEED = Number(process.env.MERGE_SEED ?? 1);
+const COUNTS = { Deployment: 24, StatefulSet: 16, DaemonSet: 12, Service: 40 };
 
 const inNamespace = (manifest: Json, namespace: string, name = manifest.metadata.name) => ({
   ...manifest,
   metadata: { ...manifest.metadata, namespace, name },
 });
+
+async function liveByName({ apiVersion, kind }: Json, namespace: string): Promise<Record<string, Json>> {
+  const all = await admin.list(apiVersion, kind, namespace);
+  return Object.fromEntries(all.map((one) => [one.metadata.name, one]));
+}
 
 /** What the server allocates differs from object to object, so only its presence is compared. */
 const specOf = ({ spec }: Json) =>
@@ -32,6 +41,29 @@ async function expectConverged(site: Site, manifests: Json[]) {
 /** Each write to a spec raises the generation, so one step means at most one rollout. */
 const specWrites = (before: Json, after: Json) =>
   (after.metadata.generation ?? 0) - (before.metadata.generation ?? 0);
+
+/** A dry run allocates other addresses and ports than the write, and controllers write to metadata meanwhile. */
+const changesToSpec = (fields: Json[] = []) =>
+  JSON.parse(
+    JSON.stringify(
+      fields
+        .filter(({ path }) => path.startsWith('/spec'))
+        .map((field) => (/clusterIP|nodePort/i.test(field.path) ? field.path : field)),
+      (key, value) => (key === 'nodePort' ? 'allocated' : value),
+    ),
+  );
+
+/** What `diff` said of each object, beside what `apply` then did: the same failure, or the same fields and values. */
+function foreseenAndDone(foreseen: Json[], changes: Json[], before: Json, after: Json) {
+  const outcome = ({ name, action, reason }: Json, fields?: Json[]) => [
+    name,
+    { failure: action === 'failed' && reason, fields: changesToSpec(fields) },
+  ];
+  return [
+    foreseen.map((change) => outcome(change, change.fields)),
+    changes.map((change) => outcome(change, fieldChanges(change, before[change.name], after[change.name]))),
+  ].map((outcomes) => Object.fromEntries(outcomes));
+}
 
 describe.concurrent.for(kinds)('a %s', (kind) => {
   const pairs = pairsOf(kind, COUNTS[kind] ?? 6, SEED);
@@ -64,6 +96,8 @@ describe.concurrent.for(kinds)('a %s', (kind) => {
         .soft(foreseen?.action, pair)
         .toBe(action === 'failed' ? action : stays ? 'unchanged' : 'updated');
     }
+    const [said, done] = foreseenAndDone(preview.changes, changes, before, after);
+    expect.soft(said).toEqual(done);
     const applied = new Set(changes.filter(({ action }) => action !== 'failed').map(({ name }) => name));
     await expectConverged(
       site,
@@ -71,15 +105,18 @@ describe.concurrent.for(kinds)('a %s', (kind) => {
     );
   });
 
-  test('is repaired by one apply after someone has put another spec in its place', async ({
+  test('is repaired by one apply after someone has put another spec in its place, as diff says', async ({
     site,
     expect,
   }) => {
     await site.web.apply(firsts);
     for (const second of seconds) await byHand(inNamespace(second, site.ns), '/spec', second.spec);
     const edited = await liveByName(firsts[0], site.ns);
+    const preview = await settled(site.web.diff(firsts));
     const { changes } = await settled(site.web.apply(firsts));
     const after = await liveByName(firsts[0], site.ns);
+    const [said, done] = foreseenAndDone(preview.changes, changes, edited, after);
+    expect.soft(said).toEqual(done);
     const repaired: Json[] = [];
     for (const [first, second] of pairs) {
       const { name } = first.metadata;
@@ -93,6 +130,17 @@ describe.concurrent.for(kinds)('a %s', (kind) => {
       repaired.push(first);
     }
     await expectConverged(site, repaired);
+  });
+
+  test('is adopted from kubectl and changed as diff says', async ({ site, expect }) => {
+    await succeed(kubectl(['apply', '--validate=false', '-n', site.ns, '-f', manifestFile(firsts)]));
+    const before = await liveByName(firsts[0], site.ns);
+    const preview = await settled(site.web.diff(seconds, { adopt: true }));
+    const { changes } = await settled(site.web.apply(seconds, { adopt: true }));
+    const after = await liveByName(firsts[0], site.ns);
+    const [said, done] = foreseenAndDone(preview.changes, changes, before, after);
+    expect(changes).toHaveLength(pairs.length);
+    expect(said).toEqual(done);
   });
 
   test('is as it was after a hand edit of any one field, and one apply', async ({ site, expect }) => {

@@ -1,6 +1,6 @@
 // Valid manifests of the built-in workloads and Services, each made by one choice for every part that can vary.
 import fc from 'fast-check';
-import { admin, object, type Json } from '../support/index.js';
+import { object, type Json } from '../support/index.js';
 
 /** By path: the values that it may have. Any part may be left out too. The path '' adds to the spec itself. */
 type Choices = Record<string, Json[]>;
@@ -192,12 +192,4 @@ export function pairsOf(kind: string, count: number, seed: number): [Json, Json]
       manifestOf(kind, `app-${index}`, first),
       manifestOf(kind, `app-${index}`, { ...first, ...changes }),
     ]);
-}
-
-export const SEED = Number(process.env.MERGE_SEED ?? 1);
-export const COUNTS = { Deployment: 24, StatefulSet: 16, DaemonSet: 12, Service: 40 };
-
-export async function liveByName({ apiVersion, kind }: Json, namespace: string): Promise<Record<string, Json>> {
-  const all = await admin.list(apiVersion, kind, namespace);
-  return Object.fromEntries(all.map((one) => [one.metadata.name, one]));
 }

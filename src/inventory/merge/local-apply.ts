@@ -48,14 +48,31 @@ export function withManifest(value: unknown, manifest: unknown, owned: FieldSet 
   }
   if (!Array.isArray(value) || !Array.isArray(manifest)) return manifest;
   const keys = new Map(childrenOf(owned).map(([key]) => [partAt(manifest, key), key]));
-  const matched = new Set(
-    [...keys].map(([item, key]) => (item === undefined ? undefined : partAt(value, key))),
-  );
-  const merged = manifest.map((item: unknown) => {
+  const twins = manifest.map((item: unknown) => {
     const key = keys.get(item);
-    return key === undefined ? item : withManifest(partAt(value, key), item, owned[key]);
+    return key === undefined ? undefined : partAt(value, key);
   });
-  return [...merged, ...(value as unknown[]).filter((item) => !matched.has(item))];
+  const merged = manifest.map((item: unknown, at) =>
+    twins[at] === undefined ? item : withManifest(twins[at], item, owned[keys.get(item) ?? '']),
+  );
+  return interleave(value, merged, twins);
+}
+
+/**
+ * The server's order: the manifest's items in theirs, and each other item as early as its place in the live list
+ * allows. `twins` has the live item, if any, for each of `merged`.
+ */
+function interleave(live: readonly unknown[], merged: readonly unknown[], twins: readonly unknown[]): unknown[] {
+  const all: unknown[] = [];
+  let next = 0;
+  for (const item of live) {
+    const at = twins.indexOf(item);
+    if (at === -1) all.push(item);
+    // An item that the manifest has moved holds no place.
+    else if (at === twins.findIndex((twin, index) => index >= next && twin !== undefined))
+      all.push(...merged.slice(next, (next = at + 1)));
+  }
+  return [...all, ...merged.slice(next)];
 }
 
 /** The object once an apply of `body` has removed what it drops, if these were its managers. */

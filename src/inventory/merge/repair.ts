@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { hasCode, immutableFields, invalidFields, isStale } from '../../kube/errors.js';
 import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
-import { mergePatch, serverSideApply } from '../../kube/write.js';
+import { mergePatch } from '../../kube/write.js';
 import { apiVersionOf } from '../../manifest/identity.js';
 import { isJsonObject, valueAt, type JsonObject, type Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
@@ -101,16 +101,16 @@ export async function findRepair(
   if (staleDefault && invalid.includes(`spec.${staleDefault.field}`)) {
     const { field, value } = staleDefault;
     if (extras.some(({ keys, holders }) => keys.at(-1) === `f:${field}` && holders.length === 0))
-      return withSpec(run, merge, { [field]: value });
+      return withSpec(run, merge, extras, { [field]: value });
   }
   if (invalid.length > 0) return search(run, merge, extras, [], error);
   if (!stored.metadata.managedFields?.some(({ apiVersion }) => apiVersion !== apiVersionOf(ref))) throw error;
   return search(run, { ...merge, stored: atVersionOf(ref, stored) }, extras, []);
 }
 
-async function withSpec({ api }: Run, { ref, stored, body: given }: Merge, spec: object): Promise<Repair> {
+async function withSpec(run: Run, { ref, stored, body: given }: Merge, extras: ExtraField[], spec: object): Promise<Repair> {
   const body = { ...given, spec: { ...(given.spec as object), ...spec } };
-  const preview = await serverSideApply(api.client, ref, body, PREVIEW);
+  const preview = await dryRunUpdate(run, ref, stored, mergeLocally(ref, stored, body, extras, []));
   return { managedFields: stored.metadata.managedFields ?? [], removed: [], body, preview };
 }
 
