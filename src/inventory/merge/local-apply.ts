@@ -62,7 +62,11 @@ export function withManifest(value: unknown, manifest: unknown, owned: FieldSet 
  * The server's order: the manifest's items in theirs, and each other item as early as its place in the live list
  * allows. `twins` has the live item, if any, for each of `merged`.
  */
-function interleave(live: readonly unknown[], merged: readonly unknown[], twins: readonly unknown[]): unknown[] {
+function interleave(
+  live: readonly unknown[],
+  merged: readonly unknown[],
+  twins: readonly unknown[],
+): unknown[] {
   const all: unknown[] = [];
   let next = 0;
   for (const item of live) {

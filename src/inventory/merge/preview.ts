@@ -66,14 +66,14 @@ async function dryRunApply(
   const { stored, managedFields } = handover;
   const pruned = (object: Stored): JsonObject => afterDrops(ref, object, body, managedFields);
 
-  let applied: Stored;
   try {
-    applied = await applying;
+    const applied = await applying;
+    const left = pruned(applied);
+    return left === applied ? applied : await dryRunUpdate(run, ref, stored, left);
   } catch (error) {
-    // With its old fields still in place the object may be invalid, as a probe with two handlers is.
+    // With its old fields still in place the object may be invalid, as a probe with two handlers is. So may the
+    // ports that the first dry run has only pretended to allocate.
     if (!hasCode(error, 422) || pruned(stored) === stored) throw error;
     return dryRunUpdate(run, ref, stored, withManifest(pruned(stored), body, ownedBy(ref, managedFields)));
   }
-  const left = pruned(applied);
-  return left === applied ? applied : dryRunUpdate(run, ref, stored, left);
 }

@@ -108,7 +108,12 @@ export async function findRepair(
   return search(run, { ...merge, stored: atVersionOf(ref, stored) }, extras, []);
 }
 
-async function withSpec(run: Run, { ref, stored, body: given }: Merge, extras: ExtraField[], spec: object): Promise<Repair> {
+async function withSpec(
+  run: Run,
+  { ref, stored, body: given }: Merge,
+  extras: ExtraField[],
+  spec: object,
+): Promise<Repair> {
   const body = { ...given, spec: { ...(given.spec as object), ...spec } };
   const preview = await dryRunUpdate(run, ref, stored, mergeLocally(ref, stored, body, extras, []));
   return { managedFields: stored.metadata.managedFields ?? [], removed: [], body, preview };

@@ -4,13 +4,7 @@ import { retryOnConflict } from '../../kube/retry.js';
 import { nameOf } from '../../ledger/format.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
-import {
-  handOver,
-  planHandover,
-  readAsObserved,
-  warnOfLeftover,
-  type Handover,
-} from '../merge/handover.js';
+import { handOver, planHandover, readAsObserved, warnOfLeftover, type Handover } from '../merge/handover.js';
 import { observe } from '../observe/observe.js';
 import { presentIn, type Observed } from '../observe/observed.js';
 import type { AdoptOptions } from '../options.js';
