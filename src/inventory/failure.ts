@@ -1,6 +1,5 @@
 import { ApiError, ConnectionError, hasCode } from '../kube/errors.js';
 import { UnservedError } from '../kube/read-many.js';
-import { shortNote } from '../ledger/capacity.js';
 import { InputError, messageOf } from '../manifest/errors.js';
 import type { Problem } from '../messages/remedy.js';
 import type { Reason } from './result.js';
@@ -30,8 +29,7 @@ export class StopError extends ExplainedError {
 export class EmptyInputError extends InputError {}
 
 export function failureOf(error: unknown): Explanation {
-  // Validation quotes the value that it refuses, which may be a whole pod template.
-  return { reason: reasonOf(error), message: shortNote(messageOf(error), 1000) };
+  return { reason: reasonOf(error), message: messageOf(error) };
 }
 
 function reasonOf(error: unknown): Reason {

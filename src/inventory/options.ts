@@ -56,6 +56,8 @@ export interface RecordOptions extends DeleteOptions {
   prune?: boolean;
   /** Accept an empty set, and so prune every member. */
   allowEmpty?: boolean;
+  /** Refuse, before any write, a run that would delete more members than this. */
+  maxPrune?: number;
 }
 
 export interface ApplyOptions extends DeleteOptions {

@@ -78,6 +78,8 @@ export interface Change extends ObjectId {
   reason?: Reason;
   /** For people. */
   message?: string;
+  /** What this run has done to the object, also where it is then `waiting` or has failed. Never on a dry run. */
+  wrote?: 'created' | 'updated';
   /** For a hook: the event that it runs for, such as `pre-upgrade`. */
   hook?: string;
   /** Absent for wave 0. */
@@ -88,7 +90,7 @@ export interface Change extends ObjectId {
   fields?: FieldChange[];
 }
 
-/** An object that `adopt` came across and left alone, or a hook that a run leaves out. */
+/** An object that `adopt` came across and left alone, or one that an apply leaves out. */
 export interface Skipped extends ObjectId {
   reason: 'not-found' | 'controlled' | 'not-member' | 'terminating' | 'protected' | 'managed' | 'hook';
   message: string;

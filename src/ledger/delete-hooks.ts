@@ -5,11 +5,12 @@ import type { Stored } from '../kube/resource.js';
 import { retryOnConflict } from '../kube/retry.js';
 import { createOrReplace, remove } from '../kube/write.js';
 import { DIGEST_MARK } from '../manifest/annotations.js';
+import { digest } from '../manifest/digest.js';
 import { InputError, messageOf, RefusalError } from '../manifest/errors.js';
 import { describe } from '../manifest/identity.js';
 import { fromJson, toJson } from '../manifest/json.js';
 import { valueAt, type Manifest } from '../manifest/object.js';
-import { LEDGER_LABEL, type InventoryId } from './format.js';
+import { LEDGER_LABEL, nameOf, type InventoryId } from './format.js';
 import { deleteHooksRef } from './store.js';
 
 const KEY = 'hooks.json.gz';
@@ -33,19 +34,39 @@ async function readSecret(client: Client, id: InventoryId, depth: Depth): Promis
   );
 }
 
-/** The digest that the hooks were stored with. Undefined if there is no Secret. */
-export async function storedHooksDigest(client: Client, id: InventoryId): Promise<string | undefined> {
-  return (await readSecret(client, id, 'metadata'))?.metadata.annotations?.[DIGEST_MARK];
+/** A hash, so that replacing the namespace in a backup's text does not make the copy pass for the original. */
+const STORED_FOR = 'kube-inventory.dev/stored-for';
+
+export interface HooksStamp {
+  /** What the hooks were stored with. */
+  digest: string | undefined;
+  /** Whether they were stored for another inventory. Undefined if the Secret does not say. */
+  copied: boolean | undefined;
+}
+
+function stampOf(id: InventoryId, { metadata: { annotations = {} } }: Stored): HooksStamp {
+  const storedFor = annotations[STORED_FOR];
+  const copied = storedFor === undefined ? undefined : storedFor !== digest(nameOf(id));
+  return { digest: annotations[DIGEST_MARK], copied };
 }
 
 /** Undefined if there is no Secret. */
-export async function readDeleteHooks(client: Client, id: InventoryId): Promise<DeleteHooks | undefined> {
+export async function readHooksStamp(client: Client, id: InventoryId): Promise<HooksStamp | undefined> {
+  const stored = await readSecret(client, id, 'metadata');
+  return stored && stampOf(id, stored);
+}
+
+/** Undefined if there is no Secret. */
+export async function readDeleteHooks(
+  client: Client,
+  id: InventoryId,
+): Promise<(DeleteHooks & HooksStamp) | undefined> {
   const stored = await readSecret(client, id, 'whole');
+  if (!stored) return undefined;
   try {
-    const zipped = stored && Buffer.from(String(valueAt(stored, 'data', KEY)), 'base64');
-    return (
-      zipped && (fromJson(gunzipSync(zipped, { maxOutputLength: MAX_UNZIPPED }).toString()) as DeleteHooks)
-    );
+    const zipped = Buffer.from(String(valueAt(stored, 'data', KEY)), 'base64');
+    const hooks = fromJson(gunzipSync(zipped, { maxOutputLength: MAX_UNZIPPED }).toString()) as DeleteHooks;
+    return { ...hooks, ...stampOf(id, stored) };
   } catch (error) {
     // The parser's own words may quote a hook's Secret.
     const cause = error instanceof SyntaxError ? 'they are not JSON' : messageOf(error);
@@ -67,12 +88,12 @@ export function packDeleteHooks({ manifests, sensitive }: DeleteHooks): string {
   );
 }
 
-export async function writeDeleteHooks(
-  client: Client,
-  id: InventoryId,
-  packed: string,
-  digest: string,
-): Promise<void> {
+export interface PackedHooks {
+  packed: string;
+  digest: string;
+}
+
+export async function writeDeleteHooks(client: Client, id: InventoryId, content: PackedHooks): Promise<void> {
   const ref = deleteHooksRef(id);
   await retryOnConflict(ref.name, async () => {
     const { resourceVersion } = (await readSecret(client, id, 'metadata'))?.metadata ?? {};
@@ -80,13 +101,13 @@ export async function writeDeleteHooks(
       name: ref.name,
       resourceVersion,
       labels: { [LEDGER_LABEL]: 'hooks' },
-      annotations: { [DIGEST_MARK]: digest },
+      annotations: { [DIGEST_MARK]: content.digest, [STORED_FOR]: digest(nameOf(id)) },
     };
     await createOrReplace(client, ref, {
       apiVersion: 'v1',
       kind: 'Secret',
       metadata,
-      data: { [KEY]: packed },
+      data: { [KEY]: content.packed },
     });
   });
 }

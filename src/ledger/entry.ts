@@ -16,6 +16,8 @@ export interface Entry extends Ref {
   owned?: true;
   /** Why the last run failed on it. */
   error?: string;
+  /** The reason that goes with `error`, as in a result. */
+  reason?: string;
   /** Why it is no longer wanted and yet not deleted. */
   held?: string;
   /** For a held Namespace or CRD: a stranger's object inside it. While that exists, only its kind is listed. */
@@ -47,7 +49,7 @@ const FIELDS: Record<keyof Entry, true> = {
   ...{ group: true, version: true, kind: true, plural: true, namespace: true, name: true, uid: true },
   ...{ fingerprint: true, phase: true, once: true, error: true, held: true, dependents: true },
   ...{ wave: true, dependsOn: true, outdated: true, digest: true, watchFrom: true, completed: true },
-  ...{ hook: true, runFor: true, heldBy: true, owned: true },
+  ...{ hook: true, runFor: true, heldBy: true, owned: true, reason: true },
 };
 
 /** The fields that a later release wrote. */

@@ -83,8 +83,10 @@ export interface Ledger {
   /** The latest first. */
   history?: (PastRun & { id: string })[];
   rollout?: Rollout;
-  /** Set while a delete that has hooks is under way. */
+  /** Set while a delete is under way. */
   deletion?: HookProgress;
+  /** Set by a run that stops those that are waiting, although it starts no rollout or deletion. */
+  takeover?: { id: string; renamedTo?: string };
   /** Set while a Secret beside the ledger may hold delete hooks. */
   deleteHooks?: {
     secret: string;
@@ -145,6 +147,7 @@ const RECORDS = {
   lastRun: { id: 'string', verb: 'string', ok: 'boolean', at: 'string' },
   rollout: { id: 'string', digest: 'string' },
   deletion: { id: 'string' },
+  takeover: { id: 'string' },
   deleteHooks: { secret: 'string' },
 } as const;
 const PAST_RUN = { id: 'string', verb: 'string', ok: 'boolean', at: 'string', counts: 'object' };

@@ -72,8 +72,8 @@ export class Lock {
     }
   }
 
-  /** Stores the outcome and unlocks, in one write. Gives the id that it is stored under. */
-  async commit(outcome: Ledger, lastRun: LastRun): Promise<string> {
+  /** Stores the outcome and unlocks, in one write. Gives the version that it is stored as. */
+  async commit(outcome: Ledger, lastRun: LastRun): Promise<Metadata | undefined> {
     const { id } = this.record;
     const ledger = { ...outcome, lock: undefined, lastRun: { ...lastRun, id } };
     let attempts = 0;
@@ -88,13 +88,14 @@ export class Lock {
     const overwritten = (now: Snapshot): boolean =>
       attempts > 1 && now.metadata.uid === this.base?.uid && performance.now() < this.safeUntil;
     await this.end(
-      () => {
+      async () => {
         attempts = 0;
-        return writeLedger(counting, this.id, ledger, this.base);
+        this.base = await writeLedger(counting, this.id, ledger, this.base);
       },
       (now) => now !== undefined && (now.lastRun?.id === id || overwritten(now)),
     );
-    return id;
+    // After a lost reply this is an older version, which only makes the ledger look changed.
+    return this.base;
   }
 
   /** Removes the ledger, and the lock with it. False if someone's finalizer holds it, so that it needs a commit. */

@@ -8,17 +8,16 @@ import { OWNER_MARK_FIELD } from '../inventory/merge/field-transfer.js';
 import { failed, settled, type Operation, type Settled } from '../inventory/plan/operation.js';
 import { objectId, type Result, type Skipped } from '../inventory/result.js';
 import { ExplainedError, failureOf } from '../inventory/failure.js';
-import { namespaceCreator } from '../inventory/execute/ledger-namespace.js';
 import type { Run } from '../inventory/run/run.js';
-import { transact } from '../inventory/execute/transaction.js';
+import { transact } from '../inventory/execute/pass.js';
 import type { Metadata } from '../kube/resource.js';
 import { retryOnConflict } from '../kube/retry.js';
 import { mergePatch } from '../kube/write.js';
 import {
   packDeleteHooks,
   readDeleteHooks,
-  storedHooksDigest,
-  writeDeleteHooks,
+  readHooksStamp,
+  type PackedHooks,
 } from '../ledger/delete-hooks.js';
 import type { Entry } from '../ledger/entry.js';
 import { nameOf, type Ledger } from '../ledger/format.js';
@@ -38,21 +37,21 @@ export async function inheritLedger(
   const result = await transact(run, 'adopt', async (entries, ledger) => {
     const observed = await observe(old, { entries: from.entries, wanted: inherited });
     const plans = inherited.map((entry) => planInheritance(run, observed, entry, entries.get(keyOf(entry))));
-    const operations = plans.filter((plan) => 'ref' in plan);
+    const operations = plans
+      .filter((plan) => 'ref' in plan)
+      .map(({ task, ...operation }) => ({
+        ...operation,
+        task: task && ((locked: Run) => moveMark(locked, nameOf(old.id), operation, task)),
+      }));
     skipped = plans.filter((plan) => 'reason' in plan);
-    const copyHooks = from.deleteHooks && (await hookCopier(run, old));
-    const deleteHooks = from.deleteHooks && { ...from.deleteHooks, secret: deleteHooksRef(run.id).name };
+    const content = from.deleteHooks && (await hooksToCopy(run, old));
+    const inheritedHooks = from.deleteHooks && { ...from.deleteHooks, secret: deleteHooksRef(run.id).name };
+    const deleteHooks = ledger?.deleteHooks ?? inheritedHooks;
     return {
       operations,
-      records: { rollout: ledger?.rollout ?? from.rollout, deleteHooks: ledger?.deleteHooks ?? deleteHooks },
-      createNamespace: namespaceCreator(run, options),
-      async execute(locked, journal, lock) {
-        if (copyHooks) await lock().then(() => copyHooks(locked));
-        await locked.api.client.each(operations, async (operation) => {
-          const { task } = operation;
-          if (task) await journal.attempt(operation, () => moveMark(locked, nameOf(old.id), operation, task));
-        });
-      },
+      records: { rollout: ledger?.rollout ?? from.rollout, deleteHooks },
+      hookSecret: content && { content, record: deleteHooks },
+      namespace: options.createNamespace ? 'bare' : undefined,
     };
   });
   return { ...result, skipped };
@@ -112,15 +111,15 @@ const withMarkField = (metadata: Metadata): Metadata => ({
 });
 
 /** Undefined if there is nothing to copy. */
-async function hookCopier(run: Run, old: Run): Promise<((locked: Run) => Promise<void>) | undefined> {
-  const [theirs, ours] = await Promise.all(
-    [old, run].map(({ ledgers, id }) => storedHooksDigest(ledgers, id)),
-  );
-  if (theirs === undefined || theirs === ours) return undefined;
-  if (ours !== undefined) {
+async function hooksToCopy(run: Run, old: Run): Promise<PackedHooks | undefined> {
+  const [theirs, ours] = await Promise.all([old, run].map(({ ledgers, id }) => readHooksStamp(ledgers, id)));
+  // The hooks of a copied ledger are the original's.
+  if (theirs?.digest === undefined || theirs.copied === true || theirs.digest === ours?.digest)
+    return undefined;
+  if (ours) {
     run.warn(`the delete hooks of ${nameOf(old.id)} are not taken, since ${nameOf(run.id)} has its own`);
     return undefined;
   }
   const hooks = await readDeleteHooks(old.ledgers, old.id);
-  return hooks && (({ ledgers, id }) => writeDeleteHooks(ledgers, id, packDeleteHooks(hooks), theirs));
+  return hooks && { packed: packDeleteHooks(hooks), digest: theirs.digest };
 }

@@ -1,27 +1,32 @@
 import type { AdoptOptions } from '../inventory/options.js';
 import type { Result } from '../inventory/result.js';
 import type { Run } from '../inventory/run/run.js';
-import { transact } from '../inventory/execute/transaction.js';
+import { transact } from '../inventory/execute/pass.js';
 import { readUnlockedLedger } from '../inventory/execute/unlocked-ledger.js';
-import { checkedId, nameOf } from '../ledger/format.js';
-import { readLedger, type Snapshot } from '../ledger/store.js';
+import { checkedId, nameOf, type InventoryId } from '../ledger/format.js';
+import { ledgerRef, readLedger, writeLedger, type Snapshot } from '../ledger/store.js';
 import { InputError, messageOf, RefusalError } from '../manifest/errors.js';
 import { describe } from '../manifest/identity.js';
 import { inheritLedger } from './inherit.js';
 import { recordNameOf } from './legacy-record.js';
+import { randomUUID } from 'node:crypto';
+import { phaseOf } from '../inventory/plan/phase.js';
+import { retryOnConflict } from '../kube/retry.js';
 
 /** Takes another inventory's members. With `retire` its ledger then goes, which makes this a rename. */
 export async function adoptInventory(run: Run, name: string, options: AdoptOptions): Promise<Result> {
   const id = checkedId(recordNameOf(name, run.id.namespace));
   if (nameOf(id) === nameOf(run.id)) throw new InputError(`${nameOf(id)} cannot adopt from itself`);
   const old: Run = { ...run, id, owner: undefined };
-  const ledger = await readUnlockedLedger(old, false);
+  let ledger = await readUnlockedLedger(old, false);
   if (!ledger) return alreadyRenamed(run, nameOf(id), options);
   if (ledger.owner && !options.takeOver) {
     const message = `an operator keeps ${nameOf(id)} for ${describe(ledger.owner)}`;
     const goal = 'To take its members all the same, once that operator has stopped';
     throw new RefusalError([{ message, remedy: { goal, option: 'takeOver', value: true } }]);
   }
+
+  if (!run.dryRun) ledger = await stopWaitingRuns(old, ledger, run.id);
 
   const steps = [
     `inventory release ${id.name} -n ${id.namespace} --all  # not "inventory delete", which would run its delete hooks`,
@@ -32,6 +37,17 @@ export async function adoptInventory(run: Run, name: string, options: AdoptOptio
   return error === undefined
     ? { ...result, retirement: { steps, done: true } }
     : { ...result, ok: false, error: `${nameOf(id)} is not retired: ${error}` };
+}
+
+/** A run that is waiting on the old inventory would go on to write or delete what is no longer its own. */
+function stopWaitingRuns(old: Run, seen: Snapshot, to: InventoryId): Promise<Snapshot> {
+  return retryOnConflict(ledgerRef(old.id).name, async (conflicts) => {
+    const ledger = conflicts === 0 ? seen : await readUnlockedLedger(old, false);
+    if (!ledger) throw new InputError(`there is no inventory ${nameOf(old.id)} any more`);
+    if (phaseOf(ledger) === 'applied' && ledger.lastRun?.ok !== false) return ledger;
+    const next = { ...ledger, takeover: { id: randomUUID(), renamedTo: nameOf(to) } };
+    return { ...next, metadata: await writeLedger(old.ledgers, old.id, next, ledger.metadata) };
+  });
 }
 
 /** A run that was killed after its last write has left no old ledger, and an adoption as the last run. */
@@ -47,12 +63,7 @@ async function removeLedger(old: Run, inherited: Snapshot): Promise<string | und
   const { error } = await transact({ ...old, emit: () => undefined }, 'release', (_entries, ledger) => {
     if (ledger && ledger.metadata.resourceVersion !== inherited.metadata.resourceVersion)
       throw new Error('another run has written it meanwhile; run this again');
-    return Promise.resolve({
-      operations: [],
-      amend: () => undefined,
-      final: true,
-      execute: () => Promise.resolve(),
-    });
+    return Promise.resolve({ operations: [], entries: new Map(), final: true });
   });
   return error;
 }

@@ -65,11 +65,9 @@ test.each([
   const items = range(size).map((at) => ({ ref: count(configMap(`app-${at}`)), order: orderOf(at) }));
   expect([applyStages(items).length, deleteStages(id, items).length]).toEqual([stages, stages]);
   expect(counter.reads).toBeLessThan(20 * size);
-  assertFits(
-    new Map(items.map(({ ref, order }) => [keyOf(ref), { ...ref, ...order }])),
-    new Map(),
-    () => true,
-  );
+  assertFits(new Map(items.map(({ ref, order }) => [keyOf(ref), { ...ref, ...order }])), new Map(), {
+    digests: { has: () => true },
+  });
 });
 
 test('dependencies that would not fit the ledger are refused, also where it lists the same objects', () => {

@@ -1,50 +1,57 @@
-import type { Entry } from '../../ledger/entry.js';
-import type { Rollout } from '../../ledger/format.js';
-import { RefusalError } from '../../manifest/errors.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { GuardInput } from '../guards/guard.js';
 import { isLedgerNamespace } from '../member/containers.js';
-import { applySchedule, inRolloutOrder, withOrder } from '../plan/apply-schedule.js';
+import { hooksFor, type Input, type WantedSet } from '../member/wanted.js';
+import { applyParts, inRolloutOrder, stagesOf, withOrder, type Part } from '../plan/apply-schedule.js';
 import type { ApplyOperation } from '../plan/apply.js';
 import { rememberDependents } from '../plan/dependents.js';
 import type { HookState } from '../plan/hooks.js';
-import { held, isUnfinished, settled, type Operation } from '../plan/operation.js';
-import { APPLY_FAILED, planPrunes, type PruneOperation } from '../plan/prune.js';
-import { inPruneOrder, refsOf } from '../plan/schedule.js';
-import { describeSome } from '../health/waiting.js';
-import { hooksFor, type Input } from '../member/wanted.js';
-import { idleHookEntry, rolloutAfter, type Writes } from '../plan/writes.js';
+import { held, settled, type Operation } from '../plan/operation.js';
+import { mayDelete, type Earlier } from '../plan/overlap.js';
+import { progressBytes, type Records } from '../plan/progress.js';
+import { APPLY_FAILED, checkMaxPrune, planPrunes, type PruneOperation } from '../plan/prune.js';
+import { inPruneOrder } from '../plan/schedule.js';
+import { idleHookEntry, type Writes } from '../plan/writes.js';
 import type { Change } from '../result.js';
-import { namespaceCreator } from './ledger-namespace.js';
-import { worded } from './report.js';
 import type { Run } from '../run/run.js';
-import type { Transaction } from './transaction.js';
-import { applyOne } from './apply-one.js';
-import type { HookStorage } from './delete-hooks.js';
+import type { HookSecret } from './delete-hooks.js';
 import { serverDryRun, type DryRunDetail } from './dry-run.js';
-import { runSchedule } from './schedule.js';
+import { worded } from './report.js';
+import type { Transaction } from './transaction.js';
 
 /** All that was decided for one pass of an apply. */
 export interface ApplyDecisions {
   input: Input;
   state: HookState;
-  rollout: Rollout;
+  /** As the ledger has them. */
+  stored: Entries;
+  records: Records;
+  hookSecret: HookSecret | undefined;
   /** Of every member, also of those that are left for a later pass. */
   applies: readonly ApplyOperation[];
   writes: Writes;
-  storage: HookStorage;
   guardInput: GuardInput;
   /** The entries that would be pruned if pruning were on. */
   unpruned: readonly Entry[];
   /** The members that this render lacks, and that stay as they are. */
   omitted: readonly Entry[];
+  earlier: Earlier | undefined;
 }
 
 const NO_PRUNE = { reason: 'no-prune', message: 'it is no longer wanted, and pruning is off' } as const;
+const UNPLANNED = {
+  reason: 'no-prune',
+  message: 'this run did not plan to delete it, and the next will',
+} as const;
 
-/** Puts the decisions into a schedule, and says what the ledger stores before and after it runs. */
-export function applyTransaction(run: Run, decisions: ApplyDecisions, detail: DryRunDetail): Transaction {
-  const { input, state, rollout, storage, guardInput } = decisions;
+/** Puts the decisions into a schedule, and says what the ledger stores before it runs. */
+export async function applyTransaction(
+  run: Run,
+  decisions: ApplyDecisions,
+  detail: DryRunDetail,
+): Promise<Transaction> {
+  const { input, state, records, hookSecret, applies, guardInput, earlier } = decisions;
   const { entries, terms } = state;
   const wanted = new Map([
     ...input.members,
@@ -55,88 +62,96 @@ export function applyTransaction(run: Run, decisions: ApplyDecisions, detail: Dr
     rememberDependents(guardInput.observed, operations, dropping).map((operation) =>
       withOrder(operation, wanted),
     );
-  const { early, members, spent, pending, forecast } = decisions.writes;
+  const { early, members, spent, pending } = decisions.writes;
   const writes = { ...decisions.writes, early: complete(early), members: complete(members) };
   const cleanups = complete(dropping.slice(0, spent.length)).map(asHookCleanup);
-  const prunes = inPruneOrder(run.id, complete(dropping.slice(spent.length)), entries);
+  const dropped = dropping.slice(spent.length).map((operation) => asAnnounced(operation, entries, earlier));
+  const prunes = inPruneOrder(run.id, complete(dropped), entries);
   checkMaxPrune(prunes, terms.maxPrune);
-  const stages = applySchedule({ id: run.id, entries, wanted, writes, cleanups, prunes }, terms);
-  const schedule = { stages, wanted, entries, guardInput, terms };
-  const unpruned = [
+  const parts = applyParts({ id: run.id, entries, wanted, writes, cleanups, prunes }, terms);
+  const schedule = { stages: stagesOf(parts, wanted, terms), wanted, entries, guardInput, terms };
+  const staying = [
     ...decisions.unpruned.map((entry) => held(entry, NO_PRUNE)),
     ...decisions.omitted.map((entry) => settled(entry, 'unchanged', entry)),
   ];
-
-  const expected = (judged?: ReadonlyMap<string, Change>): Change[] => {
-    const sync = pending.sync.flatMap(({ ref }, at) =>
-      forecast.sync[at] ? [{ ref, entry: undefined, change: forecast.sync[at] }] : [],
-    );
-    const applied = [...decisions.applies, ...sync].map((operation): Operation => {
-      const change = judged?.get(keyOf(operation.ref)) ?? onceServed(operation.change);
-      return withOrder({ ...operation, change }, wanted);
-    });
-    const withholds = !terms.pruneFirst && applied.some(({ change }) => change.action === 'failed');
-    const pruned = prunes.map((operation) =>
-      withholds && operation.task && operation.entry ? held(operation.entry, APPLY_FAILED) : operation,
-    );
-    const [before, after] = terms.pruneFirst ? [pruned, []] : [[], pruned];
-    const changes = (operations: readonly Operation[]): Change[] =>
-      operations.map((operation) => worded(run, operation));
-    return [
-      ...forecast.pre,
-      ...changes([...before, ...inRolloutOrder(applied, wanted)]),
-      ...forecast.post,
-      ...changes([...after, ...unpruned]),
-    ];
-  };
-
-  const hooks = new Map(
-    input.hooks.filter(({ ref }) => !input.members.has(keyOf(ref))).map((hook) => [keyOf(hook.ref), hook]),
-  );
-  const home = decisions.applies.find(({ ref, task }) => task && isLedgerNamespace(run.id, ref));
-  const ordered = inRolloutOrder([...writes.early, ...writes.members], wanted);
-  const [prunedFirst, prunedLast] = terms.pruneFirst ? [prunes, []] : [[], prunes];
+  const expected = (judged?: ReadonlyMap<string, Change>): Change[] => [
+    ...forecastOf(run, parts, decisions, wanted, judged),
+    ...staying.map(({ change }) => change),
+  ];
+  const home = applies.find(({ ref, task }) => task && isLedgerNamespace(run.id, ref));
+  const hooks = terms.hooks === false ? [] : input.hooks.filter(({ hook }) => hook?.events.length);
   return {
-    operations: [
-      ...writes.pre,
-      ...prunedFirst,
-      ...ordered,
-      ...writes.post,
-      ...cleanups,
-      ...prunedLast,
-      ...unpruned,
-    ],
-    amend:
-      hooks.size === 0
-        ? undefined
-        : (entry) => {
-            const hook = hooks.get(keyOf(entry));
-            return hook ? idleHookEntry(state, hook, entry, rollout) : entry;
-          },
-    records: {
-      rollout: { ...rollout, done: writes.done.length > 0 ? writes.done : undefined },
-      deletion: undefined,
-      deleteHooks: storage.intent,
-    },
-    recordsAfter: (journal) => ({
-      deleteHooks: storage.outcome(),
-      rollout: rolloutAfter(rollout, writes, input, journal.entries, (hook) => {
-        const change = journal.changeOf(hook);
-        return change?.hook === hook.event && change !== undefined && !isUnfinished(change);
-      }),
-    }),
-    more: Object.values(pending).some((some) => some.length > 0),
-    storesDigest: (key) => wanted.get(key)?.storesDigest === true,
+    operations: [...parts.flatMap(({ operations }) => operations), ...staying],
+    schedule,
+    entries: withIdleHooks(decisions),
+    records,
+    remaining: { of: 'rollout', hooks: Object.values(pending).flat(), members: input.members, spent },
+    hookSecret,
+    namespace: home ?? (terms.createNamespace ? 'bare' : undefined),
     forecast: expected(),
-    dryRun: async () => expected(await serverDryRun(run, schedule, decisions.applies, detail)),
-    // The one object that precedes its entry. Its mark lets `delete` find it all the same.
-    createNamespace: home ? () => applyOne(run, schedule, home) : namespaceCreator(run, terms),
-    locksOnDemand: true,
-    async execute(locked, journal, lock) {
-      await storage.write(locked, lock);
-      await runSchedule(locked, journal, lock, schedule);
-    },
+    preview: run.dryRun ? expected(await serverDryRun(run, schedule, applies, detail)) : undefined,
+    growth: earlier
+      ? undefined
+      : {
+          entries: hooks.map(({ ref, hook }) => ({
+            ...ref,
+            hook: hook?.events[0],
+            runFor: state.progress.id,
+          })),
+          digests: { has: (key) => wanted.get(key)?.storesDigest ?? hooks.length > 0 },
+          bytes: progressBytes(hooks, terms.inputs),
+        },
   };
+}
+
+/** What each part will do by the end of the run. `judged` has what the server says of the members. */
+function forecastOf(
+  run: Run,
+  parts: readonly Part[],
+  { applies, writes: { pending, forecast }, state: { terms } }: ApplyDecisions,
+  wanted: WantedSet,
+  judged: ReadonlyMap<string, Change> | undefined,
+): Change[] {
+  const sync = pending.sync.flatMap(({ ref }, at) =>
+    forecast.sync[at] ? [{ ref, entry: undefined, change: forecast.sync[at] }] : [],
+  );
+  const applied = [...applies, ...sync].map((operation): Operation => {
+    const change = judged?.get(keyOf(operation.ref)) ?? onceServed(operation.change);
+    return withOrder({ ...operation, change }, wanted);
+  });
+  const withholds = !terms.pruneFirst && applied.some(({ change }) => change.action === 'failed');
+  return parts.flatMap(({ name, operations }) => {
+    if (name === 'pre' || name === 'post') return forecast[name];
+    if (name === 'members') return inRolloutOrder(applied, wanted).map((one) => worded(run, one));
+    if (name !== 'prunes') return [];
+    return operations.map((one) =>
+      worded(run, withholds && one.task && one.entry ? held(one.entry, APPLY_FAILED) : one),
+    );
+  });
+}
+
+function withIdleHooks({ input, stored, state, records }: ApplyDecisions): Entries {
+  if (input.hooks.length === 0) return stored;
+  const entries = new Map(stored);
+  for (const hook of input.hooks) {
+    const key = keyOf(hook.ref);
+    const entry = input.members.has(key) ? undefined : stored.get(key);
+    const idle = entry && idleHookEntry(state, hook, entry, records.rollout);
+    if (idle) entries.set(key, idle);
+    else if (entry) entries.delete(key);
+  }
+  return entries;
+}
+
+/** What held a member back in the first pass may be gone in a later one. */
+function asAnnounced(
+  operation: PruneOperation,
+  entries: Entries,
+  earlier: Earlier | undefined,
+): PruneOperation {
+  const entry = entries.get(keyOf(operation.ref));
+  const isUnannounced = operation.task?.do === 'delete' && !mayDelete(earlier, operation.ref);
+  return entry && isUnannounced ? held(entry, UNPLANNED) : operation;
 }
 
 /** An object that waits for its kind to be served will be created. */
@@ -149,13 +164,4 @@ function onceServed(change: Change): Change {
 /** Without a reason, it would read as a member that was pruned. */
 function asHookCleanup(operation: PruneOperation): PruneOperation {
   return { ...operation, change: { reason: 'hook-succeeded', ...operation.change } };
-}
-
-function checkMaxPrune(prunes: readonly PruneOperation[], most: number = Infinity): void {
-  const doomed = refsOf(prunes.filter(({ task }) => task?.do === 'delete' && !task.live.terminating));
-  if (doomed.length <= most) return;
-  const message = `this would delete ${doomed.length} of the members, and the limit is ${most}: ${describeSome(doomed)}`;
-  throw new RefusalError([
-    { message, remedy: { goal: 'To delete them', option: 'maxPrune', value: doomed.length } },
-  ]);
 }

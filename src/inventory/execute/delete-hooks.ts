@@ -1,62 +1,59 @@
-import { readMany } from '../../kube/read-many.js';
+import { ApiError, isAbsent, isRefusal } from '../../kube/errors.js';
+import { groupBy } from '../../kube/read-many.js';
 import { NAMESPACES, refTo } from '../../kube/resource.js';
+import { create } from '../../kube/write.js';
 import {
   packDeleteHooks,
   readDeleteHooks,
+  readHooksStamp,
   removeDeleteHooks,
-  storedHooksDigest,
   writeDeleteHooks,
+  type PackedHooks,
 } from '../../ledger/delete-hooks.js';
 import type { Entries } from '../../ledger/entry.js';
-import type { Ledger } from '../../ledger/format.js';
-import { deleteHooksRef } from '../../ledger/store.js';
+import { nameOf, type Ledger } from '../../ledger/format.js';
+import { deleteHooksRef, readLedger } from '../../ledger/store.js';
 import { digest } from '../../manifest/digest.js';
-import { describe, keyOf } from '../../manifest/identity.js';
+import { InputError } from '../../manifest/errors.js';
+import { describe } from '../../manifest/identity.js';
 import { normalize } from '../../manifest/normalize.js';
-import type { ApplyTerms } from '../plan/apply.js';
-import { resolveInput } from './input.js';
+import { withoutNulls } from '../../manifest/nulls.js';
 import type { Wanted } from '../member/wanted.js';
+import type { ApplyTerms } from '../plan/apply.js';
 import type { Run } from '../run/run.js';
+import { resolveInput } from './input.js';
 
-/** How an apply brings the Secret of the delete hooks up to date. The ledger names the Secret for as long as it may exist. */
-export interface HookStorage {
-  intent: Ledger['deleteHooks'];
-  write: (locked: Run, lock: () => Promise<void>) => Promise<void>;
-  outcome: () => Ledger['deleteHooks'];
+/** A write to the Secret of the delete hooks. With no content, the Secret is removed. */
+export interface HookSecret {
+  content: PackedHooks | undefined;
+  /** What the ledger says once it is written. */
+  record: Ledger['deleteHooks'];
 }
 
-export async function planHookStorage(
+export const writeHookSecret = ({ ledgers, id }: Run, { content }: HookSecret): Promise<void> =>
+  content ? writeDeleteHooks(ledgers, id, content) : removeDeleteHooks(ledgers, id);
+
+/** How an apply brings that Secret up to date. The ledger names it, in `intent`, for as long as it may exist. */
+export async function planHookSecret(
   run: Run,
   ledger: Ledger | undefined,
   hooks: readonly Wanted[],
   terms: ApplyTerms,
-): Promise<HookStorage> {
+): Promise<{ intent: Ledger['deleteHooks']; write?: HookSecret }> {
   const before = ledger?.deleteHooks;
   const stored = hooks.filter(({ hook }) => hook?.events.some((event) => event.endsWith('-delete')));
-  const unchanged = { intent: before, write: () => Promise.resolve(), outcome: () => before };
-  if (terms.hooks === false || (stored.length === 0 && !before)) return unchanged;
+  if (terms.hooks === false || (stored.length === 0 && !before)) return { intent: before };
 
   const record = { secret: deleteHooksRef(run.id).name, as: run.api.client.scope.as };
-  const wanted = digest(terms.inputs ?? stored.map((hook) => hook.digest));
-  if (stored.length > 0 && (await storedHooksDigest(run.ledgers, run.id)) === wanted)
-    return { ...unchanged, intent: record, outcome: () => record };
-  const manifests = stored.map(({ manifest }) => manifest);
-  const packed =
-    stored.length > 0 ? packDeleteHooks({ manifests, sensitive: terms.sensitive ?? [] }) : undefined;
   // Keep the tenant's name until the Secret is replaced, so that its old hooks never run with the operator's rights.
   const intent = before?.as !== undefined ? before : record;
-  let after: Ledger['deleteHooks'] = intent;
-  return {
-    intent,
-    outcome: () => after,
-    async write({ ledgers, id }, lock) {
-      await lock();
-      await (packed === undefined
-        ? removeDeleteHooks(ledgers, id)
-        : writeDeleteHooks(ledgers, id, packed, wanted));
-      after = packed === undefined ? undefined : record;
-    },
-  };
+  if (stored.length === 0) return { intent, write: { content: undefined, record: undefined } };
+  const wanted = digest(terms.inputs ?? stored.map((hook) => hook.digest));
+  const stamp = await readHooksStamp(run.ledgers, run.id);
+  if (stamp?.digest === wanted && !stamp.copied) return { intent: record };
+  const manifests = stored.map(({ manifest }) => manifest);
+  const packed = packDeleteHooks({ manifests, sensitive: terms.sensitive ?? [] });
+  return { intent, write: { content: { packed, digest: wanted }, record } };
 }
 
 /** The delete hooks that can run now. It warns of the others. */
@@ -77,14 +74,46 @@ export async function loadDeleteHooks(
   run.addSensitive(stored.sensitive);
 
   const { hooks } = await resolveInput(run, normalize(stored.manifests), entries);
-  const namespaceOf = ({ ref }: Wanted): ReturnType<typeof refTo> => refTo(NAMESPACES, '', ref.namespace);
-  const api = { ...run.api, client: run.ledgers };
-  const namespaces = hooks.filter(({ ref }) => ref.namespace).map(namespaceOf);
-  const reads = await readMany(api, namespaces, 'metadata', ({ metadata }) => metadata.deletionTimestamp);
+  const byNamespace = groupBy(hooks, ({ ref }) => ref.namespace).filter(([{ ref }]) => ref.namespace);
+  const namespaces = byNamespace.map(([{ ref }]) => ref.namespace);
+  if (stored.copied ?? (await hasOriginalIn(run, namespaces, entries)))
+    return skip('the delete hooks are', `${nameOf(run.id)} is a copy, and they were stored for the original`);
+
+  const closed = new Set<string>();
+  await run.api.client.each(byNamespace, async (local) => {
+    if (await isClosed(run, local)) closed.add(local[0].ref.namespace);
+  });
   return hooks.flatMap((hook) => {
-    const read = reads.get(keyOf(namespaceOf(hook)));
-    const closed = read?.state === 'absent' || (read?.state === 'live' && read.object !== undefined);
-    const why = closed ? 'its namespace is terminating or gone' : hook.unserved;
+    const why = closed.has(hook.ref.namespace) ? 'its namespace is terminating or gone' : hook.unserved;
     return why === undefined ? hook : skip(`the delete hook ${describe(hook.ref)} is`, why);
   });
+}
+
+/** For a Secret from a release that did not say whose it is: a ledger of the same name lists the same objects. */
+async function hasOriginalIn({ ledgers, id }: Run, namespaces: string[], entries: Entries): Promise<boolean> {
+  const uids = new Set([...entries.values()].flatMap(({ uid }) => uid ?? []));
+  for (const namespace of namespaces.filter((other) => other !== id.namespace)) {
+    const other = await readLedger(ledgers, { ...id, namespace }).catch((error: unknown) => {
+      if (!isRefusal(error) && !(error instanceof InputError)) throw error;
+    });
+    if ([...(other?.entries.values() ?? [])].some(({ uid = '' }) => uids.has(uid))) return true;
+  }
+  return false;
+}
+
+/** Whether nothing can be created in the hooks' namespace. A caller that may not read it learns that from a dry run. */
+async function isClosed({ api, ledgers }: Run, [{ ref, manifest }]: [Wanted, ...Wanted[]]): Promise<boolean> {
+  try {
+    const namespace = await ledgers.reader.get(refTo(NAMESPACES, '', ref.namespace), 'metadata');
+    return !namespace || namespace.metadata.deletionTimestamp !== undefined;
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+  }
+  // Any other error comes again when the hook is run.
+  const error = await create(api.client, ref, withoutNulls(manifest), { dryRun: true }).catch(
+    (thrown: unknown) => thrown,
+  );
+  if (!(error instanceof ApiError)) return false;
+  const blamesNamespace = error.status.details?.causes?.some(({ field }) => field === 'metadata.namespace');
+  return (error.code === 403 && blamesNamespace === true) || isAbsent(error, ref.namespace);
 }

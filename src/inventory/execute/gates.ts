@@ -3,12 +3,13 @@ import { keyOf } from '../../manifest/identity.js';
 import { assess } from './assess.js';
 import { isUnfinished } from '../plan/operation.js';
 import type { PruneOperation } from '../plan/prune.js';
-import type { Gate } from '../plan/schedule.js';
+import { refsOf, type Gate } from '../plan/schedule.js';
 import { waitsFor } from '../health/waiting.js';
 import type { Wanted, WantedSet } from '../member/wanted.js';
 import type { Explanation } from '../failure.js';
 import type { Journal } from './journal.js';
 import type { Run } from '../run/run.js';
+import { unservedCrds } from './crds.js';
 
 export interface ClosedGate {
   until: Gate['until'];
@@ -32,6 +33,10 @@ export class Gates {
     if (gate.until === 'ready') {
       for (const object of gate.objects) this.unchecked.push(object);
       if (gate.always) await this.firstClosed();
+    } else if (gate.until === 'served') {
+      const unserved = await unservedCrds(this.run, this.journal, gate.objects);
+      for (const settled of unserved) this.journal.settle(settled);
+      this.close(gate.until, refsOf(unserved.filter(({ awaited }) => awaited)));
     } else if (gate.until === 'gone') {
       const left = gate.objects.filter(
         (operation) => this.isUnfinished(operation.ref) && (gate.strict || this.needsLaterStages(operation)),
@@ -90,11 +95,15 @@ export class Gates {
 
   /** A later stage may hold its controller, the webhook that it is read through, or what it depends on. */
   private needsLaterStages(operation: PruneOperation): boolean {
-    const { reason, message = '' } = this.journal.changeOf(operation) ?? {};
-    const { task, entry } = operation;
+    const { reason } = this.journal.changeOf(operation) ?? {};
+    const { ref, task, entry } = operation;
     if (entry?.dependsOn ?? task?.live.finalizers.length) return true;
-    return task
-      ? reason === 'terminating' || reason === 'unavailable' || message.includes('conversion webhook')
-      : reason !== 'blocked' && !operation.servedElsewhere;
+    if (!task) return reason !== 'blocked' && !operation.servedElsewhere;
+    // A conversion webhook that is down shows only as an internal error.
+    return (
+      reason === 'terminating' ||
+      reason === 'unavailable' ||
+      (reason === 'rejected' && ref.group.includes('.'))
+    );
   }
 }

@@ -1,11 +1,20 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
-import { failed, givenUp, hasAction, waiting, type Operation, type Settled } from '../plan/operation.js';
-import type { Change } from '../result.js';
+import {
+  failed,
+  finishesWrite,
+  givenUp,
+  hasAction,
+  type Operation,
+  type Settled,
+} from '../plan/operation.js';
+import type { Action, Change } from '../result.js';
 import { endsTheRun, failureOf, StopError, type Explanation } from '../failure.js';
 import type { Report } from './report.js';
 import type { Run } from '../run/run.js';
+
+const WROTE: Partial<Record<Action, Change['wrote']>> = { created: 'created', updated: 'updated' };
 
 /** What one pass has done so far. It starts as the intent, so it is safe to commit at any moment. */
 export class Journal {
@@ -48,7 +57,8 @@ export class Journal {
     const key = keyOf(result.ref);
     const { hook, wave, dependsOn } = this.planned.get(key) ?? {};
     const order = { ...(hook && { hook }), ...(wave && { wave }), ...(dependsOn && { dependsOn }) };
-    const settled = { ...result, change: { ...result.change, ...order } };
+    const wrote = WROTE[result.change.action] ?? this.results.get(key)?.change.wrote;
+    const settled = { ...result, change: { ...result.change, ...order, ...(wrote && { wrote }) } };
     if (settled.entry) this.ledger.set(key, settled.entry);
     else this.ledger.delete(key);
     this.results.set(key, settled);
@@ -72,8 +82,7 @@ export class Journal {
       if (settled) this.settle(settled);
     } catch (error) {
       if (endsTheRun(error)) this.stop(error);
-      const why = failureOf(error);
-      this.settle(why.reason === 'terminating' && !this.run.waits ? waiting(ref, entry, why) : fail(why));
+      this.settle(fail(failureOf(error)));
     }
   }
 
@@ -83,15 +92,18 @@ export class Journal {
   }
 
   /**
-   * Fails the operations that the run did not reach, and says whether there were any. A run that waits at
-   * gates ends at its first failure, so then what is waiting is given up too.
+   * Fails the operations that the run did not reach, and says whether there were any. A run that waits
+   * ends at its first failure, once the writes that it has begun are over. What is waiting is then given up too.
    */
   close(): boolean {
     const unreached = this.operations.filter(({ ref }) => !this.resultOf(ref));
     for (const { ref, entry } of unreached)
       this.settle(failed(ref, entry, failureOf(this.run.signal.reason)));
     const { all } = this;
-    if (this.run.waits && (this.run.signal.aborted || hasAction(all, 'failed'))) {
+    if (
+      this.run.waits &&
+      (this.run.signal.aborted || (hasAction(all, 'failed') && !all.some(finishesWrite)))
+    ) {
       for (const settled of all) if (settled.change.action === 'waiting') this.settle(givenUp(settled));
     }
     return unreached.length > 0;

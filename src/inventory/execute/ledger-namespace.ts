@@ -11,19 +11,13 @@ import type { Run } from '../run/run.js';
 export const ledgerNamespaceOf = ({ id }: Run): Ref => refTo(NAMESPACES, '', id.namespace);
 
 /** For `--create-namespace`. The Namespace gets no mark and no entry, so it is never deleted. */
-export function namespaceCreator(
-  run: Run,
-  { createNamespace }: { createNamespace?: boolean },
-): (() => Promise<void>) | undefined {
-  if (!createNamespace) return undefined;
-  return async () => {
-    const ref = ledgerNamespaceOf(run);
-    await createIfAbsent(run.ledgers, ref, {
-      apiVersion: 'v1',
-      kind: 'Namespace',
-      metadata: { name: ref.name },
-    });
-  };
+export async function createLedgerNamespace(run: Run): Promise<void> {
+  const ref = ledgerNamespaceOf(run);
+  await createIfAbsent(run.ledgers, ref, {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { name: ref.name },
+  });
 }
 
 /** The ledger's own Namespace exists before the ledger and after it, so there its mark stands in for an entry. */

@@ -13,8 +13,8 @@ import { summarize, summarizeWaiting, type Result } from '../result.js';
 import { StopError } from '../failure.js';
 import type { Report } from './report.js';
 import type { Run } from '../run/run.js';
+import type { Metadata } from '../../kube/resource.js';
 
-export type Records = Pick<Ledger, 'rollout' | 'deletion' | 'deleteHooks'>;
 export type PassStatus = 'ok' | 'waiting' | 'failed';
 
 /** Another run wrote the ledger after it was read, so the plan is out of date. */
@@ -29,8 +29,8 @@ export function differsFromStored(ledger: Ledger, outcome: Ledger): boolean {
     ledger.rollout !== undefined ||
     outcome.rollout?.open !== undefined ||
     outcome.rollout?.inputs !== undefined;
-  const textOf = ({ rollout, deletion, deleteHooks, owner }: Ledger): string =>
-    stringify([comparesRollout && rollout, deletion, deleteHooks, owner?.finalized]);
+  const textOf = ({ rollout, deletion, takeover, deleteHooks, owner }: Ledger): string =>
+    stringify([comparesRollout && rollout, deletion, takeover, deleteHooks, owner?.finalized]);
   return !sameEntries(ledger.entries, outcome.entries) || textOf(ledger) !== textOf(outcome);
 }
 
@@ -83,17 +83,20 @@ export class LedgerWriter {
         this.held ? this.mutex.fence(signal) : Promise.reject(new Error('a write came before the lock')),
       onWriteTimeout: (limitMs) => pace.ranOut(limitMs),
     };
-    this.fenced = {
-      ...run,
-      api: { ...run.api, client: run.api.client.with(fenced) },
-      ledgers: run.ledgers.with(fenced),
-    };
+    this.fenced = run.unstoredLedger
+      ? run
+      : {
+          ...run,
+          api: { ...run.api, client: run.api.client.with(fenced) },
+          ledgers: run.ledgers.with(fenced),
+        };
   }
 
   async lock(intent: Ledger): Promise<void> {
     const { id, signal } = this.run;
     signal.throwIfAborted();
-    this.held = await this.mutex.acquire(this.seen, intent).catch(async (error: unknown) => {
+    this.held = this.run.unstoredLedger !== undefined;
+    this.held ||= await this.mutex.acquire(this.seen, intent).catch(async (error: unknown) => {
       if (!isAbsent(error, id.namespace)) throw error;
       if (!this.createNamespace) throw new RefusalError([missingNamespace(id.namespace)]);
       await this.createNamespace();
@@ -102,11 +105,12 @@ export class LedgerWriter {
     if (!this.held) throw new LedgerChangedError();
   }
 
-  /** Stores the outcome and unlocks. Gives the id of the stored run, or undefined if the ledger was removed. */
+  /** Stores the outcome and unlocks. Gives the stored version, or undefined if there is no ledger now. */
   async commit(
     outcome: Ledger,
     { verb, status, result, report, final }: Ending,
-  ): Promise<string | undefined> {
+  ): Promise<Metadata | undefined> {
+    if (this.run.unstoredLedger) return undefined;
     try {
       const left = final && outcome.entries.size === 0 ? await this.remove(outcome) : 'kept';
       if (left === 'nothing') return undefined;
@@ -121,20 +125,25 @@ export class LedgerWriter {
         verb,
         ok,
         at,
-        message: ok ? undefined : shortNote(why),
+        message: ok ? undefined : shortNote(this.run.mask(why)),
         waiting: status === 'waiting' || undefined,
       };
-      const id = await this.mutex.commit(
-        { ...outcome, history: await report.history(verb, ok, at, outcome.history) },
-        lastRun,
-      );
+      const history = await report.history(lastRun, outcome.history, this.continuesStep(outcome, verb));
+      const stored = await this.mutex.commit({ ...outcome, history }, lastRun);
       if (left instanceof Error) throw left;
-      return id;
+      return stored;
     } catch (cause) {
       throw cause instanceof LockLostError
         ? cause
         : new Error(`the ledger was not committed: ${messageOf(cause)}`, { cause });
     }
+  }
+
+  /** An operator takes several steps for one rollout or deletion, and they share a line of the history. */
+  private continuesStep({ rollout, deletion }: Ledger, verb: string): boolean {
+    const { seen, run } = this;
+    const isSame = seen?.rollout?.id === rollout?.id && seen?.deletion?.id === deletion?.id;
+    return run.owner !== undefined && isSame && seen?.lastRun?.waiting === true && seen.lastRun.verb === verb;
   }
 
   /** The Secret goes first, since only the ledger says that there is one. */

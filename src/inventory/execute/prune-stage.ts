@@ -9,13 +9,13 @@ import { observeCascade } from '../observe/cascade.js';
 import { observe } from '../observe/observe.js';
 import type { Present } from '../observe/observed.js';
 import { rememberDependents } from '../plan/dependents.js';
-import { failed, isUnfinished, settled, waiting, type Settled } from '../plan/operation.js';
+import { failed, isUnfinished, settled, type Settled } from '../plan/operation.js';
 import { planPrunes, undeleted, type PruneOperation } from '../plan/prune.js';
 import { stillTerminating } from '../health/waiting.js';
 import type { Explanation } from '../failure.js';
 import type { Journal } from './journal.js';
 import type { Run } from '../run/run.js';
-import { awaitGone } from './gone.js';
+import { stillPresent, waitingUntilGone } from './gone.js';
 import type { WriteContext } from './recreate.js';
 import { unmark } from './unmark.js';
 
@@ -38,12 +38,12 @@ export class Pruner {
     this.input = context.guardInput;
   }
 
-  /** Ends when the stage is gone, or for a run that does not wait, when every DELETE is sent. */
+  /** Ends when every DELETE is sent. What is still terminating then is reported as waiting. */
   async prune(operations: readonly PruneOperation[]): Promise<void> {
     const due: PruneOperation[] = [];
     for (const operation of operations) {
       const { ref, task } = operation;
-      if (task?.do === 'delete' && task.live.terminating && !this.run.waits)
+      if (task?.do === 'delete' && task.live.terminating && !isLedgerNamespace(this.run.id, ref))
         this.stillThere({ operation, ref, live: task.live });
       else due.push(operation);
     }
@@ -60,10 +60,12 @@ export class Pruner {
         round = this.asJudged(stale);
       }
     }
-    const left = await awaitGone(this.run, terminating, ({ operation }) =>
-      this.journal.settle(gone(operation)),
-    );
-    for (const object of left) this.stillThere(object);
+    const left = new Map((await stillPresent(this.run.api, terminating)).map((one) => [one.operation, one]));
+    for (const { operation } of terminating) {
+      const object = left.get(operation);
+      if (object) this.stillThere(object);
+      else this.journal.settle(gone(operation));
+    }
   }
 
   /** So that the time from the look into a container to its DELETE does not grow with their number. */
@@ -145,11 +147,13 @@ export class Pruner {
   }
 
   private stillThere({ operation, ref, live }: Terminating): void {
-    const why = stillTerminating(ref, live);
-    const otherwise = this.failure(operation, why);
+    const otherwise = this.failure(operation, stillTerminating(ref, live));
+    const { entry, change: begun } = operation;
     this.journal.settle({
-      ...waiting(ref, operation.entry, { ...why, remedy: otherwise.remedy }),
+      ...waitingUntilGone(ref, entry, live),
+      remedy: otherwise.remedy,
       otherwise,
+      begun,
     });
   }
 

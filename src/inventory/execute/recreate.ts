@@ -1,5 +1,4 @@
-import { createObject, type Written } from '../merge/write.js';
-import { retryOnConflict, sleep } from '../../kube/retry.js';
+import { retryOnConflict } from '../../kube/retry.js';
 import { createIfAbsent, remove } from '../../kube/write.js';
 import type { Entries } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
@@ -14,11 +13,10 @@ import type { ApplyTerms } from '../plan/apply.js';
 import { quirksOf } from '../merge/kinds/quirks.js';
 import { planPrunes } from '../plan/prune.js';
 import { exceedsQuota, fitsInPlaceOf } from '../merge/quota.js';
-import { stillTerminating } from '../health/waiting.js';
 import type { Wanted } from '../member/wanted.js';
 import { ExplainedError } from '../failure.js';
 import type { Run } from '../run/run.js';
-import { awaitGone } from './gone.js';
+import { stillPresent } from './gone.js';
 
 /** What the plan was made from. A write needs it to decide again after a conflict, and to ask the guards. */
 export interface WriteContext {
@@ -27,33 +25,33 @@ export interface WriteContext {
   terms: ApplyTerms;
 }
 
-/** Deletes an object so that it can be created again. `uid` is the one that was judged ours. */
+/**
+ * Deletes an object so that it can be created again. `uid` is the one that was judged ours.
+ * Gives the object if it is still terminating.
+ */
 export async function deleteForRecreate(
   run: Run,
   context: WriteContext,
   wanted: Wanted,
   uid: string,
-): Promise<void> {
+): Promise<Live | undefined> {
   await checkRecreate(run, wanted);
-  await deleteWanted(run, context, wanted, uid);
+  return deleteWanted(run, context, wanted, uid);
 }
 
-/** Deletes an object that is still in the input, if the guards let it go. */
+/** Deletes an object that is still in the input, if the guards let it go. Gives it if it is still terminating. */
 export async function deleteWanted(
   run: Run,
   context: WriteContext,
   wanted: Wanted,
   uid: string,
-): Promise<void> {
+): Promise<Live | undefined> {
   const { ref } = wanted;
   const lingering = await retryOnConflict(ref.name, async () => {
     const live = await judgeDelete(run, context, wanted, uid);
     return live && !(await remove(run.api.client, ref, live, wanted.recreate)) ? [{ ref, live }] : [];
   });
-  const [left] = await awaitGone(run, lingering);
-  if (!left) return;
-  const { reason, message } = stillTerminating(ref, left.live);
-  throw new ExplainedError(reason, message);
+  return (await stillPresent(run.api, lingering))[0]?.live;
 }
 
 /** Rejects unless the new object would be accepted once the old one is gone. Writes nothing. */
@@ -120,18 +118,3 @@ const refusal = (isHook: boolean, why: string): ExplainedError =>
     'immutable',
     `${isHook ? 'the hook cannot be deleted to run again' : 'it has an immutable change, and cannot be recreated'}: ${why}`,
   );
-
-const QUOTA_RELEASE_MS = 30_000;
-
-/** For the successor of an object that was just deleted: a controller gives its quota back a moment later. */
-export async function createSuccessor(run: Run, wanted: Wanted, terms: ApplyTerms): Promise<Written> {
-  const until = performance.now() + QUOTA_RELEASE_MS;
-  for (let ms = 50; ; ms *= 2) {
-    try {
-      return await createObject(run, wanted, terms);
-    } catch (error) {
-      if (!exceedsQuota(error) || !run.waits || performance.now() > until) throw error;
-    }
-    await sleep(Math.min(ms, 1000), run.signal);
-  }
-}

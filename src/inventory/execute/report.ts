@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { whoAmI } from '../../kube/access.js';
 import { shortNote } from '../../ledger/capacity.js';
-import type { Ledger } from '../../ledger/format.js';
+import type { LastRun, Ledger } from '../../ledger/format.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { isUnfinished, type Settled } from '../plan/operation.js';
@@ -32,9 +32,12 @@ export function worded({ wording }: Pick<Run, 'wording'>, { change, remedy }: Se
 
 /** What a run has done to each object, over all of its passes: its events, its result and its line in the history. */
 export class Report {
-  private readonly id: string = randomUUID();
+  /** The line of the history that this run writes, as it was before the run. */
+  private continued?: { id: string; counts: Record<string, number> };
   /** A later pass finds an object unchanged, and it is still this run that wrote it. */
   private readonly written = new Map<string, Change>();
+  /** The writes whose second half a later pass sees. */
+  private readonly begun = new Map<string, Change>();
   private readonly emitted = new Map<string, string>();
   private rows = new Map<string, Change>();
   private user?: Promise<string | undefined>;
@@ -43,7 +46,9 @@ export class Report {
 
   /** Emits the change, unless it was emitted already. */
   note(settled: Settled): void {
-    const [row, change] = [rowOf(settled), worded(this.run, settled)];
+    const row = rowOf(settled);
+    if (settled.begun && !this.begun.has(row)) this.begun.set(row, settled.begun);
+    const change = this.asBegun(row, worded(this.run, settled));
     const known = this.emitted.get(row);
     if (isWrite(change) && !this.written.has(row)) this.written.set(row, change);
     if (known === change.action || (known && change.action === 'unchanged')) return;
@@ -59,6 +64,11 @@ export class Report {
   /** Takes in how a pass ended, and gives the result of the run so far. */
   endPass(pass: readonly Settled[], error?: string): Result {
     const current = new Map(pass.map((settled) => [rowOf(settled), this.latest(settled)]));
+    for (const [row, change] of this.begun) {
+      // A run that asks for the same has seen it go.
+      if (change.action === 'deleted' && !current.has(row) && !this.written.has(row))
+        this.written.set(row, change);
+    }
     // What only an earlier pass wrote, such as a hook, stays behind the row that it followed.
     const earlier = new Map<string | undefined, [string, Change][]>();
     let previous: string | undefined;
@@ -82,29 +92,43 @@ export class Report {
     );
   }
 
+  /** With `continues`, the latest line is of an operator's earlier step of the same rollout, and is added to. */
   async history(
-    verb: string,
-    ok: boolean,
-    at: string,
+    { verb, ok, at }: LastRun,
     earlier: Ledger['history'] = [],
+    continues: boolean = false,
   ): Promise<Ledger['history']> {
-    const counts: Record<string, number> = {};
-    for (const { action } of this.rows.values())
-      if (action !== 'unchanged') counts[action] = (counts[action] ?? 0) + 1;
+    this.continued ??= continues && earlier[0] ? earlier[0] : { id: randomUUID(), counts: {} };
+    const { waiting, ...counts } = this.continued.counts;
+    for (const { action, wrote = action } of this.rows.values()) {
+      // The next step finds it unchanged.
+      const counted = action === 'waiting' && !this.run.waits ? wrote : action;
+      if (counted !== 'unchanged') counts[counted] = (counts[counted] ?? 0) + 1;
+    }
     const short = (text: string | undefined): string | undefined => text && shortNote(text, TEXT_LENGTH);
     this.identify();
     // The commit matters more than the name.
     const user = await Promise.race([this.user, setTimeout(1000, undefined, { ref: false })]);
-    const run = { id: this.id, at, verb, ok, user: short(user), revision: short(this.run.revision), counts };
-    return [run, ...earlier.filter(({ id }) => id !== this.id)].slice(0, HISTORY_LENGTH);
+    const { id } = this.continued;
+    const run = { id, at, verb, ok, user: short(user), revision: short(this.run.revision), counts };
+    return [run, ...earlier.filter((other) => other.id !== id)].slice(0, HISTORY_LENGTH);
+  }
+
+  /** To the later pass, an object that this run has deleted was `already-gone`, or is `missing`. */
+  private asBegun(row: string, change: Change): Change {
+    const begun = this.begun.get(row);
+    if (begun?.action !== change.action) return change;
+    const { reason, ...rest } = change;
+    return { ...rest, ...(begun.reason && { reason: begun.reason }) };
   }
 
   private latest(settled: Settled): Change {
     const [change, written] = [worded(this.run, settled), this.written.get(rowOf(settled))];
     if (!isUnfinished(change)) return written ?? change;
-    if (change.action !== 'failed' || change.reason !== 'not-ready' || change.hook) return change;
+    const unfinished = { ...change, ...(written?.wrote && { wrote: written.wrote }) };
+    if (change.action !== 'failed' || change.reason !== 'not-ready' || change.hook) return unfinished;
     return {
-      ...change,
+      ...unfinished,
       message: `${written?.action ?? 'unchanged'}, but not ready: ${change.message ?? ''}`,
     };
   }

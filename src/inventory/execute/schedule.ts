@@ -2,14 +2,14 @@ import type { Entries } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { GuardInput } from '../guards/guard.js';
 import type { ApplyTerms } from '../plan/apply.js';
-import { held, waiting, type Operation, type Settled } from '../plan/operation.js';
+import { held, isRepair, waiting, type Operation, type Settled } from '../plan/operation.js';
 import { APPLY_FAILED } from '../plan/prune.js';
-import type { Stage } from '../plan/schedule.js';
+import { refsOf, type Stage } from '../plan/schedule.js';
 import { describeSome } from '../health/waiting.js';
 import type { WantedSet } from '../member/wanted.js';
 import type { Journal } from './journal.js';
 import type { Run } from '../run/run.js';
-import { Applier } from './apply-stage.js';
+import { applyStage } from './apply-stage.js';
 import { Gates, type ClosedGate } from './gates.js';
 import { Pruner } from './prune-stage.js';
 
@@ -32,18 +32,15 @@ export async function runSchedule(
 ): Promise<void> {
   const { stages, wanted, entries } = schedule;
   const gates = new Gates(run, journal, wanted);
-  const [applier, pruner] = [
-    new Applier(run, journal, lock, schedule),
-    new Pruner(run, journal, lock, schedule),
-  ];
+  const pruner = new Pruner(run, journal, lock, schedule);
 
   const admit = async <T extends Operation>(stage: {
     do: Stage['do'];
     operations: readonly T[];
   }): Promise<T[]> => {
     // An object whose kind is not served has no task yet, but must still report the gate that it is behind.
-    const gated = stage.operations.filter(
-      ({ task, awaited, ungated }) => (task !== undefined || awaited?.until === 'served') && !ungated,
+    const gated = stage.operations.filter((operation) =>
+      operation.task ? stage.do === 'prune' || !isRepair(operation) : operation.awaited?.until === 'served',
     );
     const closed = gated.length > 0 ? await gates.firstClosed() : undefined;
     const blocked =
@@ -63,7 +60,11 @@ export async function runSchedule(
 
   for (const stage of stages) {
     if (stage.gate) await gates.reach(stage.gate);
-    await (stage.do === 'apply' ? applier.apply(await admit(stage)) : pruner.prune(await admit(stage)));
+    if (stage.do === 'prune') await pruner.prune(await admit(stage));
+    else await applyStage(run, journal, lock, schedule, await admit(stage));
+    // A later stage may have a webhook that would refuse the next attempt.
+    const retried = stage.operations.filter(({ ref }) => journal.resultOf(ref)?.awaited?.until === 'retry');
+    if (retried.length > 0) await gates.reach({ until: 'written', objects: refsOf(retried) });
   }
   suggestPruneFirst(journal);
 }

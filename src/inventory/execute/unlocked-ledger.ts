@@ -22,6 +22,8 @@ export class LockedError extends Error {
 
 /** Reads the ledger once no other run holds it. Nothing seen before a lock's expiry can be trusted after it. */
 export async function readUnlockedLedger(run: Run, salvage: boolean): Promise<Snapshot | undefined> {
+  if (run.unstoredLedger)
+    return { ...run.unstoredLedger, metadata: { name: '', uid: '', resourceVersion: '' } };
   let ledger: Snapshot | undefined;
   let locked: LockedError | undefined;
   try {

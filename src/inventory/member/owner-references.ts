@@ -30,6 +30,21 @@ export function withOwnerReference(object: Placed, owner: LedgerOwner): Placed {
   return { ...object, manifest: { ...manifest, metadata: { ...manifest.metadata, ownerReferences } } };
 }
 
+/**
+ * The ownerReferences of an object whose manifest is not applied again, if the one to the ledger's owner must come
+ * or go. One that someone else has put there stays.
+ */
+export function ownersToWrite(
+  owner: LedgerOwner | undefined,
+  manifest: Manifest,
+  live: { owners: readonly { uid: string }[]; ourOwners: readonly string[] },
+): object[] | undefined {
+  if (!owner) return undefined;
+  const wanted = declaredOwners(manifest).find(({ uid }) => uid === owner.uid);
+  if (wanted) return ownedBy(owner, live.owners) ? undefined : [...live.owners, wanted];
+  return live.ourOwners.includes(owner.uid) ? live.owners.filter(({ uid }) => uid !== owner.uid) : undefined;
+}
+
 /** The garbage collector looks for an owner in the dependent's namespace, and deletes the dependent if none is there. */
 export function crossNamespaceProblems(
   objects: readonly Placed[],

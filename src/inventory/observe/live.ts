@@ -4,6 +4,7 @@ import { valueAt } from '../../manifest/object.js';
 import { appliedFieldsOf, isOurApply } from '../member/fingerprint.js';
 import { keepMarkers, type KeepMarkers } from '../member/keep-markers.js';
 import { markedBy } from '../member/mark.js';
+import { FIELD_MANAGER } from '../../kube/write.js';
 
 /** All that a plan needs to know of a live object. */
 export interface Live {
@@ -12,6 +13,8 @@ export interface Live {
   terminating: boolean;
   finalizers: readonly string[];
   owners: readonly OwnerReference[];
+  /** The UIDs of the owners whose references we have written. */
+  ourOwners: readonly string[];
   /** The inventory that its mark names. */
   markedBy: string | undefined;
   digest: string | undefined;
@@ -29,12 +32,19 @@ const NONE = [] as const;
 
 export function liveOf({ metadata }: Stored, ref: Ref): Live {
   const applied = appliedFieldsOf(metadata);
+  const isOurReference = (uid: string): boolean | undefined =>
+    metadata.managedFields?.some(
+      ({ manager, fieldsV1 }) =>
+        manager === FIELD_MANAGER &&
+        valueAt(fieldsV1, 'f:metadata', 'f:ownerReferences', `k:${JSON.stringify({ uid })}`),
+    );
   return {
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
     terminating: metadata.deletionTimestamp !== undefined,
     finalizers: metadata.finalizers ?? NONE,
     owners: metadata.ownerReferences ?? NONE,
+    ourOwners: metadata.ownerReferences?.map(({ uid }) => uid).filter(isOurReference) ?? NONE,
     markedBy: markedBy(ref, metadata),
     digest: metadata.annotations?.[DIGEST_MARK],
     fingerprint: applied?.fingerprint,

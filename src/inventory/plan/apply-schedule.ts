@@ -4,7 +4,15 @@ import { describe, keyOf } from '../../manifest/identity.js';
 import type { ApplyOptions } from '../options.js';
 import type { Operation } from './operation.js';
 import type { PruneOperation } from './prune.js';
-import { gateStage, hookStages, memberStages, pruneStages, refsOf, type Stage } from './schedule.js';
+import {
+  gateStage,
+  hookStages,
+  memberStages,
+  pruneStages,
+  refsOf,
+  servedStages,
+  type Stage,
+} from './schedule.js';
 import type { WantedSet } from '../member/wanted.js';
 import type { Writes } from './writes.js';
 
@@ -19,46 +27,85 @@ export interface ApplyPlan {
   prunes: readonly PruneOperation[];
 }
 
+/** One part of an apply. The stages, the result and the forecast all take their order from the list of parts. */
+export interface Part {
+  name: 'cleanups' | 'early' | 'pre' | 'members' | 'post' | 'prunes';
+  /** In the order of the result. */
+  operations: readonly Operation[];
+  stages: () => Stage[];
+}
+
 /** The order of an apply, from top to bottom. */
-export function applySchedule(
+export function applyParts(
   { id, entries, wanted, writes, cleanups, prunes }: ApplyPlan,
   { wait, pruneFirst }: ApplyOptions,
-): Stage[] {
+): Part[] {
   const { early, pre, members, post, pending } = writes;
   const all = [...early, ...members];
-  const isIdle = ({ task, awaited }: Operation): boolean => !task && !awaited;
-  if (!wait && [all, pre, post, cleanups, prunes].every((operations) => operations.every(isIdle))) return [];
-  const pruning = pruneStages(id, prunes, entries);
-  const unwritable = all.filter(({ change }) => change.action === 'failed');
+  const written = (operations: readonly Operation[]): Stage =>
+    gateStage({ until: 'written', objects: refsOf(operations) });
+  const hooks = (name: 'pre' | 'post', operations: Writes['pre'], ...before: Stage[]): Part => ({
+    name,
+    operations,
+    stages: () => [
+      ...before,
+      ...hookStages(operations, pending[name]),
+      gateStage({
+        until: 'hooks',
+        objects: refsOf((operations.length > 0 ? operations : pending[name]).slice(-1)),
+      }),
+    ],
+  });
+  const cleanup = (event: string): Part => {
+    const operations = cleanups.filter(({ ref }) => entries.get(keyOf(ref))?.hook?.startsWith(event));
+    return { name: 'cleanups', operations, stages: () => [{ do: 'prune', operations }] };
+  };
+  const ready = (): Stage =>
+    gateStage({
+      until: 'ready',
+      objects: all.flatMap(({ ref }) => wanted.get(keyOf(ref)) ?? []),
+      always: true,
+    });
+  const pruning: Part = {
+    name: 'prunes',
+    operations: prunes,
+    stages: () =>
+      pruneFirst && prunes.length > 0
+        ? [
+            written(all.filter(({ change }) => change.action === 'failed')),
+            ...pruneStages(id, prunes, entries),
+            gateStage({ until: 'gone', objects: prunes, strict: true }),
+          ]
+        : pruneStages(id, prunes, entries),
+  };
   return [
-    ...memberStages(early, wanted),
-    { do: 'prune', operations: cleanups.map((operation) => ({ ...operation, ungated: true })) },
-    ...(pre.length > 0 ? [gateStage({ until: 'written', objects: refsOf(early) })] : []),
-    ...hookStages(pre),
-    gateStage({ until: 'hooks', objects: refsOf((pre.length > 0 ? pre : pending.pre).slice(-1)) }),
-    ...(pruneFirst && prunes.length > 0
-      ? [
-          gateStage({ until: 'written', objects: refsOf(unwritable) }),
-          ...pruning,
-          gateStage({ until: 'gone', objects: prunes, strict: true }),
-        ]
-      : []),
-    ...memberStages(members, wanted),
-    gateStage({ until: 'written', objects: refsOf(all) }),
-    gateStage({ until: 'hooks', objects: refsOf(pending.sync) }),
-    ...(wait
-      ? [
-          gateStage({
-            until: 'ready',
-            objects: all.flatMap(({ ref }) => wanted.get(keyOf(ref)) ?? []),
-            always: true,
-          }),
-        ]
-      : []),
-    ...hookStages(post),
-    gateStage({ until: 'hooks', objects: refsOf((post.length > 0 ? post : pending.post).slice(-1)) }),
-    ...(pruneFirst ? [] : pruning),
+    cleanup('pre'),
+    { name: 'early', operations: early, stages: () => memberStages(early, wanted) },
+    hooks('pre', pre, written(pre.length > 0 ? early : [])),
+    ...(pruneFirst ? [pruning] : []),
+    {
+      name: 'members',
+      operations: inRolloutOrder(members, wanted),
+      stages: () => [
+        ...memberStages(members, wanted),
+        written(all),
+        gateStage({ until: 'hooks', objects: refsOf(pending.sync) }),
+        ...(wait ? [ready()] : []),
+      ],
+    },
+    cleanup('sync'),
+    hooks('post', post),
+    cleanup('post'),
+    ...(pruneFirst ? [] : [pruning]),
   ];
+}
+
+/** An apply that has nothing to write or wait for needs no order. */
+export function stagesOf(parts: readonly Part[], wanted: WantedSet, { wait }: ApplyOptions): Stage[] {
+  const isIdle = ({ operations }: Part): boolean =>
+    operations.every(({ task, awaited }) => !task && !awaited);
+  if (wait === true || !parts.every(isIdle)) return parts.flatMap(({ stages }) => stages());
+  return servedStages([...wanted.values()]);
 }
 
 /** Says in an operation's change where its object stands in the order. */

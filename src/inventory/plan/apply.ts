@@ -10,8 +10,10 @@ import type { ApplyOptions } from '../options.js';
 import { failureOf } from '../failure.js';
 import { claim, unlessRefused, type Refusal } from './claim.js';
 import { entryFor, failed, settled, waiting, type Operation } from './operation.js';
-import { declaredOwners, ownedBy } from '../member/owner-references.js';
+import { declaredOwners, ownedBy, ownersToWrite } from '../member/owner-references.js';
 import type { Wanted, WantedSet } from '../member/wanted.js';
+import { BAD_ENDS, type BadEnd } from '../member/job-end.js';
+import { UnservedError } from '../../kube/read-many.js';
 
 export type ApplyTask =
   | {
@@ -22,7 +24,8 @@ export type ApplyTask =
       /** The Job or Pod of this name is an earlier run of a hook, and is deleted first. */
       replaces?: boolean;
     }
-  | UpdateTask
+  /** With `owners`, only its ownerReferences are written. */
+  | (UpdateTask & { owners?: object[] })
   /** A hook that has failed, and whose policy is to be deleted then. */
   | { do: 'discard'; wanted: Wanted };
 export type ApplyOperation = Operation<ApplyTask>;
@@ -30,8 +33,10 @@ export type ApplyOperation = Operation<ApplyTask>;
 export interface ApplyTerms extends ApplyOptions {
   /** The objects were rendered from the same inputs as those of the last rollout. */
   sameInputs?: boolean;
-  /** An earlier pass of this run has waited, so a Job that has vanished since is not started again. */
-  resumed?: boolean;
+  /** The hooks and Jobs that this pass starts again. All by default. */
+  restarts?: readonly BadEnd[];
+  /** Whether the run is still waiting for this CRD to be served. */
+  isNewCrd?: (name: string) => boolean;
 }
 
 export function planApplies(
@@ -43,8 +48,22 @@ export function planApplies(
   const all = [...wanted.values()];
   const dying = all.filter(({ ref }) => isContainer(ref) && liveIn(observed, ref)?.terminating);
   const byUid = new Map([...entries.values()].map((entry) => [entry.uid, entry]));
+  // An earlier pass has created the CRD, and has left the instance pending.
+  const awaitsItsCrd = ({ ref }: Wanted): boolean => {
+    const read = readOf(observed, ref);
+    return (
+      read.state === 'unknown' &&
+      read.error instanceof UnservedError &&
+      entries.get(keyOf(ref))?.uid === undefined &&
+      terms.isNewCrd?.(`${ref.plural}.${ref.group}`) === true
+    );
+  };
   return unlessRefused(
     all.map((one) => {
+      if (awaitsItsCrd(one)) {
+        const why = { reason: 'unavailable', message: 'its kind is not served yet' } as const;
+        return waiting(one.ref, entries.get(keyOf(one.ref)), why, { ref: one.ref, until: 'retry' });
+      }
       const live = liveIn(observed, one.ref);
       // The same object may have an entry under another API group.
       const entry = entries.get(keyOf(one.ref)) ?? (live && byUid.get(live.uid));
@@ -93,7 +112,6 @@ export function planApply(
     ...settled(ref, 'created', undefined, entry?.uid ? { reason: 'missing' } : {}),
     entry: next({ phase: 'pending', uid, outdated, digest: entry?.digest }),
     task: { do: 'create', wanted, ...how },
-    ungated: !changed,
   });
   const onceUid = once && entry?.phase === undefined ? entry?.uid : undefined;
   const ended =
@@ -154,19 +172,18 @@ export function planApply(
   const intact = live.fingerprint !== undefined && live.fingerprint === fingerprint;
   const forced =
     annotates || terms.full || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
-  if ((same || (terms.sameInputs && !changed)) && intact && !forced)
-    return settled(
-      ref,
-      'unchanged',
-      next({ uid, fingerprint, ...job, digest: wanted.storesDigest ? live.digest : undefined }),
-    );
+  if ((same || (terms.sameInputs && !changed)) && intact && !forced) {
+    const asItIs = next({ uid, fingerprint, ...job, digest: wanted.storesDigest ? live.digest : undefined });
+    const owners = ownersToWrite(observed.owner, manifest, live);
+    if (!owners) return settled(ref, 'unchanged', asItIs);
+    return { ...settled(ref, 'updated', asItIs), task: { do: 'annotate', wanted, live, owners } };
+  }
   const drifted = fingerprint !== undefined && !intact;
   const phase = entry?.phase === 'deleting' ? entry.phase : undefined;
   const intent = next({ uid, fingerprint, ...job, digest, phase, outdated });
   return {
     ...settled(ref, 'updated', intent, drifted ? { reason: 'drifted' } : {}),
     task: drifted ? { ...task, drift: changed ? 'with-change' : 'alone' } : task,
-    ungated: !changed,
   };
 }
 
@@ -185,19 +202,24 @@ function hasChanged(
 }
 
 /** For a Job that is gone or going, most often by its TTL. */
-function planEndedJob(observed: Observed, entry: Entry, { resumed }: ApplyTerms): ApplyOperation | undefined {
+function planEndedJob(
+  observed: Observed,
+  entry: Entry,
+  { restarts = BAD_ENDS }: ApplyTerms,
+): ApplyOperation | undefined {
   const end = observed.completions.get(keyOf(entry));
   if (entry.completed ?? end?.is === 'ready') {
     const completed = {
       ...entry,
       completed: true,
       watchFrom: undefined,
+      outdated: undefined,
       error: undefined,
       held: undefined,
     } as const;
     return settled(entry, 'unchanged', completed, { reason: 'completed' });
   }
-  if (!resumed || entry.watchFrom === undefined) return undefined;
+  if (restarts.includes('lost') || entry.watchFrom === undefined) return undefined;
   const message = end?.is === 'failed' ? end.why : 'it was deleted before it was seen to complete';
   return failed(entry, entry, { reason: 'not-ready', message });
 }

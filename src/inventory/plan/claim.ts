@@ -5,12 +5,16 @@ import { keyOf } from '../../manifest/identity.js';
 import type { Remedy } from '../../messages/remedy.js';
 import type { Live } from '../observe/live.js';
 import { ownershipOf, type Observed } from '../observe/observed.js';
+import { KEEP } from '../../manifest/annotations.js';
 
 /** Why an object cannot become a member. */
 export interface Refusal {
   refusal: string;
   remedy?: Remedy;
 }
+
+/** A release would not last: the other owner's operator would take the object straight back. */
+const LET_GO = `To move it, annotate it ${KEEP}: "true", and stop rendering it for the other owner`;
 
 export type Claim = { is: 'ours' | 'adopted' | 'taken-over' } | Refusal;
 
@@ -25,7 +29,7 @@ export function claim(
   const ownership = ownershipOf(observed, ref, live, entry);
   if (ownership.is === 'elsewhere' && !takeOver) {
     return {
-      refusal: `belongs to the inventory ${ownership.inventory}. Release it there`,
+      refusal: `belongs to the inventory ${ownership.inventory}. ${observed.owner ? LET_GO : 'Release it there'}`,
       remedy: { goal: 'Or to take it from there with apply or adopt', option: 'takeOver', value: true },
     };
   }

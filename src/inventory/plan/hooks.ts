@@ -1,57 +1,21 @@
-import type { Entries, Entry } from '../../ledger/entry.js';
-import type { HookProgress } from '../../ledger/format.js';
+import type { Entry } from '../../ledger/entry.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
 import { isRunnable } from '../member/hooks.js';
-import { liveIn, ownershipOf, type Observed } from '../observe/observed.js';
+import { liveIn, ownershipOf } from '../observe/observed.js';
 import { objectId, type Change, type Skipped } from '../result.js';
-import type { Run } from '../run/run.js';
+import { BAD_ENDS } from '../member/job-end.js';
 import { entryOfWanted, planApply, type ApplyOperation, type ApplyTerms } from './apply.js';
 import { unlessRefused } from './claim.js';
 import { failed, settled, waiting } from './operation.js';
 import type { Wanted } from '../member/wanted.js';
+import { hookStatus, type HookFacts } from './phase.js';
 
 /** What the hooks of one rollout or deletion are planned from. */
-export interface HookState {
-  observed: Observed;
-  entries: Entries;
-  progress: HookProgress;
+export interface HookState extends HookFacts {
   terms: ApplyTerms;
-  /** Whether a hook that has failed is started again. */
-  retries: (entry: Entry) => boolean;
 }
 
-/** A run that waits reports a hook's failure as it happens. An operator's step must report it once before it retries. */
-export function hookState(
-  { waits, retriesHooks }: Pick<Run, 'waits' | 'retriesHooks'>,
-  state: Omit<HookState, 'retries'>,
-): HookState {
-  return {
-    ...state,
-    retries: ({ error }) => retriesHooks && !state.terms.resumed && (waits || error !== undefined),
-  };
-}
-
-/** How `HookProgress.done` names a hook. With its digest, so that a changed Job is not taken for done. */
-export function doneName({ event, ref, digest }: Wanted, inputs: string | undefined): string {
-  return `${event ?? ''} ${keyOf(ref)}${isRunnable(ref) ? ` ${inputs ?? digest.slice(0, 12)}` : ''}`;
-}
-
-/** Whether the object that the entry stands for is the one that was started for this event of this rollout. */
-function isStarted({ observed, entries, progress }: HookState, { ref, event }: Wanted): boolean {
-  const [entry, live] = [entries.get(keyOf(ref)), liveIn(observed, ref)];
-  if (entry?.runFor !== progress.id || entry.hook !== event) return false;
-  if (entry.phase === undefined) return (live?.uid ?? entry.uid) === entry.uid;
-  // A run was killed before it stored the new UID. The entry still has that of the predecessor.
-  return (
-    live !== undefined && live.uid !== entry.uid && ownershipOf(observed, ref, live, entry).is === 'ours'
-  );
-}
-
-export const hasCompleted = (state: HookState, hook: Wanted): boolean =>
-  isStarted(state, hook) && state.observed.completions.get(keyOf(hook.ref))?.is === 'ready';
-
-export const isDone = (state: HookState, hook: Wanted): boolean =>
-  (state.progress.done?.includes(doneName(hook, state.terms.inputs)) ?? false) || hasCompleted(state, hook);
+export const isDone = (state: HookState, hook: Wanted): boolean => hookStatus(state, hook) === 'done';
 
 /** The operations that take one event's hooks further: up to the first Job or Pod that has not run to its end. */
 export function planHookEvent(state: HookState, hooks: readonly Wanted[]): ApplyOperation[] {
@@ -67,20 +31,17 @@ export function planHook(state: HookState, wanted: Wanted): ApplyOperation {
   const { observed, entries, progress, terms } = state;
   const { ref, event } = wanted;
   const entry = entries.get(keyOf(ref));
-  const [applied] = unlessRefused([planApply(observed, wanted, entry, { ...terms, resumed: false })]) as [
+  const [applied] = unlessRefused([planApply(observed, wanted, entry, { ...terms, restarts: BAD_ENDS })]) as [
     ApplyOperation,
   ];
   const asHook = (operation: ApplyOperation): ApplyOperation => ({
     ...operation,
-    ungated: false,
     change: { ...operation.change, hook: event },
   });
   if (!isRunnable(ref) || applied.change.action === 'waiting')
     return asHook({ ...applied, entry: applied.entry && { ...applied.entry, runFor: progress.id } });
-  if (entry && isStarted(state, wanted)) {
-    const running = planStarted(state, wanted, entry);
-    if (running) return asHook(running);
-  }
+  const started = entry && planStarted(state, wanted, entry);
+  if (started) return asHook(started);
   if (applied.change.action === 'failed') return asHook(applied);
 
   const live = liveIn(observed, ref);
@@ -98,25 +59,20 @@ export function planHook(state: HookState, wanted: Wanted): ApplyOperation {
   });
 }
 
-/** Undefined if the hook is to be started again. */
-function planStarted(
-  { observed, terms, retries }: HookState,
-  wanted: Wanted,
-  entry: Entry,
-): ApplyOperation | undefined {
+/** Undefined if the hook is to be started, or started again. */
+function planStarted(state: HookState, wanted: Wanted, entry: Entry): ApplyOperation | undefined {
+  const { observed, terms } = state;
   const { ref, hook } = wanted;
+  const status = hookStatus(state, wanted);
+  if (status === 'due' || status === 'done') return undefined;
   const live = liveIn(observed, ref);
   const started = { ...entry, uid: live?.uid ?? entry.uid, phase: undefined };
   const end = observed.completions.get(keyOf(ref));
-  if (live && !live.terminating && end?.is === 'waiting')
-    return waiting(
-      ref,
-      started,
-      { reason: 'not-ready', message: end.why },
-      { ref, until: 'complete', uid: live.uid },
-    );
-  const hasFailed = end?.is === 'failed' || entry.error !== undefined;
-  if (hasFailed ? retries(entry) : !terms.resumed) return undefined;
+  if (status === 'running') {
+    const why = { reason: 'not-ready', message: end?.is === 'waiting' ? end.why : '' } as const;
+    return waiting(ref, started, why, { ref, until: 'complete', uid: started.uid });
+  }
+  if ((terms.restarts ?? BAD_ENDS).includes(status)) return undefined;
   const message =
     end?.is === 'failed' ? end.why : (entry.error ?? 'it was deleted before it was seen to complete');
   const failure = failed(ref, started, { reason: 'not-ready', message });

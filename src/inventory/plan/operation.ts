@@ -7,7 +7,8 @@ import type { Explanation } from '../failure.js';
 /** What a run watches between two passes. */
 export interface Awaited {
   ref: Ref;
-  until: 'ready' | 'complete' | 'served';
+  /** `retry` is for a short delay that nothing can be watched for. */
+  until: 'ready' | 'complete' | 'served' | 'gone' | 'retry';
   /** The version that is waited for. Any other ends the wait. */
   uid?: string;
   digest?: string;
@@ -24,13 +25,13 @@ export interface Settled {
   awaited?: Awaited;
   /** With the action `waiting`: what becomes of it if the run gives up. By default it fails. */
   otherwise?: Settled;
+  /** With the action `waiting`: the write that it is half-way through. A later pass sees only the second half. */
+  begun?: Change;
 }
 
 /** With a task, `change` is what the task should bring about, and `entry` the intent that is stored first. */
 export interface Operation<Task = unknown> extends Settled {
   task?: Task;
-  /** No gate holds it up: it repairs drift, or cleans up after a hook. */
-  ungated?: boolean;
 }
 
 export function settled(
@@ -44,7 +45,8 @@ export function settled(
 
 /** The entry stays, and says why. */
 export function failed(ref: Ref, entry: Entry | undefined, why: Explanation): Settled {
-  return settled(ref, 'failed', entry && { ...entry, held: undefined, error: why.message }, why);
+  const { reason, message: error } = why;
+  return settled(ref, 'failed', entry && { ...entry, held: undefined, error, reason }, why);
 }
 
 export function held(entry: Entry, why: Explanation): Settled {
@@ -55,6 +57,14 @@ export function held(entry: Entry, why: Explanation): Settled {
 export function waiting(ref: Ref, entry: Entry | undefined, why: Explanation, awaited?: Awaited): Settled {
   return { ...settled(ref, 'waiting', entry && { ...entry, error: undefined }, why), awaited };
 }
+
+/** A wait that is part of a write. It is seen through even if another object has failed. */
+export const finishesWrite = ({ awaited }: Settled): boolean =>
+  awaited?.until === 'gone' || awaited?.until === 'retry';
+
+/** A write that only repairs drift. No gate holds it up. */
+export const isRepair = ({ task, entry, change }: Operation): boolean =>
+  task !== undefined && change.hook === undefined && entry?.outdated === undefined;
 
 /** What a waiting object comes to when the run ends without it. */
 export function givenUp({ ref, entry, change, remedy, otherwise }: Settled): Settled {

@@ -11,6 +11,8 @@ import { readOf } from '../observe/observed.js';
 import { failureOf, type Explanation } from '../failure.js';
 import { failed, held, settled, type Operation, type Settled } from './operation.js';
 import { isWorkload } from '../member/order.js';
+import { RefusalError } from '../../manifest/errors.js';
+import { describeSome } from '../health/waiting.js';
 
 export interface PruneTask {
   /** `release` writes nothing. It is a task so that it is decided again when its stage comes. */
@@ -89,6 +91,17 @@ function operationFor(
     return settled(ref, 'released', undefined, { uid: entry.uid, ...why });
   const task: PruneTask = { do: losesMark || losesOwner ? 'unmark' : 'release', live };
   return { ...settled(ref, 'released', mayEmpty ? intent : entry, { uid, ...why }), task };
+}
+
+/** Refuses a run that would delete more than `most` members. */
+export function checkMaxPrune(prunes: readonly PruneOperation[], most: number = Infinity): void {
+  const doomed = prunes.filter(({ task }) => task?.do === 'delete' && !task.live.terminating);
+  if (doomed.length <= most) return;
+  const names = describeSome(doomed.map(({ ref }) => ref));
+  const message = `this would delete ${doomed.length} of the members, and the limit is ${most}: ${names}`;
+  throw new RefusalError([
+    { message, remedy: { goal: 'To delete them', option: 'maxPrune', value: doomed.length } },
+  ]);
 }
 
 /** A failure to delete, with the way out. */

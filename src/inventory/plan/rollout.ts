@@ -1,14 +1,18 @@
 import { randomUUID } from 'node:crypto';
+import type { Ref } from '../../kube/resource.js';
 import type { Entries } from '../../ledger/entry.js';
-import type { Rollout } from '../../ledger/format.js';
+import type { Ledger, Rollout } from '../../ledger/format.js';
 import { digest } from '../../manifest/digest.js';
 import { isNamespace, keyOf } from '../../manifest/identity.js';
-import { liveIn, type Observed } from '../observe/observed.js';
+import { isContainer } from '../member/containers.js';
+import { isRunnable, type HookEvent } from '../member/hooks.js';
+import { holdsValues, hooksFor, type Input, type Wanted } from '../member/wanted.js';
+import { liveIn, readOf, type Observed } from '../observe/observed.js';
 import type { ApplyOperation, ApplyTerms } from './apply.js';
-import { holdsValues, type Input, type Wanted } from '../member/wanted.js';
+import { doneName, nextRollout, phaseOf } from './phase.js';
 
 export interface RolloutEvidence {
-  stored: Rollout | undefined;
+  ledger: Ledger | undefined;
   input: Input;
   /** The operations of the members. */
   applies: readonly ApplyOperation[];
@@ -17,21 +21,41 @@ export interface RolloutEvidence {
   terms: ApplyTerms;
 }
 
-/** The rollout that this apply belongs to. It is `fresh` if the manifests differ from the last that were applied. */
-export function planRollout(evidence: RolloutEvidence): { rollout: Rollout; fresh: boolean } {
-  const { stored, input, terms } = evidence;
-  if (stored && terms.sameInputs) return { rollout: stored, fresh: false };
+/**
+ * How an apply stands to the one before. It `takes-over` where only values of a Secret or ConfigMap could differ,
+ * and those cannot be compared.
+ */
+export type Succession = 'starts' | 'joins' | 'takes-over';
+
+/** The rollout that an apply belongs to. Only its first pass decides that. */
+export function planRollout(evidence: RolloutEvidence): { rollout: Rollout; succession: Succession } {
+  const { ledger, input, terms } = evidence;
+  const stored = ledger?.rollout;
+  const isDeleting = phaseOf(ledger) === 'deleting';
+  if (stored && terms.sameInputs && !isDeleting) return { rollout: stored, succession: 'joins' };
+
   const now = { digest: digestOf(input), inputs: terms.inputs };
-  const fresh = stored
-    ? stored.digest !== now.digest || valuesDiffer(evidence)
+  const start = (open: Rollout['open'], done?: string[]): ReturnType<typeof planRollout> => ({
+    rollout: { id: randomUUID(), ...now, open, done },
+    succession: 'starts',
+  });
+  if (isDeleting && isUninstalled(evidence)) return start('install');
+  const edited = editedEvents(evidence);
+  const differs = stored
+    ? !terms.sameInputs && (stored.digest !== now.digest || edited.length > 0 || valuesDiffer(evidence))
     : differsFromMembers(evidence);
-  if (!fresh) return { rollout: { ...stored, id: stored?.id ?? randomUUID(), ...now }, fresh };
+  if (!differs && !(isDeleting && lacksMembers(evidence))) {
+    // Runs that find no rollout in the ledger must come to the same id, since they ask for the same.
+    const rollout = terms.sameInputs && stored ? stored : { id: now.digest, ...stored, ...now };
+    return { rollout, succession: valuesMayDiffer(evidence) ? 'takes-over' : 'joins' };
+  }
   // An install that has not finished goes on with the new manifests, so that no install hook is skipped.
-  if (stored?.open === 'install') return { rollout: { ...stored, id: randomUUID(), ...now }, fresh };
-  return {
-    rollout: { id: randomUUID(), ...now, open: !stored && isFirst(evidence) ? 'install' : 'upgrade' },
-    fresh,
-  };
+  if (stored?.open === 'install')
+    return start(
+      'install',
+      stored.done?.filter((name) => !edited.some((event) => name.startsWith(`${event} `))),
+    );
+  return start(isDeleting || adoptsAny(evidence) ? 'upgrade' : nextRollout(ledger));
 }
 
 /** Tests are left out: they never run, and charts give them random names. */
@@ -46,25 +70,44 @@ function digestOf({ members, hooks }: Input): string {
 }
 
 /** The ledger has no hash of a Secret or ConfigMap, so a change to one shows only in its own mark. */
-function valuesDiffer({ stored, input, applies, entries, observed, terms }: RolloutEvidence): boolean {
-  const isNewlyOutdated = ({ ref, entry: intent }: ApplyOperation): boolean => {
+function valuesDiffer({ applies, entries }: RolloutEvidence): boolean {
+  return applies.some(({ ref, entry: intent }) => {
+    if (intent?.outdated !== true || !holdsValues(ref)) return false;
     const entry = entries.get(keyOf(ref));
-    return (
-      holdsValues(ref) &&
-      intent?.outdated === true &&
-      entry?.outdated === undefined &&
-      entry?.hook === undefined
-    );
-  };
-  const isEditedHook = ({ ref, hook, digest }: Wanted): boolean => {
-    const applied = liveIn(observed, ref)?.digest ?? digest;
-    const runsAgain = hook?.events.some((event) => /upgrade|sync/.test(event));
-    const lastRun = hook?.events.some((event) => event === entries.get(keyOf(ref))?.hook);
-    return holdsValues(ref) && applied !== digest && runsAgain === true && lastRun === true;
-  };
+    return entry?.outdated === undefined && entry?.hook === undefined;
+  });
+}
+
+/** The events that have run with a hook that is only applied, such as a ConfigMap of SQL, and has been edited since. */
+function editedEvents({ ledger, input, entries, observed, terms }: RolloutEvidence): HookEvent[] {
+  const { open, done = [] } = ledger?.rollout ?? {};
+  return (terms.hooks === false ? [] : input.hooks).flatMap((hook) => {
+    const { ref, digest: wanted } = hook;
+    const events = hook.hook?.events ?? [];
+    const event = events.find((one) => one === entries.get(keyOf(ref))?.hook);
+    if (!event || isRunnable(ref) || (liveIn(observed, ref)?.digest ?? wanted) === wanted) return [];
+    const hasRun = open
+      ? done.includes(doneName({ ...hook, event }, undefined))
+      : events.some((one) => /upgrade|sync/.test(one));
+    return hasRun ? events : [];
+  });
+}
+
+/** Whether a run that is waiting may hold other values, which it has yet to write or would write back. */
+function valuesMayDiffer({ ledger, input, applies, entries, observed, terms }: RolloutEvidence): boolean {
+  const stored = ledger?.rollout;
+  if (!stored || terms.sameInputs) return false;
+  const isLive = ({ ref, digest: wanted }: Wanted): boolean => liveIn(observed, ref)?.digest === wanted;
+  const isOpenMember = ({ ref, task }: ApplyOperation): boolean =>
+    holdsValues(ref) &&
+    (entries.get(keyOf(ref))?.outdated === true || (task !== undefined && !isLive(task.wanted)));
+  const isOpenHook = (hook: Wanted): boolean =>
+    holdsValues(hook.ref) && !(isLive(hook) && stored.done?.includes(doneName(hook, undefined)));
+  const events = stored.open ? ([`pre-${stored.open}`, 'sync', `post-${stored.open}`] as const) : [];
   return (
-    applies.some(isNewlyOutdated) ||
-    (!stored?.open && terms.hooks !== false && input.hooks.some(isEditedHook))
+    stored.inputs !== terms.inputs ||
+    applies.some(isOpenMember) ||
+    events.some((event) => hooksFor(input.hooks, event).some(isOpenHook))
   );
 }
 
@@ -81,11 +124,19 @@ function differsFromMembers({ input, applies, entries, observed }: RolloutEviden
   );
 }
 
-/** Nothing was ever applied or adopted, and nothing is adopted now. A Namespace is often made beforehand. */
-function isFirst({ input, entries, observed }: RolloutEvidence): boolean {
-  const exists = ({ ref }: Wanted): boolean => !isNamespace(ref) && liveIn(observed, ref) !== undefined;
-  return (
-    ![...input.members.values()].some(exists) &&
-    [...entries.values()].every((entry) => !entry.uid || isNamespace(entry))
-  );
+/** A Namespace is often made beforehand. */
+const adoptsAny = ({ input, observed }: RolloutEvidence): boolean =>
+  [...input.members.values()].some(({ ref }) => !isNamespace(ref) && liveIn(observed, ref) !== undefined);
+
+/** Whether a delete has taken every member. Namespaces and CRDs may have been left for its last hooks. */
+function isUninstalled({ input, entries, observed }: RolloutEvidence): boolean {
+  const remains = (ref: Ref): boolean => {
+    const [read, entry] = [readOf(observed, ref), entries.get(keyOf(ref))];
+    if (isContainer(ref) || entry?.hook) return false;
+    return read.state === 'unknown' ? entry?.uid !== undefined : liveIn(observed, ref)?.terminating === false;
+  };
+  return ![...entries.values(), ...[...input.members.values()].map(({ ref }) => ref)].some(remains);
 }
+
+const lacksMembers = ({ applies }: RolloutEvidence): boolean =>
+  applies.some(({ task }) => task?.do === 'create');

@@ -1,27 +1,30 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Entries } from '../../ledger/entry.js';
 import type { InventoryId } from '../../ledger/format.js';
-import { keyOf } from '../../manifest/identity.js';
+import { isCrd, keyOf } from '../../manifest/identity.js';
 import type { ApplyOperation } from './apply.js';
 import { applyStages, deleteStages } from '../member/order.js';
 import type { PruneOperation } from './prune.js';
 import type { Wanted } from '../member/wanted.js';
+import { contains } from '../member/containers.js';
 
 /**
- * What must hold before a stage starts. A closed gate holds up every later stage too, except for the
- * operations that are `ungated`.
+ * What must hold before a stage starts. A closed gate holds up every later stage too, except for
+ * repairs of drift.
  */
 export type Gate =
   /** These hooks have run, which takes a later pass. */
   | { until: 'hooks'; objects: readonly Ref[] }
   /** No write of these has failed or is still to come. */
   | { until: 'written'; objects: readonly Ref[] }
+  /** Discovery lists the kinds of these CRDs. */
+  | { until: 'served'; objects: readonly Wanted[] }
   /** With `always`, it is checked even if nothing behind it is to be written. */
   | { until: 'ready'; objects: readonly Wanted[]; always?: boolean }
   /** With `strict`, any that is left closes the gate. Otherwise only one that may still need what comes later. */
   | { until: 'gone'; objects: readonly PruneOperation[]; strict: boolean };
 
-/** Operations that run at the same time. An apply stage ends when its CRDs are served, a prune stage when it is gone. */
+/** Operations that run at the same time. */
 export type Stage = { gate?: Gate } & (
   | { do: 'apply'; operations: readonly ApplyOperation[] }
   | { do: 'prune'; operations: readonly PruneOperation[] }
@@ -31,13 +34,22 @@ export const gateStage = (gate: Gate): Stage => ({ gate, do: 'apply', operations
 
 export const refsOf = (items: readonly { ref: Ref }[]): Ref[] => items.map(({ ref }) => ref);
 
-/** One after the other. */
-export function hookStages(operations: readonly ApplyOperation[]): Stage[] {
-  return operations.map((operation, index) => ({
-    gate: { until: 'written', objects: refsOf(operations.slice(Math.max(index - 1, 0), index)) },
-    do: 'apply',
-    operations: [operation],
-  }));
+/** No stage, unless there is a CRD among the objects. */
+export function servedStages(objects: readonly Wanted[]): Stage[] {
+  const crds = objects.filter(({ ref }) => isCrd(ref));
+  return crds.length > 0 ? [gateStage({ until: 'served', objects: crds })] : [];
+}
+
+/** One after the other. `hooks` has the object of each operation. */
+export function hookStages(operations: readonly ApplyOperation[], hooks: readonly Wanted[]): Stage[] {
+  return operations.flatMap((operation, index): Stage[] => [
+    {
+      gate: { until: 'written', objects: refsOf(operations.slice(Math.max(index - 1, 0), index)) },
+      do: 'apply',
+      operations: [operation],
+    },
+    ...servedStages(hooks.filter(({ ref }) => isCrd(ref) && keyOf(ref) === keyOf(operation.ref))),
+  ]);
 }
 
 /** Wave by wave. `wanted` has the object of each operation. */
@@ -55,13 +67,21 @@ export function memberStages(
     ({ operation: { task } }) => task?.do === 'create' && task.after !== undefined,
   );
   let wave: Wanted[] = [];
-  return batches.map((batch, index) => {
+  const crds: Wanted[] = [];
+  const stages = batches.flatMap((batch, index): Stage[] => {
     const starts = index > 0 && batches[index - 1]?.wave !== batch.wave;
     const gate: Gate | undefined = starts ? { until: 'ready', objects: wave } : undefined;
     if (starts) wave = [];
-    for (const { object } of batch) wave.push(object);
-    return { gate, do: 'apply', operations: batch.map(({ operation }) => operation) };
+    // By the time that a CRD is needed, it is most often served.
+    const isNeeded = crds.some((crd) => batch.some(({ ref }) => contains(crd.ref, ref)));
+    const served = isNeeded ? servedStages(crds.splice(0)) : [];
+    for (const { object } of batch) {
+      wave.push(object);
+      if (isCrd(object.ref)) crds.push(object);
+    }
+    return [...served, { gate, do: 'apply', operations: batch.map(({ operation }) => operation) }];
   });
+  return [...stages, ...servedStages(crds)];
 }
 
 /** The stored order, backwards. Entries that stay count too: a chain of dependencies may pass through one. */

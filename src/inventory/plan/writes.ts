@@ -1,22 +1,14 @@
-import type { Entries, Entry } from '../../ledger/entry.js';
+import type { Entry } from '../../ledger/entry.js';
 import { nameOf, type Rollout } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import { containersOf, isLedgerNamespace } from '../member/containers.js';
-import { isRunnable, type HookEvent } from '../member/hooks.js';
+import type { HookEvent } from '../member/hooks.js';
 import { readOf } from '../observe/observed.js';
 import type { Change } from '../result.js';
 import type { ApplyOperation } from './apply.js';
-import {
-  doneName,
-  forecastHooks,
-  hasCompleted,
-  isDone,
-  planHook,
-  planHookEvent,
-  spentHooks,
-  type HookState,
-} from './hooks.js';
-import { isUnfinished } from './operation.js';
+import { forecastHooks, isDone, planHook, planHookEvent, spentHooks, type HookState } from './hooks.js';
+import { isRepair, isUnfinished } from './operation.js';
+import { doneName, isStarted } from './phase.js';
 import { hooksFor, type Input, type Wanted } from '../member/wanted.js';
 
 /** What one pass of an apply writes, apart from pruning. */
@@ -75,7 +67,7 @@ export function planWrites(
   const isEarly = ({ ref }: ApplyOperation): boolean =>
     needed.has(keyOf(ref)) || (pre.length > 0 && isLedgerNamespace(state.observed.id, ref));
   const members = applies.filter(({ ref }) => !busy.has(keyOf(ref)));
-  const inPlace = members.every(({ task, ungated, change }) => (!task || ungated) && !isUnfinished(change));
+  const inPlace = members.every((one) => (!one.task || isRepair(one)) && !isUnfinished(one.change));
   const isPostDue = inPlace && pending.pre.length + pending.sync.length + spent.length === 0;
   const finished = Object.values(all)
     .flat()
@@ -88,9 +80,7 @@ export function planWrites(
     spent,
     pending,
     forecast: byEvent((some) => forecastHooks(state, some)),
-    done: [
-      ...new Set([...(rollout.done ?? []), ...finished.map((hook) => doneName(hook, state.terms.inputs))]),
-    ],
+    done: [...new Set([...(rollout.done ?? []), ...finished.map((hook) => doneName(hook, state.inputs))])],
   };
 }
 
@@ -102,12 +92,14 @@ export function idleHookEntry(
   state: HookState,
   hook: Wanted,
   entry: Entry,
-  rollout: Rollout,
+  rollout: Rollout | undefined,
 ): Entry | undefined {
   const { observed } = state;
   const read = readOf(observed, entry);
-  if (read.state === 'absent' && rollout.open) return undefined;
-  const completed = hasCompleted(state, { ...hook, event: entry.hook as HookEvent });
+  if (read.state === 'absent' && rollout?.open) return undefined;
+  const completed =
+    isStarted(state, { ...hook, event: entry.hook as HookEvent }) &&
+    observed.completions.get(keyOf(entry))?.is === 'ready';
   const [event = 'never'] = hook.hook?.events ?? [];
   const idle = {
     ...entry,
@@ -120,25 +112,4 @@ export function idleHookEntry(
   // A run that was killed has not stored the UID of the hook that it started.
   const started = read.state === 'live' && read.object.markedBy === nameOf(observed.id) && read.object.uid;
   return { ...idle, ...(started && { uid: started, phase: undefined }), completed, watchFrom: undefined };
-}
-
-/** The rollout as it stands after a pass. `written` are the hooks whose operations succeeded in it. */
-export function rolloutAfter(
-  rollout: Rollout,
-  writes: Writes,
-  { members }: Input,
-  entries: Entries,
-  written: (hook: Wanted) => boolean,
-): Rollout {
-  const pending = Object.values(writes.pending).flat();
-  const applied = pending.filter((hook) => !isRunnable(hook.ref) && written(hook));
-  const finished =
-    pending.length === 0 &&
-    [...members].every(
-      ([key, { unserved }]) => !unserved && entries.has(key) && !entries.get(key)?.outdated,
-    ) &&
-    writes.spent.every((entry) => !entries.has(keyOf(entry)) || entries.get(keyOf(entry))?.held);
-  if (finished) return { ...rollout, open: undefined, done: undefined };
-  const done = [...writes.done, ...applied.map((hook) => doneName(hook, rollout.inputs))];
-  return { ...rollout, done: done.length > 0 ? done : undefined };
 }

@@ -12,9 +12,11 @@ import type { InventoryEvent, ReadOptions, RunOptions } from '../options.js';
 import { IncompleteError, type Result } from '../result.js';
 import { StopError } from '../failure.js';
 import type { Connection, Policies, Target } from './target.js';
+import { Patience } from './patience.js';
+import { redactError, redactEvent, redactResult, type Mask } from './redact.js';
 
 /** One call of one verb. */
-export interface Run extends Pick<Policies, 'owner' | 'ownerReferences'> {
+export interface Run extends Pick<Policies, 'owner' | 'ownerReferences' | 'restarts' | 'unstoredLedger'> {
   id: InventoryId;
   /** For members. */
   api: Api;
@@ -23,7 +25,7 @@ export interface Run extends Pick<Policies, 'owner' | 'ownerReferences'> {
   expiry: Expiry;
   wording: Wording;
   waits: boolean;
-  retriesHooks: boolean;
+  patience: Patience;
   defaultNamespace: string;
   signal: AbortSignal;
   /** Fires some seconds after `signal`, which leaves a stopped run the time to commit. Later if writes are slow. */
@@ -36,6 +38,8 @@ export interface Run extends Pick<Policies, 'owner' | 'ownerReferences'> {
   emit: (event: InventoryEvent) => void;
   /** Emits a warning, once for each message. */
   warn: (message: string) => void;
+  /** For the ledger. Events, results and errors are masked on their way out. */
+  mask: Mask;
   /** Masks these values too in the messages to come. */
   addSensitive: (values: readonly string[]) => void;
   stop: (error: StopError) => void;
@@ -60,34 +64,39 @@ export async function withRun(
     const stopFor = (cause: unknown): void =>
       stop((thrown ??= new StopError('aborted', `onEvent threw: ${messageOf(cause)}`, { cause })));
     const handler: ((event: InventoryEvent) => unknown) | undefined = onEvent;
+    const sensitive = new Set(options.sensitive);
+    let masking = masker([...sensitive]);
+    const addSensitive = (values: readonly string[]): void => {
+      for (const value of values) sensitive.add(value);
+      masking = masker([...sensitive]);
+    };
+    const mask: Mask = (message) => masking(message);
     const handlers = new Set<Promise<unknown>>();
     const emit = (event: InventoryEvent): void => {
       try {
-        const returned = handler?.(event);
+        const returned = handler?.(redactEvent(mask, event));
         if (returned instanceof Promise) handlers.add(returned.catch(stopFor));
       } catch (cause) {
         stopFor(cause);
       }
     };
-    const sensitive = new Set(options.sensitive);
-    const addSensitive = (values: readonly string[]): void => values.forEach((value) => sensitive.add(value));
-    const mask = (message: string): string => masker([...sensitive])(message);
     const warned = new Set<string>();
     const warn = (message: string): void => {
-      if (!warned.has(message)) emit({ type: 'warning', message: mask(message) });
+      if (!warned.has(message)) emit({ type: 'warning', message });
       warned.add(message);
     };
-    const { id, owner, ownerReferences, impersonate } = target;
-    const { waits = true, retriesHooks = true, defaultNamespace = id.namespace } = target;
+    const { id, owner, ownerReferences, impersonate, restarts, unstoredLedger } = target;
+    const { waits = true, defaultNamespace = id.namespace } = target;
     // Once the run has ended, a timer would only keep all that it has read in memory.
     let ended = false;
     const withGrace = (graceMs: () => number): AbortSignal => delayed(signal, () => (ended ? 0 : graceMs()));
     const writeSignal = withGrace(() => WRITE_GRACE_MS);
     const pace = new Pace();
     const run: Run = {
-      ...{ id, owner, ownerReferences, waits, retriesHooks, defaultNamespace, wording },
-      ...{ expiry, lockTtlMs, pace, dryRun, revision, emit, warn, addSensitive, stop, signal },
-      api: { discovery, client: client.with({ writeSignal, as: impersonate, warn, mask }) },
+      ...{ id, owner, ownerReferences, waits, restarts, unstoredLedger, defaultNamespace, wording },
+      ...{ expiry, lockTtlMs, pace, dryRun, revision, emit, warn, mask, addSensitive, stop, signal },
+      patience: new Patience(),
+      api: { discovery, client: client.with({ writeSignal, as: impersonate, warn }) },
       ledgers: client,
       // A renewal may be under way, and the commit comes after it.
       commitSignal: withGrace(() => COMMIT_GRACE_MS + 2 * pace.writeMs),
@@ -95,9 +104,11 @@ export async function withRun(
 
     let result: Result;
     try {
-      result = await body(run);
-    } catch (cause) {
-      if (cause instanceof InputError || cause instanceof IncompleteError) throw cause;
+      result = redactResult(mask, await body(run));
+    } catch (error) {
+      if (error instanceof IncompleteError) throw error;
+      const cause = redactError(mask, inCallersWords(error, wording));
+      if (cause instanceof InputError) throw cause;
       throw new IncompleteError(
         { inventory: id, ok: false, changes: [], error: messageOf(cause) },
         { cause },
@@ -109,7 +120,10 @@ export async function withRun(
     if (handlers.size > 0) await Promise.race([Promise.all(handlers), new Promise(setImmediate)]);
     if (thrown) result = { ...result, ok: false, error: thrown.message };
     if (result.ok) return result;
-    throw new IncompleteError(result, signal.aborted ? { cause: signal.reason } : undefined);
+    throw new IncompleteError(
+      result,
+      signal.aborted ? { cause: redactError(mask, signal.reason) } : undefined,
+    );
   });
 }
 
@@ -137,14 +151,18 @@ export async function withConnection<T>(
         stop,
       );
     } catch (error) {
-      if (!(error instanceof RefusalError)) throw error;
-      throw new InputError(error.refusals.map((refusal) => withRemedy(refusal, connection.wording)));
+      throw inCallersWords(error, connection.wording);
     } finally {
       // A request that ran beside the one that failed must not keep the process alive.
       stop(reasonFor('parent'));
     }
   });
 }
+
+const inCallersWords = (error: unknown, wording: Wording): unknown =>
+  error instanceof RefusalError
+    ? new InputError(error.refusals.map((refusal) => withRemedy(refusal, wording)))
+    : error;
 
 /** Follows `signal` after a delay, which may grow while it passes. */
 function delayed(signal: AbortSignal, delayMs: () => number): AbortSignal {

@@ -1,7 +1,8 @@
 import type { Api } from '../../kube/read-many.js';
 import type { Expiry } from '../../ledger/expiry.js';
-import type { InventoryId, LedgerOwner } from '../../ledger/format.js';
+import type { InventoryId, Ledger, LedgerOwner } from '../../ledger/format.js';
 import type { Wording } from '../../messages/remedy.js';
+import type { BadEnd } from '../member/job-end.js';
 
 /** What the inventories of one `connect` share. */
 export interface Connection extends Api {
@@ -25,8 +26,10 @@ export interface Policies {
   defaultNamespace?: string;
   /** Members are read and written as this user. Ledgers never are. */
   impersonate?: string;
-  /** Whether a hook that failed in an earlier run is run again. If not, it fails this run too. True by default. */
-  retriesHooks?: boolean;
+  /** The hooks that the first pass starts again. Any other that has ended badly fails the run. All by default. */
+  restarts?: readonly BadEnd[];
+  /** Stands in for a ledger that is lost and cannot be stored again. The run takes no lock, and stores nothing. */
+  unstoredLedger?: Ledger;
 }
 
 /** One inventory on one cluster. */

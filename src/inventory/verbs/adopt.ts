@@ -14,9 +14,8 @@ import type { Leftover } from '../merge/field-transfer.js';
 import type { Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { ExplainedError } from '../failure.js';
-import { namespaceCreator } from '../execute/ledger-namespace.js';
 import type { Run } from '../run/run.js';
-import { transact } from '../execute/transaction.js';
+import { transact } from '../execute/pass.js';
 
 /** Makes live objects members. It also rebuilds a damaged ledger, keeping each entry that can still be read. */
 export async function adopt(
@@ -79,13 +78,11 @@ export async function adopt(
         return { ref, change, entry: adoptedEntry(ref, entry, live.uid) };
       });
     return {
-      operations,
-      createNamespace: namespaceCreator(run, options),
-      execute: (locked, journal) =>
-        locked.api.client.each(
-          operations.filter(({ task }) => task),
-          (operation) => journal.attempt(operation, () => adoptOne(locked, operation)),
-        ),
+      operations: operations.map((operation) => ({
+        ...operation,
+        task: operation.task && ((locked: Run) => adoptOne(locked, operation)),
+      })),
+      namespace: options.createNamespace ? 'bare' : undefined,
     };
   });
   warnByManager(run, leftovers);

@@ -5,7 +5,7 @@ import { keyOf } from '../../manifest/identity.js';
 import { normalize, type Normalized } from '../../manifest/normalize.js';
 import type { ObjectInput } from '../../manifest/object.js';
 import { applyTransaction } from '../execute/apply-transaction.js';
-import { planHookStorage } from '../execute/delete-hooks.js';
+import { planHookSecret } from '../execute/delete-hooks.js';
 import type { DryRunDetail } from '../execute/dry-run.js';
 import { observeCompletions } from '../observe/completions.js';
 import { observeForPrune } from '../execute/guard-input.js';
@@ -14,7 +14,7 @@ import { nothingObserved } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
 import { planApplies, type ApplyTerms } from '../plan/apply.js';
 import { droppedFrom } from '../plan/claim.js';
-import { hookState, skippedHooks } from '../plan/hooks.js';
+import { skippedHooks } from '../plan/hooks.js';
 import { resolveInput } from '../execute/input.js';
 import { refuseEmpty } from '../execute/empty-input.js';
 import { planRollout } from '../plan/rollout.js';
@@ -22,11 +22,13 @@ import { stabilize, type Stabilized } from '../plan/stabilize.js';
 import { servedRefs } from '../member/wanted.js';
 import { planWrites } from '../plan/writes.js';
 import type { Result } from '../result.js';
-import { StopError } from '../failure.js';
 import { runPasses, type PreparePass } from '../execute/passes.js';
 import { withRun, type Run } from '../run/run.js';
 import type { Target } from '../run/target.js';
 import type { Transaction } from '../execute/transaction.js';
+import { randomUUID } from 'node:crypto';
+import type { Entries, Entry } from '../../ledger/entry.js';
+import type { Earlier } from '../plan/overlap.js';
 
 export function apply(
   target: Target,
@@ -45,19 +47,19 @@ export function apply(
         ? untilAborted(run.signal, () => objects).then(check)
         : Promise.resolve(check(objects));
     let skipped: Result['skipped'] = [];
-    const prepare: PreparePass = async (entries, ledger, resumed) => {
+    const prepare: PreparePass = async (entries, ledger, earlier) => {
       const input = await resolveInput(run, refuseEmpty(run, await valid, options, entries), entries);
-      skipped = skippedHooks(input.hooks, options);
-      const sameInputs = options.inputs !== undefined && options.inputs === ledger?.rollout?.inputs;
-      // `full` and `absorbManagers` force a write, which the first pass has already made.
-      const terms = {
+      const stable = stabilize(input, entries, ledger, options.inputs, earlier);
+      skipped = [...skippedHooks(input.hooks, options), ...stable.skipped];
+      const terms: ApplyTerms = {
         ...options,
-        sameInputs,
-        resumed,
-        ...(resumed && { full: false, absorbManagers: undefined }),
+        sameInputs: options.inputs !== undefined && options.inputs === ledger?.rollout?.inputs,
+        restarts: run.restarts,
+        isNewCrd: (name) => run.patience.lasts('served', name),
+        // The first pass has made the writes that the options force, and has had its one retry of each hook.
+        ...(earlier && { full: false, absorbManagers: undefined, restarts: [] }),
       };
-      const stable = stabilize(input, entries, ledger?.rollout, options.inputs);
-      return planPass(run, stable, ledger, terms, detail);
+      return planPass(run, { ...stable, stored: entries, ledger, earlier }, terms, detail);
     };
     const result = await meanwhile(valid, () => runPasses(run, 'apply', prepare));
     return skipped.length > 0 ? { ...result, skipped } : result;
@@ -74,17 +76,32 @@ async function meanwhile(input: Promise<unknown>, start: () => Promise<Result>):
   return running;
 }
 
+/** What one pass starts from. */
+interface Start extends Stabilized {
+  stored: Entries;
+  ledger: Snapshot | undefined;
+  earlier: Earlier | undefined;
+}
+
 async function planPass(
   run: Run,
-  { input, entries, omitted }: Stabilized,
-  ledger: Snapshot | undefined,
+  start: Start,
   terms: ApplyTerms,
   detail: DryRunDetail,
 ): Promise<Transaction> {
   // Observe the members, the hooks that have entries, and what has left the input.
-  const stored = ledger?.rollout;
+  const { input, entries, stored, ledger, earlier } = start;
   const listed = [...input.members.values(), ...input.hooks.filter(({ ref }) => entries.has(keyOf(ref)))];
-  const unwanted = droppedFrom(entries, new Set([...listed.map(({ ref }) => ref), ...omitted].map(keyOf)));
+  const absent = droppedFrom(
+    entries,
+    new Set([...listed.map(({ ref }) => ref), ...start.omitted].map(keyOf)),
+  );
+  const isAdded = (entry: Entry): boolean => earlier?.added.has(keyOf(entry)) === true;
+  const omitted = [
+    ...start.omitted,
+    ...absent.filter(isAdded).map((entry) => stored.get(keyOf(entry)) ?? entry),
+  ];
+  const unwanted = absent.filter((entry) => !isAdded(entry));
   const dropped = terms.prune === false ? [] : unwanted;
   let observed = await observe(
     run,
@@ -95,14 +112,15 @@ async function planPass(
     run.api,
     observed,
     listed.flatMap(({ ref }) => entries.get(keyOf(ref)) ?? []),
-    stored?.open && stored.id,
+    ledger?.rollout?.open && ledger.rollout.id,
   );
 
   // Plan the members, and from that, whether this is a new rollout.
   const applies = planApplies(observed, input.members, entries, terms);
-  const { rollout, fresh } = planRollout({ stored, input, applies, entries, observed, terms });
-  if (terms.resumed && (fresh || !ledger || ledger.lastRun?.verb === 'delete'))
-    throw new StopError('superseded', 'another run has replaced what this one applied');
+  const { rollout, succession } =
+    earlier && ledger?.rollout
+      ? ({ rollout: ledger.rollout, succession: 'joins' } as const)
+      : planRollout({ ledger, input, applies, entries, observed, terms });
 
   // Plan the hooks that are due.
   const unlisted =
@@ -110,9 +128,17 @@ async function planPass(
       ? input.hooks.filter(({ ref, hook }) => hook?.events.length && !entries.has(keyOf(ref)))
       : [];
   observed = await observe(run, { entries, wanted: servedRefs(unlisted) }, observed);
-  const state = hookState(run, { observed, entries, progress: rollout, terms });
+  const state = { observed, entries, progress: rollout, inputs: terms.inputs, terms };
   const writes = planWrites(state, input, rollout, applies);
-  const storage = await planHookStorage(run, ledger, input.hooks, terms);
+  const { intent: deleteHooks, write: hookSecret } = await planHookSecret(run, ledger, input.hooks, terms);
+  // An operator's step never waits, so it has no claim to make against the next one.
+  const takesOver = run.waits && !earlier && (succession === 'takes-over' || hookSecret !== undefined);
+  const records = {
+    rollout: { ...rollout, done: writes.done.length > 0 ? writes.done : undefined },
+    deletion: undefined,
+    takeover: succession === 'starts' ? undefined : takesOver ? { id: randomUUID() } : ledger?.takeover,
+    deleteHooks,
+  };
 
   // Observe what pruning would take with it.
   const spent = new Set(writes.spent.map(keyOf));
@@ -127,7 +153,7 @@ async function planPass(
   const unpruned = terms.prune === false ? unwanted : [];
   return applyTransaction(
     run,
-    { input, state, rollout, applies, writes, storage, guardInput, unpruned, omitted },
+    { input, state, stored, records, hookSecret, applies, writes, guardInput, unpruned, omitted, earlier },
     detail,
   );
 }

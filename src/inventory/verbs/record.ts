@@ -2,7 +2,6 @@ import type { Entry } from '../../ledger/entry.js';
 import { InputError } from '../../manifest/errors.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import type { ObjectInput } from '../../manifest/object.js';
-import { runSchedule } from '../execute/schedule.js';
 import { observeForPrune } from '../execute/guard-input.js';
 import { observe } from '../observe/observe.js';
 import { nothingObserved, readOf, type Observed } from '../observe/observed.js';
@@ -10,7 +9,7 @@ import type { RecordOptions } from '../options.js';
 import { claim, droppedFrom, unlessRefused, type Refusal } from '../plan/claim.js';
 import { rememberDependents } from '../plan/dependents.js';
 import { entryFor, failed, settled, type Settled } from '../plan/operation.js';
-import { planPrunes } from '../plan/prune.js';
+import { checkMaxPrune, planPrunes } from '../plan/prune.js';
 import { placementProblems, resolve } from '../execute/resolve.js';
 import { refuseEmpty } from '../execute/empty-input.js';
 import { normalize } from '../../manifest/normalize.js';
@@ -18,10 +17,10 @@ import { gateStage, pruneStages, refsOf, type Stage } from '../plan/schedule.js'
 import type { Placed } from '../member/wanted.js';
 import type { Result } from '../result.js';
 import { failureOf } from '../failure.js';
-import { namespaceCreator } from '../execute/ledger-namespace.js';
 import { withRun } from '../run/run.js';
 import type { Target } from '../run/target.js';
-import { transact } from '../execute/transaction.js';
+import { runPasses } from '../execute/passes.js';
+import { mayDelete } from '../plan/overlap.js';
 
 /** Puts objects in the ledger by their UIDs, and writes nothing to them. */
 export function record(
@@ -32,28 +31,32 @@ export function record(
   return withRun(target, options, (run) => {
     const valid = normalize(objects);
     refuseEmpty(run, valid, options);
-    return transact(run, 'record', async (entries, ledger) => {
-      const { placed } = await resolve(
+    return runPasses(run, 'record', async (entries, ledger, earlier) => {
+      const resolved = await resolve(
         run,
         refuseEmpty(run, valid, { prune: false, ...options }, entries),
         entries,
       );
+      const placed = resolved.placed.filter(({ ref }) => !earlier?.removed.has(keyOf(ref)));
       const problems = placementProblems(run, placed);
       if (problems.length > 0) throw new InputError(problems);
       const wanted = refsOf(placed);
-      const dropped = options.prune ? droppedFrom(entries, new Set(wanted.map(keyOf))) : [];
+      const unwanted = options.prune ? droppedFrom(entries, new Set(wanted.map(keyOf))) : [];
+      const dropped = unwanted.filter((entry) => mayDelete(earlier, entry));
+      const staying = unwanted.filter((entry) => !mayDelete(earlier, entry));
       const observed = await observe(
         run,
-        { entries, wanted, dropped },
+        { entries, wanted: [...wanted, ...staying], dropped },
         nothingObserved(run.id, run.owner ?? ledger?.owner),
       );
       const guardInput = await observeForPrune(
         run,
-        { observed, entries, wanted: placed, dropped },
+        { observed, entries, wanted: [...placed, ...staying.map((ref) => ({ ref }))], dropped },
         'prune',
         options,
       );
       const dropping = planPrunes(guardInput);
+      checkMaxPrune(dropping, options.maxPrune);
       const planned = unlessRefused(
         placed.map((one) => planRecord(observed, one, entries.get(keyOf(one.ref)))),
       );
@@ -67,9 +70,8 @@ export function record(
       const schedule = { stages, wanted: new Map(), entries, guardInput, terms: options };
       return {
         operations: [...records, ...prunes],
-        createNamespace: namespaceCreator(run, options),
-        locksOnDemand: true,
-        execute: (locked, journal, lock) => runSchedule(locked, journal, lock, schedule),
+        schedule,
+        namespace: options.createNamespace ? 'bare' : undefined,
       };
     });
   });

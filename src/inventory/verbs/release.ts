@@ -16,7 +16,7 @@ import type { Result } from '../result.js';
 import { withRun, type Run } from '../run/run.js';
 import { kindSpellings, parseSpelling, resolveSpelling } from '../member/spelling.js';
 import type { Target } from '../run/target.js';
-import { transact } from '../execute/transaction.js';
+import { transact } from '../execute/pass.js';
 
 /** Takes entries out of the ledger, and our marks off their objects. */
 export function release(
@@ -33,26 +33,23 @@ export function release(
       const chosen = members === 'all' ? [...entries.values()] : await choose(run, entries, members);
       const operations = chosen.map((entry) => ({
         ...settled(entry, 'released', entry, { reason: 'requested' }),
-        task: entry,
+        task: (locked: Run) => releaseOne(locked, entry, run.owner ?? ledger?.owner),
       }));
       return {
         operations,
-        amend: members === 'all' ? undefined : await ownersRemembering(run, chosen),
+        entries: members === 'all' ? entries : await ownersRemembering(run, entries, chosen),
         final: members === 'all',
-        execute: (locked, journal) =>
-          locked.api.client.each(operations, (operation) =>
-            journal.attempt(operation, () => releaseOne(locked, operation.task, run.owner ?? ledger?.owner)),
-          ),
       };
     });
     return found.ledger ? result : { ...result, notice: `there is no inventory ${nameOf(run.id)}` };
   });
 }
 
-async function ownersRemembering({ id, api }: Run, leaving: Entry[]): Promise<(entry: Entry) => Entry> {
+async function ownersRemembering({ id, api }: Run, entries: Entries, leaving: Entry[]): Promise<Entries> {
   const observed = { ...nothingObserved(id), reads: await readMany(api, leaving, 'metadata', liveOf) };
   const ownersByUid = await traceOwners(api, observed.ownersByUid, presentIn(observed, leaving));
-  return remembering({ ...observed, ownersByUid }, leaving);
+  const remember = remembering({ ...observed, ownersByUid }, leaving);
+  return new Map([...entries].map(([key, entry]) => [key, remember(entry)]));
 }
 
 /** This is the way out for a member that cannot be read or changed, so neither may stand in its way. */

@@ -64,7 +64,7 @@ export function targetOf(context: ReconcileContext, owner: LedgerOwner, account:
     id: context.id,
     wording: asOwnerSetting,
     waits: false,
-    retriesHooks: isRetry(context),
+    restarts: isRetry(context) ? ['lost', 'reported'] : ['lost'],
     owner,
     defaultNamespace,
     impersonate: accountUser(defaultNamespace, account),
