@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import PQueue from 'p-queue';
 import { fromJson, toJson } from '../manifest/json.js';
 import type { KubeConfigLike } from './credentials.js';
-import { ApiError, ConnectionError, hasCode, WriteTimeoutError } from './errors.js';
+import { ConnectionError, hasCode, WriteTimeoutError } from './errors.js';
 import { LONGEST_WRITE_MS } from './pace.js';
 import { liveReader, type Reader } from './reader.js';
 import type { Request } from './request.js';
@@ -29,8 +29,6 @@ export interface Scope {
   /** Goes past the process's queue: a lock must be renewed however busy the process is. */
   urgent?: boolean;
   warn?: (message: string) => void;
-  /** Masks secret values in the server's errors. */
-  mask?: (message: string) => string;
   /** Only the operator sets it, to put its cache in front of the API server. */
   wrapReader?: (live: Reader) => Reader;
   /** Gets each object as a server-side apply has left it. */
@@ -129,16 +127,10 @@ export class Client {
       } catch (error) {
         if (error instanceof WriteTimeoutError && !this.scope.onWriteTimeout?.(error.limitMs)) throw error;
         const delay = retryDelay(error, failures, this.transport.reached);
-        if (delay === undefined) throw this.masked(error);
+        if (delay === undefined) throw error;
         await sleep(delay, this.scope.signal);
       }
     }
-  }
-
-  private masked(error: unknown): unknown {
-    const { mask } = this.scope;
-    if (!mask || !(error instanceof ApiError)) return error;
-    return new ApiError(error.code, { ...error.status, message: mask(error.message) }, error.retryAfterMs);
   }
 
   private prepare(request: Request, body?: string, limitMs?: number): Exchange {

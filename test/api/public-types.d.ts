@@ -114,6 +114,7 @@ interface Change extends ObjectId {
     action: Action;
     reason?: Reason;
     message?: string;
+    wrote?: 'created' | 'updated';
     hook?: string;
     wave?: number;
     dependsOn?: string[];
@@ -508,6 +509,7 @@ interface RecordOptions extends DeleteOptions {
     createNamespace?: boolean;
     prune?: boolean;
     allowEmpty?: boolean;
+    maxPrune?: number;
 }
 
 type Rendered = readonly ObjectInput[] | RenderedSet | {

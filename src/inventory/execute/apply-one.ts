@@ -50,7 +50,7 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
   /** Gives what the object comes to in this pass, if its predecessor is still terminating. */
   const makeRoom = async (uid: string): Promise<Settled | undefined> => {
     const left = await deleteForRecreate(run, context, wanted, uid);
-    run.patience.start('quota', keyOf(ref));
+    run.patience.restart('quota', ref.namespace);
     return left && unfinished(waitingUntilGone(ref, entry, left));
   };
   const decideAgain = async (): Promise<ApplyOperation> => {
@@ -109,7 +109,7 @@ async function write(run: Run, task: WriteTask, terms: ApplyTerms): Promise<Writ
 
 /** Whether the server may have refused the object only because it has yet to catch up with this run's own writes. */
 function mayPass({ patience, waits }: Run, ref: Ref, error: unknown): boolean {
-  if (exceedsQuota(error)) return waits && patience.lasts('quota', keyOf(ref));
+  if (exceedsQuota(error)) return waits && patience.lasts('quota', ref.namespace);
   const mayBeOldSchema = hasCode(error, 400, 404, 422, 500) && !isStale(error, ref.name);
   return mayBeOldSchema && patience.lasts('schema', `${ref.plural}.${ref.group}`);
 }

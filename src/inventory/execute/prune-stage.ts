@@ -102,6 +102,7 @@ export class Pruner {
         if (task.do === 'unmark') await unmark(client, this.input.observed, ref, task.live);
         const lingers =
           task.do === 'delete' && (task.live.terminating || !(await remove(client, ref, task.live)));
+        if (task.do === 'delete') this.run.patience.restart('quota', ref.namespace);
         // The ledger's own Namespace is awaited once the ledger is gone.
         if (!lingers || isLedgerNamespace(this.run.id, ref)) return gone(operation);
         terminating.push({ operation, ref, live: task.live });

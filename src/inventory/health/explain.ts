@@ -40,9 +40,7 @@ export async function explainUnready(
       if (cause) explained.set(keyOf(unready.ref), `${unready.why}; ${cause}`);
     }
   });
-  // An image's name or a termination message may quote a value that the caller has marked as secret.
-  const { mask } = client.scope;
-  return mask ? new Map([...explained].map(([key, why]) => [key, mask(why)])) : explained;
+  return explained;
 }
 
 function sourceOf({ ref, object, why }: Unready): Source | undefined {

@@ -16,8 +16,11 @@ export class Patience {
 
   /** A delay that has started before keeps its end. */
   start(delay: Delay, name: string): void {
-    const key = `${delay} ${name}`;
-    if (!this.ends.has(key)) this.ends.set(key, performance.now() + LIMITS_MS[delay]);
+    if (!this.ends.has(`${delay} ${name}`)) this.restart(delay, name);
+  }
+
+  restart(delay: Delay, name: string): void {
+    this.ends.set(`${delay} ${name}`, performance.now() + LIMITS_MS[delay]);
   }
 
   lasts(delay: Delay, name: string): boolean {
