@@ -1,9 +1,14 @@
 // What earlier releases stored, and the programs written for them. compat/record.ts records a release's
 // fixtures. Add a folder for each release, and never change one.
-import { cpSync, readdirSync, symlinkSync } from 'node:fs';
+import { once } from 'node:events';
+import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { restoreRecording } from './recording.js';
+import { load } from 'js-yaml';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../src/index.js';
+import { createReconciler } from '../../src/operator/index.js';
+import { FIXTURES, readRecording, releasesWith, restoreRecording } from './recording.js';
 import {
   configMap,
   eventually,
@@ -17,11 +22,13 @@ import {
   testProxy,
   type Json,
 } from '../support/index.js';
+import { startKubelet } from '../support/kubelet.js';
+import { testProgram } from '../support/operator-library.js';
+import { reaches } from '../support/operator.js';
 
 // The recordings name their namespaces, and the example operator watches every Namespace.
 const plane = await ownPlane();
 const { admin } = plane;
-const fixtures = join(root, 'e2e/fixtures');
 
 async function commandIn(namespace: string) {
   const proxy = await testProxy(plane);
@@ -48,8 +55,10 @@ async function builtPackage() {
   return folder;
 }
 
-describe.each(readdirSync(fixtures))('what %s stored', (release) => {
-  const restore = (name: string) => restoreRecording(admin, join(fixtures, release, name));
+let built: Promise<string> | undefined;
+
+describe.each(readdirSync(FIXTURES))('what %s stored', (release) => {
+  const restore = (name: string) => restoreRecording(admin, join(FIXTURES, release, name));
 
   test.each([
     ['plain.json', 'data'],
@@ -102,8 +111,8 @@ describe.each(readdirSync(fixtures))('what %s stored', (release) => {
   });
 
   test("its example operator, on today's library, carries on with its ledger", async () => {
-    const [{ owner, ledger, objects }, cwd] = await Promise.all([restore('operator.json'), builtPackage()]);
-    cpSync(join(fixtures, release, 'operator.js'), join(cwd, 'operator.js'));
+    const [{ owner, ledger, objects }, cwd] = await Promise.all([restore('operator.json'), (built ??= builtPackage())]);
+    cpSync(join(FIXTURES, release, 'operator.js'), join(cwd, 'operator.js'));
     const proxy = await testProxy(plane);
     const { json } = await succeed(plane.inventory(['list', '--owner', 'namespace/shop', '-o', 'json']));
     expect(uidsOf(json.entries)).toEqual(uidsOf(objects));
@@ -121,6 +130,89 @@ describe.each(readdirSync(fixtures))('what %s stored', (release) => {
     await admin.gone(owner);
     expect(await existing([...objects, ledger])).toEqual([]);
     expect(await operator.kill('SIGTERM')).toMatchObject({ code: 0, stderr: '' });
+  });
+});
+
+describe.each(releasesWith('webapp'))("the notes of %s's operators", (release) => {
+  const fileOf = (name: string) => join(FIXTURES, release, `webapp-${name}.json.gz`);
+  beforeAll(async () => {
+    const crd = load(readFileSync(join(FIXTURES, release, 'webapp/crd.yaml'), 'utf8'));
+    if (!(await admin.get(crd))) await admin.create(crd);
+  });
+
+  async function restoreWebApp(name: string) {
+    const { owner, ledger, objects } = await restoreRecording(admin, fileOf(name));
+    const members = objects.filter(({ metadata }) => metadata.name !== 'kube-inventory-seed');
+    return { owner, ledger, members };
+  }
+
+  /** Runs that release's example on today's library. */
+  async function runExample(file: string, ledger: Json) {
+    const backups: string[] = [];
+    const server = createServer((request, response) => (backups.push(request.url!), response.end()));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => server.close().closeAllConnections());
+    const proxy = await testProxy(plane);
+    const args = [ledger.metadata.namespace, `http://127.0.0.1:${server.address().port}`];
+    await testProgram(proxy, `import './e2e/fixtures/${release}/webapp/${file}';`, args);
+    return { proxy, backups };
+  }
+
+  test('its webapp example keeps its password, migrates only for a new image, and backs up', async () => {
+    const { owner, ledger, members } = await restoreWebApp('applied');
+    const kubelet = await startKubelet(plane, { namespace: owner.metadata.namespace });
+    onTestFinished(kubelet.stop);
+    // The password was derived from the owner's UID, which a restore cannot keep. This note stands in for it.
+    const seedUid = readRecording(fileOf('applied')).owner.metadata.uid;
+    await admin.patch(ledger, { data: { owner: JSON.stringify({ ...JSON.parse(ledger.data.owner), seedUid }) } });
+    await admin.patch(owner, { status: { conditions: null } }, 'status');
+
+    const { backups } = await runExample('operator.ts', ledger);
+    await new Promise(r=>setTimeout(r,8000)); console.log((await plane.kubectl(['get','pods,sts,events,controllerrevisions','-n','webapp-applied'])).stdout); throw 1;
+    const essence = ({ metadata, data, spec }: Json) => [metadata.uid, data, spec];
+    expect((await existing(members)).map(essence)).toEqual(members.map(essence));
+
+    await admin.patch(owner, { spec: { image: 'app:2' } });
+    await reaches(admin, owner, 'Applied');
+    expect(kubelet.order().filter((name) => name === 'shop-migrate')).toHaveLength(2);
+    await admin.delete(owner);
+    await admin.gone(owner);
+    expect([backups.length, await existing([...members, ledger])]).toEqual([1, []]);
+  });
+
+  test('a deletion that had made its backup goes on without another', async () => {
+    const { owner, ledger, members } = await restoreWebApp('finalized');
+    const { backups } = await runExample('informer.ts', ledger);
+    await admin.gone(owner);
+    expect([backups, await existing([...members, ledger])]).toEqual([[], []]);
+  });
+
+  test('a deletion with --cascade=orphan goes on, and leaves the members', async () => {
+    const { owner, ledger, members } = await restoreWebApp('orphaning');
+    await runExample('operator.ts', ledger);
+    await admin.gone(owner);
+    expect(uidsOf(await existing([...members, ledger]))).toEqual(uidsOf(members));
+  });
+
+  test('adoptLegacy does not run again, and retain holds when the settings cannot be read', async () => {
+    const { owner, ledger, members } = await restoreWebApp('retained');
+    const labelled = { metadata: { labels: { app: 'shop' } } };
+    const stranger = await admin.create(configMap('stranger', owner.metadata.namespace, labelled));
+    const step = (settings: () => object) =>
+      createReconciler(connect(plane.kubeConfig), {
+        ledgerNamespace: ledger.metadata.namespace,
+        settings,
+        render: () => [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'kept' } }],
+      })(owner);
+
+    const adoptLegacy = { kinds: ['ConfigMap'], selector: 'app=shop' };
+    const { changes } = await step(() => ({ retain: true, adoptLegacy }));
+    expect(byName(changes, 'action')).toEqual({ kept: 'unchanged' });
+
+    await admin.patch(owner, { metadata: { annotations: { 'kube-inventory.dev/skip-hooks': 'true' } } });
+    await admin.delete(owner);
+    await step(() => JSON.parse('not JSON'));
+    expect(uidsOf(await existing([owner, ledger, stranger, ...members]))).toEqual(uidsOf([stranger, ...members]));
   });
 });
 

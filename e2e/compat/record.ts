@@ -1,6 +1,6 @@
-// Records what a release stores, as the fixtures of compatibility.test.ts.
+// Records what a release stores, as the fixtures of the tests beside this file.
 // Run it with: node --import tsx e2e/compat/record.ts CHECKOUT, where CHECKOUT is that release, built.
-import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { copyFileSync, cpSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Json } from '../support/admin.js';
 import type { Plane } from '../support/control-plane.js';
@@ -14,32 +14,28 @@ import {
   namespaceObject,
   role,
 } from '../support/objects.js';
-import { root, run, succeed } from '../support/process.js';
+import { run, succeed } from '../support/process.js';
 import { buildProgram } from '../support/program.js';
 import { startProxy } from '../support/proxy.js';
 import { script, withControlPlane } from '../support/script.js';
-import { saveRecording } from './recording.js';
+import { recordHooks } from './record-hooks.js';
+import { recordWebApps } from './record-webapp.js';
+import { FIXTURES, saveRecording, stored } from './recording.js';
 
 const checkout = resolve(process.argv[2]);
+const command = join(checkout, 'dist/bin/inventory.js');
 const annotated = (key: string, value: string) => ({
   metadata: { annotations: { [`kube-inventory.dev/${key}`]: value } },
 });
 const applyArgs = (namespace: string, manifests: Json[]) => [
-  ...[join(checkout, 'dist/bin/inventory.js'), 'apply', 'web'],
+  ...[command, 'apply', 'web'],
   ...['-n', namespace, '-f', manifestFile(manifests)],
 ];
-
-/** The ledger of a namespace, and those of these objects that exist. */
-async function stored({ admin }: Plane, namespace: string, objects: Json[]) {
-  const [ledger] = await admin.list('v1', 'ConfigMap', namespace, 'kube-inventory.dev/ledger');
-  const live = await Promise.all(objects.map((object) => admin.get(object)));
-  return { ledger, objects: live.filter(Boolean) };
-}
 
 async function applied(plane: Plane, namespace: string, manifests: Json[]) {
   await plane.admin.create(namespaceObject(namespace));
   await succeed(plane.run(process.execPath, applyArgs(namespace, manifests)));
-  return { manifests, ...(await stored(plane, namespace, manifests)) };
+  return { manifests, ...(await stored(plane.admin, namespace, manifests)) };
 }
 
 async function halfDone(plane: Plane) {
@@ -52,7 +48,7 @@ async function halfDone(plane: Plane) {
   const running = proxy.run(process.execPath, [...applyArgs('half-done', manifests), ...flags]);
   await running;
   proxy.close();
-  return { manifests, ...(await stored(plane, 'half-done', [...manifests, ...named('dropped')])) };
+  return { manifests, ...(await stored(plane.admin, 'half-done', [...manifests, ...named('dropped')])) };
 }
 
 async function ofOperator(plane: Plane) {
@@ -67,14 +63,15 @@ async function ofOperator(plane: Plane) {
     { apiVersion: 'v1', kind: 'ResourceQuota', name: 'team', namespace: 'shop' },
     { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', name: 'see-shop' },
   ];
-  return { owner: await admin.get(owner), ...(await stored(plane, 'ledgers', members)) };
+  return { owner: await admin.get(owner), ...(await stored(plane.admin, 'ledgers', members)) };
 }
 
 await script(async () => {
   const { stdout } = await succeed(run('git', ['rev-parse', '--short=7', 'HEAD'], { cwd: checkout }));
-  const folder = join(root, 'e2e/fixtures', stdout.trim());
+  const folder = join(FIXTURES, stdout.trim());
   mkdirSync(folder, { recursive: true });
   copyFileSync(join(checkout, 'examples/operator.js'), join(folder, 'operator.js'));
+  cpSync(join(checkout, 'examples/webapp'), join(folder, 'webapp'), { recursive: true });
   await withControlPlane(async (plane) => {
     const withNulls = deployment('scaled', 'plain', annotated('ignore-fields', '/spec/replicas'));
     withNulls.spec.template.metadata.creationTimestamp = withNulls.spec.template.spec.nodeSelector = null;
@@ -90,5 +87,8 @@ await script(async () => {
     saveRecording(join(folder, 'gzipped.json.gz'), await applied(plane, 'gzipped', long));
     saveRecording(join(folder, 'half-done.json'), await halfDone(plane));
     saveRecording(join(folder, 'operator.json'), await ofOperator(plane));
+    const others = { ...(await recordHooks(plane, command)), ...(await recordWebApps(plane, checkout)) };
+    for (const [name, recording] of Object.entries(others))
+      saveRecording(join(folder, `${name}.json.gz`), recording);
   });
 });
