@@ -5,6 +5,7 @@ import { noImportCycle } from './scripts/no-import-cycle.js';
 
 // A layer may import only those after it. `cluster` is the public face of the layers below it.
 const layers = [
+  'testing',
   'cli',
   'bundle',
   'operator',

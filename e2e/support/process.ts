@@ -1,9 +1,8 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import type { ChildProcess, ChildProcessWithoutNullStreams } from 'node:child_process';
 import { mkdtempSync, writeFileSync, mkdirSync } from 'node:fs';
-import type { Socket } from 'node:net';
-import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { spawnTethered, tetheredFolder } from '../../src/testing/tether.js';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -30,23 +29,15 @@ export interface Running extends Promise<Finished> {
   kill(signal?: NodeJS.Signals): Promise<Finished>;
 }
 
-// The pipe on descriptor 3 closes however this process ends, SIGKILL included, and the program goes with it.
-const tether = '(read _ <&3; kill -9 $$) >/dev/null 2>&1 & exec "$@" 3<&-';
-
 /** Runs a program that cannot outlive this process. Resolves whatever its exit code. */
 export function run(program: string, args: string[], { stdin, env, cwd }: RunOptions = {}): Running {
-  const child = spawn('/bin/sh', ['-c', tether, 'sh', program, ...args], {
-    cwd,
-    env: { ...process.env, ...env },
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
-    detached: true,
-  });
+  const child = spawnTethered(program, args, {
+ cwd, env: { ...process.env, ...env }, stdio: ['pipe', 'pipe', 'pipe'] }) as ChildProcessWithoutNullStreams;
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
   // A program may exit without reading its input.
   child.stdin.on('error', () => {}).end(stdin);
-  child.on('exit', () => child.stdio[3]?.destroy());
 
   const finished = new Promise<Finished>((resolve, reject) => {
     child.on('error', reject).on('close', (code, signal) => {
@@ -72,15 +63,7 @@ let scratchRoot: string | undefined;
 
 /** A new folder holding these files, removed when this process ends. */
 export function scratch(files: Record<string, string> = {}): string {
-  if (!scratchRoot) {
-    scratchRoot = mkdtempSync(join(tmpdir(), 'kube-inventory-'));
-    const sweeper = spawn('/bin/sh', ['-c', 'read _; sleep 1; rm -rf "$0"', scratchRoot], {
-      stdio: ['pipe', 'ignore', 'ignore'],
-      detached: true,
-    });
-    sweeper.unref();
-    (sweeper.stdin as Socket).unref();
-  }
+  scratchRoot ??= tetheredFolder().path;
   const folder = mkdtempSync(join(scratchRoot, 'd'));
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });

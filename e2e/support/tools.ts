@@ -42,6 +42,7 @@ export function prepareTools() {
   const { KUBE_VERSION, E2E_KUBECONFIG } = process.env;
   process.env.KUBECONFIG = devNull;
   delete process.env.KUBERNETES_SERVICE_HOST;
+  delete process.env.KUBEBUILDER_ASSETS;
 
   const needed = Object.entries({ ...(E2E_KUBECONFIG ? {} : servers), ...clients });
   if (!KUBE_VERSION && needed.every(([program, args]) => versionOf(program, args))) return;
