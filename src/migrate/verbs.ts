@@ -2,4 +2,5 @@
 export { exportMembers } from './export.js';
 export { adoptForOwner } from './for-owner.js';
 export { migrate } from './migrate.js';
+export { scanKinds } from './scan.js';
 export { untrackedListing } from './untracked.js';

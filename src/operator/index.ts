@@ -6,10 +6,13 @@ export type {
   Context,
   Member,
   Owner,
+  OwnerEvent,
   OwnStatus,
   ReconcilerOptions,
   Rendered,
   Settings,
 } from './reconcile/api/options.js';
 export type { Condition, Outcome, Reconciler, Step } from './reconcile/api/outcome.js';
+export { Stalled, Waiting } from './reconcile/api/errors.js';
+export { statusSchema } from './reconcile/status/schema.js';
 export { createReconciler } from './reconcile/reconciler.js';

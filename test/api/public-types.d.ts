@@ -48,9 +48,12 @@ declare module 'kube-inventory' {
 
 declare module 'kube-inventory/operator' {
     export {
+        Stalled,
+        Waiting,
         createLoop,
         createReconciler,
         runController,
+        statusSchema,
         type Capabilities,
         type Condition,
         type Context,
@@ -62,6 +65,7 @@ declare module 'kube-inventory/operator' {
         type Outcome,
         type OwnStatus,
         type Owner,
+        type OwnerEvent,
         type Reconciler,
         type ReconcilerOptions,
         type Rendered,
@@ -135,7 +139,7 @@ interface Cluster {
 interface Condition {
     type: 'Ready';
     status: 'True' | 'False' | 'Unknown';
-    reason: 'Applied' | 'Progressing' | 'Suspended' | 'PreflightFailed' | 'RenderFailed' | 'ApplyFailed' | 'Unhealthy' | 'Deleting' | 'DeleteFailed';
+    reason: ReadyReason | (string & Record<never, never>);
     message: string;
     observedGeneration: number;
     lastTransitionTime: string;
@@ -144,6 +148,15 @@ interface Condition {
 declare function connect(kubeConfig?: KubeConfigLike): Cluster;
 
 interface Context {
+    name: string;
+    namespace: string;
+    inventory: {
+        namespace: string;
+        name: string;
+        nextRollout: 'install' | 'upgrade';
+        inputs?: string;
+        adopts: boolean;
+    };
     signal: AbortSignal;
     read: <T = Manifest>(object: TypeMeta & {
         namespace?: string;
@@ -160,6 +173,7 @@ interface Context {
         body: unknown;
     }>;
     seed: () => Promise<Buffer>;
+    event: (event: OwnerEvent) => void;
 }
 
 type ControllerEvent = {
@@ -194,7 +208,7 @@ interface ControllerOptions<O = Owner> extends LoopOptions<O> {
 
 declare function createLoop<O = Owner>(cluster: Cluster, options: LoopOptions<O>): Loop;
 
-declare function createReconciler<O = Owner>(cluster: Cluster, options: ReconcilerOptions<O>): Reconciler;
+declare function createReconciler<O = Owner, State = any>(cluster: Cluster, options: ReconcilerOptions<O, State>): Reconciler;
 
 interface DeleteOptions extends RunOptions {
     dangerousDeleteContents?: boolean;
@@ -363,6 +377,7 @@ interface Manifest {
 
 interface Member extends ObjectId {
     health: 'ready' | 'waiting' | 'failed';
+    upToDate: boolean;
     healthMessage?: string;
     object?: Manifest;
 }
@@ -429,6 +444,12 @@ interface Owner {
     [field: string]: unknown;
 }
 
+interface OwnerEvent {
+    type: 'Normal' | 'Warning';
+    reason: string;
+    message: string;
+}
+
 interface OwnerProblem {
     reason: 'orphaned' | 'not-ready';
     message: string;
@@ -451,6 +472,11 @@ interface OwnStatus {
         reason: string;
         message?: string;
     }[];
+    ready?: {
+        status: 'True' | 'False' | 'Unknown';
+        reason: string;
+        message?: string;
+    };
 }
 
 declare function parseManifests(text: string, options?: {
@@ -472,6 +498,8 @@ interface ReadOptions {
     concurrency?: number;
 }
 
+type ReadyReason = 'Applied' | 'Progressing' | 'Suspended' | 'PreflightFailed' | 'RenderFailed' | 'ApplyFailed' | 'Unhealthy' | 'Deleting' | 'DeleteFailed';
+
 type Reason = 'missing' | 'recreated' | 'drifted' | 'once' | 'create-only' | 'completed' | 'taken-over' | 'already-gone' | 'hook-succeeded' | 'replaced' | 'moved' | 'keep' | 'protected' | 'in-use' | 'requested' | 'no-prune' | 'apply-failed' | 'rejected' | 'forbidden' | 'immutable' | 'conflict' | 'unavailable' | 'terminating' | 'blocked' | 'not-ready' | 'superseded' | 'timeout' | 'aborted' | 'lock-lost';
 
 interface Reconciler {
@@ -479,27 +507,26 @@ interface Reconciler {
     readonly ledgerNamespace?: string;
 }
 
-interface ReconcilerOptions<O = Owner> {
+interface ReconcilerOptions<O = Owner, State = any> {
     ledgerNamespace: string;
-    render: (owner: O, context: Context) => Awaitable<Rendered>;
+    render: (owner: O, context: Context) => Awaitable<Rendered<State>>;
     preflight?: (owner: O, context: Context) => unknown;
     status?: (step: {
         owner: O;
         members: Member[];
         ready: Condition;
         revision?: string;
-    }) => Awaitable<OwnStatus | undefined>;
+        state?: State;
+    }, context: Context) => Awaitable<OwnStatus | undefined>;
     statusReadsMembers?: boolean;
-    finalize?: (owner: O, context: Context) => Awaitable<{
-        retryAfterMs: number;
-    } | undefined | void>;
+    finalize?: (owner: O, context: Context) => Awaitable<Unfinished | undefined | void>;
     onStatus?: (status: {
         owner: O;
         objects: readonly ObjectInput[];
         conditions: Condition[];
         error: Error | null;
     }) => unknown;
-    settings?: (owner: O) => Settings;
+    settings?: (owner: O) => Awaitable<Settings>;
     writeStatus?: boolean;
     finalizer?: string;
     lockTtlMs?: number;
@@ -512,12 +539,15 @@ interface RecordOptions extends DeleteOptions {
     maxPrune?: number;
 }
 
-type Rendered = readonly ObjectInput[] | RenderedSet | {
+type Rendered<State = unknown> = readonly ObjectInput[] | RenderedSet<State> | {
     record: readonly ObjectInput[];
 };
 
-interface RenderedSet {
+interface RenderedSet<State = unknown> {
     objects: readonly ObjectInput[];
+    namespace?: string;
+    state?: State;
+    requeueAfterMs?: number;
     inputs?: string;
     revision?: string;
     sensitive?: readonly string[];
@@ -554,6 +584,8 @@ interface Settings {
     wait?: boolean;
     prune?: boolean;
     pruneFirst?: boolean;
+    maxPrune?: number;
+    dangerousDeleteContents?: boolean;
     adopt?: boolean;
     adoptLegacy?: {
         kinds: readonly string[];
@@ -571,7 +603,20 @@ interface Skipped extends ObjectId {
     message: string;
 }
 
+declare class Stalled extends Error {
+    readonly name: string;
+    readonly reason: string;
+    constructor(message: string, options?: ErrorOptions & {
+        reason?: string;
+    });
+}
+
 type State = 'present' | 'completed' | 'drifted' | 'missing' | 'replaced' | 'moved' | 'terminating' | 'pending' | 'unknown';
+
+declare const statusSchema: {
+    type: 'object';
+    properties: Record<string, JsonObject>;
+};
 
 interface Step {
     signal?: AbortSignal;
@@ -595,6 +640,11 @@ interface TypeMeta {
     kind: string;
 }
 
+interface Unfinished {
+    retryAfterMs: number;
+    message?: string;
+}
+
 interface Untracked extends ObjectId {
     createdAt?: string;
     createdBy?: string;
@@ -605,6 +655,16 @@ interface Untracked extends ObjectId {
 interface UntrackedListing {
     untracked: Untracked[];
     unread?: string[];
+}
+
+declare class Waiting extends Error {
+    readonly name: string;
+    readonly reason: string;
+    readonly retryAfterMs: number | undefined;
+    constructor(message: string, options?: ErrorOptions & {
+        reason?: string;
+        retryAfterMs?: number;
+    });
 }
 
 interface WaitOptions extends ReadOptions {

@@ -3,14 +3,16 @@ import { withDeadline } from '../../kube/signals.js';
 import { readLedger, type Snapshot } from '../../ledger/store.js';
 import { messageOf } from '../../manifest/errors.js';
 import { cleanup } from './cleanup.js';
-import { finalizerOf, withSignal, type ReconcileContext } from './step/context.js';
+import { finalizerOf, hasFinalizer, withSignal, type ReconcileContext } from './step/context.js';
 import { converge } from './converge.js';
-import { REPORT_TIMEOUT_MS } from './step/deadlines.js';
+import { REPORT_TIMEOUT_MS, SLOW_AFTER_MS, yieldWorkerIfSlow } from './step/deadlines.js';
 import type { Settings } from './api/options.js';
 import { saveNotes } from './step/owner-record.js';
-import { checkSettings } from './owner/settings.js';
+import { findRemains, reportLoss, restoreLedger } from './adoption/lost-ledger.js';
+import { addEventsOf, flushEvents } from './status/events.js';
+import { ledgerNoteKey, ledgerNoteOf } from './step/ledger-note.js';
 import { readyFor, writeStatus } from './status/write.js';
-import { asError, stepFailure, type StepResult } from './step/result.js';
+import { stepFailure, type StepResult } from './step/result.js';
 
 /** A step's result, and the ledger that it started from. */
 export interface Acted {
@@ -19,23 +21,16 @@ export interface Acted {
   ledger?: { snapshot?: Snapshot };
 }
 
-/** What the `settings` hook returned or threw. */
-export function settingsFor({ options, owner, handle }: ReconcileContext): Settings | Error {
-  try {
-    const settings = options.settings?.(owner) ?? {};
-    if (handle.alive) checkSettings(settings);
-    return settings;
-  } catch (thrown) {
-    return asError(thrown);
-  }
-}
-
 /** Applies or cleans up. Undefined if there is nothing to do, and so nothing to report. */
 export async function act(context: ReconcileContext, settings: Settings | Error): Promise<Acted | undefined> {
-  const { api, handle } = context;
-  const read = async (): Promise<{ snapshot?: Snapshot }> => ({
-    snapshot: await readLedger(api.client, context.id, { salvage: true }),
-  });
+  const { api, handle, state } = context;
+  const read = async (): Promise<{ snapshot?: Snapshot }> => {
+    const snapshot = await readLedger(api.client, context.id, { salvage: true });
+    state.hasLedger = snapshot !== undefined;
+    return { snapshot };
+  };
+  const hadLedger = ledgerNoteOf(context) !== undefined;
+
   let ledger: Acted['ledger'];
   try {
     if (handle.alive) {
@@ -49,30 +44,46 @@ export async function act(context: ReconcileContext, settings: Settings | Error)
     }
     if (handle.alive && !(settings instanceof Error)) {
       ledger = await read();
+      if (hadLedger && !ledger.snapshot) {
+        await rebuildLedger(context, settings);
+        ledger = await read();
+      }
       // `finalize` runs only for an owner with a ledger, and must be able to undo whatever a first render does.
       if (!ledger.snapshot && context.options.finalize) {
         await saveNotes(context, {});
         ledger = await read();
       }
       const result = await converge(context, settings, ledger.snapshot);
-      if (result && !ledger.snapshot && !result.changes.some(isWrite)) await ensureLedger(context);
+      if (result?.changes.some(isWrite)) state.hasLedger = true;
+      if (result && !state.hasLedger) await ensureLedger(context);
       if (result) return { result, ledger };
     }
     // Whoever took the finalizer off an owner that is being deleted has asked for no cleanup.
-    if (!handle.finalizers.includes(finalizerOf(context))) return undefined;
+    if (!hasFinalizer(context)) return undefined;
     ledger = await read();
     const result = await cleanup(context, settings, ledger.snapshot);
     if (result.done) await removeFinalizer(context, result);
     return { result, ledger };
   } catch (error) {
-    if (handle.alive && !ledger?.snapshot) await ensureLedger(context);
+    // An empty ledger in place of a lost one would end the search for its members.
+    if (handle.alive && !ledger?.snapshot && !hadLedger) await ensureLedger(context);
     return { result: stepFailure(handle.alive ? 'ApplyFailed' : 'DeleteFailed', error), ledger };
   }
 }
 
+async function rebuildLedger(context: ReconcileContext, settings: Settings): Promise<void> {
+  const { api, handle, loop } = context;
+  const { value: remains } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.cluster, findRemains(context, settings));
+  // It may be gone because another replica has cleaned up.
+  await handle.refresh(api);
+  if (!handle.alive) return;
+  reportLoss(context, remains);
+  await restoreLedger(context, remains.ledger);
+}
+
 /** Also for a step that was aborted, as it is when its owner leaves the controller's selector. */
 async function ensureLedger(context: ReconcileContext): Promise<void> {
-  if (!context.handle.finalizers.includes(finalizerOf(context))) return;
+  if (!hasFinalizer(context)) return;
   await withDeadline({ timeoutMs: REPORT_TIMEOUT_MS }, (signal) =>
     saveNotes(withSignal(context, signal), {}),
   ).catch((error: unknown) => context.warn(`cannot create the ledger: ${messageOf(error)}`));
@@ -90,7 +101,14 @@ function addFinalizer(context: ReconcileContext): Promise<void> {
 async function removeFinalizer(context: ReconcileContext, result: StepResult): Promise<void> {
   // Another finalizer keeps the owner, and no later step would correct its status.
   if (context.handle.finalizers.length > 1) await writeStatus(context, { ready: readyFor(context, result) });
-  await context.handle.patch(context.api, ({ metadata: { finalizers = [] } }) => ({
-    metadata: { finalizers: finalizers.filter((other) => other !== finalizerOf(context)) },
+  // Whoever waits for the owner to go then finds what it has left behind.
+  addEventsOf(context, result, true);
+  await flushEvents(context, result);
+  const key = ledgerNoteKey(context);
+  await context.handle.patch(context.api, ({ metadata: { finalizers = [], annotations } }) => ({
+    metadata: {
+      finalizers: finalizers.filter((other) => other !== finalizerOf(context)),
+      annotations: annotations?.[key] === undefined ? undefined : { [key]: null },
+    },
   }));
 }

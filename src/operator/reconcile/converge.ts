@@ -1,26 +1,31 @@
-import { inventoryAt } from '../../cluster/inventory.js';
 import { isWrite } from '../../inventory/execute/report.js';
+import type { Change } from '../../inventory/result.js';
 import type { Target } from '../../inventory/run/target.js';
-import { readLedger, type Snapshot } from '../../ledger/store.js';
-import { accountExists } from './owner/account.js';
+import type { Snapshot } from '../../ledger/store.js';
+import { describe, isSecret } from '../../manifest/identity.js';
+import { listSome } from '../../messages/list.js';
 import { adoptLegacyObjects } from './adoption/legacy.js';
-import { memberNamespaceOf, runOptionsOf, targetOf, type ReconcileContext } from './step/context.js';
-import { recallIntactMembers } from './cache/intact-members.js';
-import type { Settings } from './api/options.js';
-import { holdsNotes, ownerRecord, saveNotes, type OwnerNotes } from './step/owner-record.js';
 import { findPredecessors, inherit, type Predecessor } from './adoption/orphans.js';
-import { preflightAndRender } from './user/render.js';
-import { skipsHooks } from './owner/settings.js';
-import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './step/deadlines.js';
+import { readSeedRecord, writeSeedRecord } from './adoption/seed-record.js';
+import type { Settings } from './api/options.js';
+import { applyRender, applyTarget, rememberRender, withDriftRepaired } from './apply-render.js';
+import { recallIntactMembers } from './cache/intact-members.js';
+import { accountExists } from './owner/account.js';
 import { writeProgressing } from './status/write.js';
-import {
-  afterRejection,
-  afterRun,
-  stepFailure,
-  withMasked,
-  type RenderOutput,
-  type StepResult,
-} from './step/result.js';
+import { memberNamespaceOf, type ReconcileContext } from './step/context.js';
+import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './step/deadlines.js';
+import { identityOfChange } from './step/fights.js';
+import { holdsNotes, ownerRecord, provenanceOf, saveNotes, type OwnerNotes } from './step/owner-record.js';
+import { afterRejection, stepFailure, withMasked, type StepResult } from './step/result.js';
+import type { Provenance } from './step/seed.js';
+import { preflightAndRender, type Prepared } from './user/render.js';
+
+/** Where an owner comes from. */
+interface History {
+  ledger: Snapshot | undefined;
+  predecessors: Predecessor[];
+  provenance: Provenance;
+}
 
 /** Preflight, render, adopt, apply. Undefined if the owner was deleted meanwhile. */
 export async function converge(
@@ -29,86 +34,100 @@ export async function converge(
   ledger: Snapshot | undefined,
 ): Promise<StepResult | undefined> {
   const { api, handle, loop } = context;
+  if (!handle.alive) return undefined;
   const account = settings.serviceAccountName;
   const namespace = memberNamespaceOf(context);
   if (account !== undefined && !(await accountExists(api.client, namespace, account)))
-    return stepFailure(
-      'PreflightFailed',
-      `ServiceAccount ${namespace}/${account} does not exist, or is being deleted`,
-    );
+    return stepFailure('PreflightFailed', `ServiceAccount ${namespace}/${account} does not exist, or is being deleted`);
 
-  const stored = ownerRecord(context, ledger);
-  const mayInherit = settings.adopt && (stored.inheriting ?? !ledger?.entries.size);
-  const predecessors = mayInherit ? await findPredecessors(context) : [];
-  const seedUid = stored.seedUid ?? predecessors[0]?.owner.seedUid ?? predecessors[0]?.owner.uid;
-
-  const preparing = preflightAndRender(context, settings, { account, seedUid: seedUid ?? handle.id.uid });
+  const history = await historyOf(context, settings, ledger);
+  const { provenance } = history;
+  const preparing = preflightAndRender(context, settings, { account, ...provenance });
   const { value: prepared, slow } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.userCode, preparing, () =>
     writeProgressing(context),
   );
   // Another replica or framework may have cleaned up by now, and nobody would delete what is applied next.
-  if (slow && !context.signal.aborted) await handle.refresh(api);
+  // And after a delete with --cascade=orphan, an apply would put the references back.
+  if ((slow || settings.ownerReferences) && !context.signal.aborted) await handle.refresh(api);
   if (!handle.alive) return undefined;
-  if ('reason' in prepared) return prepared;
 
-  const { rendered, sources, digest } = prepared;
-  recallIntactMembers(context, settings, digest, ledger?.entries);
-  const applying = adoptAndApply(context, settings, rendered, { ledger, predecessors, seedUid });
-  const { value } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.cluster, applying);
-  return { ...withMasked(rendered.sensitive, value), rendered, sources };
+  const applying = async (): Promise<StepResult> => {
+    if ('reason' in prepared) return withDriftRepaired(context, settings, ledger, prepared);
+    const { rendered, sources, digest, renderAgain } = prepared;
+    recallIntactMembers(context, settings, digest, ledger?.entries);
+    const applied = withMasked(rendered.sensitive, await adoptAndApply(context, settings, prepared, history));
+    rememberRender(context, settings, ledger, prepared, applied);
+    return withDriftRepaired(context, settings, ledger, { ...applied, rendered, sources, digest, renderAgain });
+  };
+  const { value } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.cluster, applying());
+  const seedKey = ('reason' in prepared ? undefined : prepared.seedKey) ?? provenance.seedKey;
+  return { ...value, provenance: { ...provenance, seedKey } };
+}
+
+/** An owner that adopts and has no members yet succeeds a vanished one of the same name. */
+async function historyOf(context: ReconcileContext, settings: Settings, ledger: Snapshot | undefined): Promise<History> {
+  const stored = ownerRecord(context, ledger);
+  const mayInherit = settings.adopt && (stored.inheriting ?? !ledger?.entries.size);
+  const predecessors = mayInherit ? await findPredecessors(context) : [];
+  const provenance = provenanceOf(context, settings, predecessors[0]?.ledger ?? ledger);
+  // Once chosen, the seed stays, whichever predecessors a killed step has left.
+  const seed = stored.seedUid ? stored : mayInherit && predecessors.length === 0 ? await readSeedRecord(context) : undefined;
+  const { seedUid = provenance.seedUid, seedKey } = seed ?? provenance;
+  return { ledger, predecessors, provenance: { ...provenance, seedUid, seedKey } };
 }
 
 async function adoptAndApply(
   context: ReconcileContext,
   settings: Settings,
-  rendered: RenderOutput,
-  { ledger, predecessors, seedUid }: { ledger?: Snapshot; predecessors: Predecessor[]; seedUid?: string },
+  { rendered, seedKey }: Prepared,
+  history: History,
 ): Promise<StepResult> {
-  const { serviceAccountName, ownerReferences, adoptLegacy } = settings;
-  const targetWith = (notes: OwnerNotes): Target => ({
-    ...targetOf(context, ownerRecord(context, ledger, { ...notes, serviceAccountName }), serviceAccountName),
-    ownerReferences,
-  });
+  const { ledger, predecessors, provenance } = history;
+  const stored = ownerRecord(context, ledger);
+  const seedUid = provenance.seedUid === stored.uid ? undefined : provenance.seedUid;
+  const seedNotes = { seedUid, seedKey: seedKey ?? provenance.seedKey };
+  const targetWith = (notes: OwnerNotes): Target => applyTarget(context, settings, ledger, rendered, notes);
   try {
-    const inheriting = { seedUid, inheriting: true } as const;
+    if (seedKey) warnOfNewKey(context, history, seedKey);
+    // Should the ledger be lost, nothing else would say whose seed this owner has.
+    if (seedKey && seedUid && !holdsNotes(ledger, seedNotes)) await writeSeedRecord(context, { seedUid, seedKey });
+
+    const inheriting = { ...seedNotes, inheriting: true } as const;
     if (predecessors.length > 0) await saveNotes(context, inheriting);
     for (const predecessor of predecessors) await inherit(context, targetWith(inheriting), predecessor);
 
-    const legacy = !ownerRecord(context, ledger).legacyAdopted && adoptLegacy;
-    if (legacy) await adoptLegacyObjects(context, targetWith({ seedUid }), legacy);
+    const legacy = !stored.legacyAdopted && settings.adoptLegacy;
+    if (legacy) await adoptLegacyObjects(context, targetWith(seedNotes), legacy, rendered.objects);
 
+    const references = settings.ownerReferences ? true : undefined;
     const notes: OwnerNotes = {
-      seedUid,
+      ...seedNotes,
       inheriting: undefined,
       ...(legacy && { legacyAdopted: true }),
-      ownerReferences: ownerReferences ? true : undefined,
+      ownerReferences: references,
+      referencesRecorded: references,
       retain: settings.retain ? true : undefined,
     };
-    const result = await applyRendered(context, settings, targetWith(notes), rendered);
+    const result = await applyRender(context, settings, targetWith(notes), rendered);
     // A run stores the notes with its lock, which it takes only if it has something to write.
-    if (!holdsNotes(ledger, notes) && !result.changes.some(isWrite)) await saveNotes(context, notes);
-    return result;
+    const wrote = result.changes.some(isWrite);
+    if (!holdsNotes(ledger, notes) && !wrote) await saveNotes(context, notes);
+    if (seedKey && !seedUid) warnOfAdoptedSecrets(context, result.changes);
+    return context.state.rollouts.finishedBy(result, ledger) ? { ...result, rolledOut: true } : result;
   } catch (error) {
     return afterRejection('apply', error);
   }
 }
 
-async function applyRendered(
-  context: ReconcileContext,
-  { prune = true, allowEmpty, adopt, wait, pruneFirst }: Settings,
-  target: Target,
-  { objects, recorded, inputs, revision, sensitive }: RenderOutput,
-): Promise<StepResult> {
-  if (objects.length === 0) {
-    const ledger = await readLedger(context.api.client, context.id);
-    if (!ledger?.entries.size) return afterRun('apply', []);
-    if (prune && !allowEmpty)
-      return stepFailure('RenderFailed', 'nothing was rendered, which would prune every member');
-  }
-  const inventory = inventoryAt(target);
-  const options = { ...runOptionsOf(context), prune, allowEmpty: true, hooks: !skipsHooks(context.owner) };
-  const { changes } = await (recorded
-    ? inventory.record(objects, options)
-    : inventory.apply(objects, { ...options, adopt, wait, pruneFirst, inputs, revision, sensitive }));
-  return afterRun('apply', changes);
+/** A ledger with no `writer` was rebuilt, or is an earlier release's. Neither says whether the seed was used. */
+function warnOfNewKey(context: ReconcileContext, { ledger, provenance }: History, seedKey: string): void {
+  const unknown = ledger?.entries.size && !ownerRecord(context, ledger).writer;
+  const replaced = provenance.seedKey ? provenance.seedKey !== seedKey : unknown && context.cache.seeds.madeKey;
+  if (replaced) context.warn('the key of the seed is new, so each value that was derived from the old one changes', 'NewSeed');
+}
+
+function warnOfAdoptedSecrets({ warn }: ReconcileContext, changes: readonly Change[]): void {
+  const adopted = changes.filter((change) => change.action === 'adopted' && isSecret(identityOfChange(change)));
+  if (adopted.length > 0)
+    warn(`this owner has a seed of its own, so values derived from it may have replaced those in ${listSome(adopted.map(describe), 3)}`, 'NewSeed');
 }

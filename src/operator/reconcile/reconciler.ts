@@ -3,11 +3,13 @@ import { connectionOf } from '../../cluster/connection.js';
 import type { Stored } from '../../kube/resource.js';
 import { withDeadline } from '../../kube/signals.js';
 import { checkedNamespace } from '../../ledger/format.js';
-import type { ObjectInput } from '../../manifest/object.js';
+import { InputError } from '../../manifest/errors.js';
+import { valueAt, type ObjectInput } from '../../manifest/object.js';
+import { unknownKeys } from './owner/near-miss.js';
 import { ReconcilerCache } from './step/memory.js';
 import type { ReconcileContext } from './step/context.js';
 import { isTimeout, STEP_TIMEOUT_MS } from './step/deadlines.js';
-import { ownerIntent } from './owner/intent.js';
+import { ownerIntent, usersAnnotations } from './owner/intent.js';
 import type { LoopLink } from './api/loop-link.js';
 import type { Owner, ReconcilerOptions } from './api/options.js';
 import { reportOrphan } from './adoption/orphans.js';
@@ -15,15 +17,17 @@ import type { Outcome, Reconciler, Step } from './api/outcome.js';
 import { OwnerHandle } from './owner/handle.js';
 import { identifyOwner, inventoryName, type OwnerId } from './owner/id.js';
 import { ReadLog } from './step/read-log.js';
-import { readyCondition } from './status/patch.js';
+import { readyCondition, verdictOf } from './status/patch.js';
 import { stepFailure } from './step/result.js';
 import { cachedStep, liveStep } from './run-step.js';
 
 type BeforeOwner = Omit<ReconcileContext, 'handle' | 'owner' | 'intent'>;
 
 /** Makes the step that keeps an inventory for each owner, for any framework's loop or for `runController`. */
-export function createReconciler<O = Owner>(cluster: Cluster, options: ReconcilerOptions<O>): Reconciler {
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- as in ReconcilerOptions
+export function createReconciler<O = Owner, State = any>(cluster: Cluster, options: ReconcilerOptions<O, State>): Reconciler {
   const ledgerNamespace = checkedNamespace(options.ledgerNamespace);
+  checkOptions(options);
   const cache = new ReconcilerCache(ledgerNamespace);
 
   async function reconcile(given: ObjectInput, { signal: parent, loop: link }: Step = {}): Promise<Outcome> {
@@ -31,7 +35,10 @@ export function createReconciler<O = Owner>(cluster: Cluster, options: Reconcile
     const id = { namespace: ledgerNamespace, name: inventoryName(ownerId) };
     const [state, loop] = [cache.stateOf(ownerId.uid), link as LoopLink | undefined];
     const blank: Outcome = { inventory: id, conditions: [], changes: [], warnings: [] };
-    const warn = (message: string): void => void blank.warnings.push(message);
+    const warn = (message: string, reason?: string): void => {
+      if (!blank.warnings.includes(message)) blank.warnings.push(message);
+      if (reason) state.events.addFinding({ type: 'Warning', reason, message });
+    };
 
     const attempt = (signal: AbortSignal): Promise<Partial<Outcome>> => {
       signal.throwIfAborted();
@@ -51,13 +58,20 @@ export function createReconciler<O = Owner>(cluster: Cluster, options: Reconcile
       // The owner could not even be read, so there is no status to write to.
       const { deletionTimestamp, generation = 0 } = given.metadata as Owner['metadata'];
       const result = stepFailure(deletionTimestamp ? 'DeleteFailed' : 'ApplyFailed', thrown);
-      const conditions = [readyCondition(result, generation, state.ready)];
+      const conditions = [readyCondition(verdictOf(result), generation, state.ready)];
       if (state.interests) loop?.watch(state.interests);
       return { ...blank, conditions, error: result.error, requeueAfterMs: state.retry.afterFailure(true) };
     }
   }
 
   return Object.assign(reconcile, { ledgerNamespace });
+}
+
+/** Under a mistyped name, a `finalize` or the `settings` that retain the members would never be called. */
+function checkOptions(options: object): void {
+  const names = ['render', 'preflight', 'status', 'finalize', 'onStatus', 'settings'];
+  const typo = unknownKeys(options, names).find(({ key, meant }) => meant && typeof valueAt(options, key) === 'function');
+  if (typo) throw new InputError(`there is no option ${JSON.stringify(typo.key)}: did you mean ${typo.meant ?? ''}?`);
 }
 
 async function stepFor(ownerId: OwnerId, base: BeforeOwner, parent?: AbortSignal): Promise<Partial<Outcome>> {
@@ -70,7 +84,11 @@ async function stepFor(ownerId: OwnerId, base: BeforeOwner, parent?: AbortSignal
   const contextFor = (owner: Stored): ReconcileContext => {
     const intent = ownerIntent(owner);
     state.track(intent);
-    return { ...base, handle, intent, owner: structuredClone(owner) as unknown as Owner };
+    const copy = structuredClone(owner) as unknown as Owner;
+    // A render that copies its owner's annotations must not get ours, which would roll its pods.
+    copy.metadata.annotations = usersAnnotations(owner.metadata);
+    if (!copy.metadata.annotations) delete copy.metadata.annotations;
+    return { ...base, handle, intent, owner: copy };
   };
 
   if (resting && handle.current) {
@@ -81,6 +99,6 @@ async function stepFor(ownerId: OwnerId, base: BeforeOwner, parent?: AbortSignal
   }
   if (!handle.alive) cache.forgetRender(ownerId.uid);
   if (handle.current) return liveStep(contextFor(handle.current), parent);
-  const orphan = await reportOrphan(api.client, base.id, ownerId, state.events);
+  const orphan = await reportOrphan(api.client, base.id, ownerId, state.failures);
   return { warnings: orphan ? [orphan] : [] };
 }

@@ -2,30 +2,36 @@ import { IncompleteError } from '../../inventory/result.js';
 import { withDeadline } from '../../kube/signals.js';
 import { messageOf } from '../../manifest/errors.js';
 import { toJson } from '../../manifest/json.js';
-import { act, settingsFor } from './act.js';
+import { act } from './act.js';
+import { settingsFor } from './user/settings.js';
+import { provenanceOf } from './step/owner-record.js';
 import { apiAs, isRetry, withSignal, type ReconcileContext } from './step/context.js';
 import { isTimeout, REPORT_TIMEOUT_MS } from './step/deadlines.js';
 import { rememberIntactMembers } from './cache/intact-members.js';
-import { interestsOf, statusUsesMembers } from './cache/interests.js';
+import { interestsOf, statusUsesMembers, withSources } from './cache/interests.js';
 import { membersAfter, readMembers, type MemberRef } from './status/members.js';
 import type { Member, Settings } from './api/options.js';
 import type { Outcome } from './api/outcome.js';
+import { flushEvents } from './status/events.js';
 import { reportStep, type StepReport } from './status/report.js';
 import { rememberIfResting, resyncFromWatches } from './cache/resync.js';
 import { intervalOf } from './owner/settings.js';
-import { readyFor, wantedStatus, type WantedStatus } from './status/write.js';
+import { readyFor, wantedStatus, type StepStatus } from './status/write.js';
 import { stepFailure, withHealthOf, type StepResult } from './step/result.js';
 
 /** One step that reads the cluster: act, read the members' health, report, and say what to watch. */
 export async function liveStep(context: ReconcileContext, parent?: AbortSignal): Promise<Partial<Outcome>> {
   const { state, reads } = context;
-  const given = settingsFor(context);
+  const given = await settingsFor(context);
   const acted = await act(context, given);
-  if (!acted) return {};
+  if (!acted) {
+    await flushEvents(context, {});
+    return {};
+  }
   const settings = given instanceof Error ? {} : given;
   state.fights.observe(acted.result.changes, (member) => reads.metadataOf(member));
   const entries = acted.ledger?.snapshot?.entries;
-  const refs = acted.ledger && membersAfter(entries, acted.result.changes);
+  const refs = acted.ledger && membersAfter(entries, acted.result);
   const { result, members } = await withMembers(context, settings, explained(context, acted.result), refs);
   const interests = refs && interestsOf(context, settings, result, result.done ? [] : refs);
   state.interests = interests ?? state.interests;
@@ -33,10 +39,14 @@ export async function liveStep(context: ReconcileContext, parent?: AbortSignal):
 
   return whileReporting(context, result, parent, async (reporting) => {
     const unedited = toJson(members ?? []);
-    const wanted = await wantedStatus(reporting, result, members);
+    const provenance = result.provenance ?? provenanceOf(context, settings, acted.ledger?.snapshot);
+    const wanted = await wantedStatus(reporting, result, members, { account: settings.serviceAccountName, ...provenance });
+    const watched = interests && withSources(interests, wanted.sources);
+    state.interests = watched ?? state.interests;
     const outcome = await conclude(reporting, settings, result, wanted);
-    if (interests && result.reason === 'Applied' && !outcome.error && !state.fights.news)
-      rememberIfResting(context, settings, result, { wanted, members: unedited, interests });
+    state.events.endStep();
+    if (watched && outcome.error === result.error && !wanted.error && !state.fights.news)
+      rememberIfResting(context, settings, result, { wanted, members: unedited, interests: watched });
     return outcome;
   });
 }
@@ -46,7 +56,7 @@ export async function cachedStep(
   context: ReconcileContext,
   parent?: AbortSignal,
 ): Promise<Partial<Outcome> | undefined> {
-  const settings = settingsFor(context);
+  const settings = await settingsFor(context);
   if (settings instanceof Error) return undefined;
   const resynced = await resyncFromWatches(context, settings);
   if (!resynced) return undefined;
@@ -102,7 +112,7 @@ async function conclude(
   context: ReconcileContext,
   settings: Settings,
   result: StepResult,
-  wanted: WantedStatus,
+  wanted: StepStatus,
 ): Promise<Partial<Outcome>> {
   const report = await reportStep(context, result, wanted);
   const outcome = { conditions: [wanted.ready], changes: result.changes, error: report.error };
@@ -111,22 +121,32 @@ async function conclude(
   return { ...outcome, requeueAfterMs: pauseAfter(context, settings, result, report) };
 }
 
+/** Undefined if only a change calls for another step. */
 function pauseAfter(
   context: ReconcileContext,
   settings: Settings,
   result: StepResult,
   report: StepReport,
-): number {
-  const { retry, events, fights } = context.state;
+): number | undefined {
+  const { loop, state, startedAt } = context;
+  const { retry, failures, fights } = state;
+  const { paused, repair, renderAgain, lockExpiresInMs } = result;
   // An interval that is refused, or very short, must not turn a failure into a busy loop.
   const longestMs = Math.max(intervalOf(settings) || 0, 1000);
-  if (report.error ?? report.unwritten) return Math.min(retry.afterFailure(isRetry(context)), longestMs);
-  if (result.reason !== 'Applied') {
-    const { lockExpiresInMs, retryAfterMs } = result;
-    const pauseMs = retry.afterWaiting(isRetry(context), !!context.loop && lockExpiresInMs === undefined);
-    return retryAfterMs ?? Math.min(pauseMs, Math.ceil(lockExpiresInMs ?? Infinity), longestMs);
+  const sinceRenderMs = renderAgain && renderAgain.from < startedAt ? performance.now() - renderAgain.from : 0;
+  const renderMs = Math.max(Math.ceil((renderAgain?.afterMs ?? Infinity) - sinceRenderMs), 1);
+
+  const failed = report.unwritten || report.hookFailed || (paused ? repair?.ended === 'failed' : report.error !== undefined);
+  const waits = paused ? repair?.ended === 'waiting' : result.reason !== 'Applied';
+  state.polling = paused ? failed || waits : result.reason === 'Progressing' || result.reason === 'Unhealthy';
+  if (failed) return Math.min(retry.afterFailure(isRetry(context)), longestMs, renderMs);
+  if (waits) {
+    const pauseMs = retry.afterWaiting(isRetry(context), !!loop && lockExpiresInMs === undefined);
+    return result.retryAfterMs ?? Math.min(pauseMs, Math.ceil(lockExpiresInMs ?? Infinity), longestMs, renderMs);
   }
   retry.reset();
-  events.clear();
-  return Math.min(intervalOf(settings), fights.news?.overInMs ?? Infinity);
+  if (paused?.as !== 'stalled') failures.clear();
+  // With no loop to watch what a stalled owner has read, only another step can see that it has changed.
+  else if (!loop && !result.sources?.length) return undefined;
+  return Math.min(intervalOf(settings), fights.news?.overInMs ?? Infinity, renderMs);
 }

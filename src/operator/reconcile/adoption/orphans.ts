@@ -3,19 +3,19 @@ import type { Target } from '../../../inventory/run/target.js';
 import type { Client } from '../../../kube/client.js';
 import { listAll } from '../../../kube/reader.js';
 import { CONFIG_MAPS } from '../../../kube/resource.js';
-import { LEDGER_LABEL, LEDGER_PREFIX, type InventoryId } from '../../../ledger/format.js';
+import { LEDGER_LABEL, LEDGER_PREFIX, type InventoryId, type Ledger } from '../../../ledger/format.js';
 import { readLedger, ledgerRef } from '../../../ledger/store.js';
 import { describe } from '../../../manifest/identity.js';
 import { isOfKind, UID_SUFFIX_LENGTH, type OwnerId } from '../owner/id.js';
 import { runOptionsOf, type ReconcileContext } from '../step/context.js';
-import { postWarning, type PostedEvents } from '../step/events.js';
+import { postEvent, type PostedEvents } from '../step/events.js';
 import type { OwnerRecord } from '../step/owner-record.js';
 
 /** The orphaned ledger of a vanished owner that had the same kind, namespace and name. */
 export interface Predecessor {
   id: InventoryId;
   owner: OwnerRecord;
-  members: number;
+  ledger: Ledger;
 }
 
 /** Reads metadata only. `uid` is that of the ledger's ConfigMap. */
@@ -42,19 +42,19 @@ export async function findPredecessors({ api, id, handle }: ReconcileContext): P
     const owner = ledger?.owner;
     const namesake = owner?.name === handle.id.name && owner.namespace === handle.id.namespace;
     if (ledger && namesake && isOfKind(owner, handle.ref))
-      found.push({ id: other, owner, members: ledger.entries.size });
+      found.push({ id: other, owner, ledger });
   }
-  return found.sort((a, b) => b.members - a.members);
+  return found.sort((a, b) => b.ledger.entries.size - a.ledger.entries.size);
 }
 
 /** Moves a predecessor's members to this owner's inventory, and removes its ledger. */
 export async function inherit(
   context: ReconcileContext,
   target: Target,
-  { id, owner, members }: Predecessor,
+  { id, owner, ledger }: Predecessor,
 ): Promise<void> {
   const options = runOptionsOf(context);
-  if (members === 0) await inventoryAt({ ...target, id, owner }).release('all', options);
+  if (ledger.entries.size === 0) await inventoryAt({ ...target, id, owner }).release('all', options);
   else
     await inventoryAt(target).adopt(
       { from: `inventory:${id.name}` },
@@ -81,7 +81,7 @@ export async function reportOrphan(
   const event = { reason: 'Orphaned', message };
   if (posted.admit(event)) {
     const object = { apiVersion: 'v1', kind: 'ConfigMap', namespace: id.namespace, name, uid };
-    await postWarning(client, object, event).catch(() => posted.clear());
+    await postEvent(client, object, { type: 'Warning', ...event }).catch(() => posted.clear());
   }
   return message;
 }

@@ -6,7 +6,7 @@ import type { Revision } from './revision.js';
 export interface ObjectInterest extends Identity {
   /**
    * What wakes the owner. For a `member`, drift. For `health`, drift or a new status. For a `source`, any
-   * change. For `proof`, nothing: a change to it only means that the next step must read the cluster.
+   * change. For `proof`, its deletion: any other change only means that the next step must read the cluster.
    */
   role: 'member' | 'health' | 'source' | 'proof';
   /** As the step read it. Absent if it did not. */

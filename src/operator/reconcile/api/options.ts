@@ -37,6 +37,10 @@ export interface Settings {
   prune?: boolean;
   /** Prune before anything is applied, for a member that holds the port or quota that its successor needs. */
   pruneFirst?: boolean;
+  /** Refuse, before any write, a render that would delete more members than this. Deleting the owner has no limit. */
+  maxPrune?: number;
+  /** Delete a Namespace or CRD although it holds objects that are not ours. Kept objects still hold it. */
+  dangerousDeleteContents?: boolean;
   /** Take existing objects that no inventory owns, and the ledger of a vanished owner of the same name. */
   adopt?: boolean;
   /** Once for each owner, take the objects that an earlier operator made for it. */
@@ -58,8 +62,14 @@ export interface Settings {
   retain?: boolean;
 }
 
-export interface RenderedSet {
+export interface RenderedSet<State = unknown> {
   objects: readonly ObjectInput[];
+  /** For the objects that name none. By default the owner's. */
+  namespace?: string;
+  /** Handed to `status`. It is stored nowhere. */
+  state?: State;
+  /** When to render again, if that is sooner than the interval. */
+  requeueAfterMs?: number;
   /** A name for all that they were rendered from. While it stays the same, no intact member is rewritten. */
   inputs?: string;
   /** A commit or a note, for the ledger's history and for `status`. */
@@ -69,10 +79,13 @@ export interface RenderedSet {
 }
 
 /** The objects to apply, or under `record` those that `render` has applied itself. */
-export type Rendered = readonly ObjectInput[] | RenderedSet | { record: readonly ObjectInput[] };
+export type Rendered<State = unknown> = readonly ObjectInput[] | RenderedSet<State> | { record: readonly ObjectInput[] };
 
 export interface Member extends ObjectId {
+  /** `waiting` also while a change to it is not written yet, however the live object stands. */
   health: 'ready' | 'waiting' | 'failed';
+  /** The live object is what the owner's current spec renders. */
+  upToDate: boolean;
   /** Why it is not ready. */
   healthMessage?: string;
   /** The live object, if it exists and could be read. A Secret has no data. */
@@ -85,15 +98,25 @@ export interface OwnStatus {
   fields?: Record<string, unknown>;
   /** Each replaces the condition of its type. The library sets `observedGeneration` and `lastTransitionTime`. */
   conditions?: readonly { type: string; status: string; reason: string; message?: string }[];
+  /** Lowers `Ready`, from `True` to `Unknown` to `False`. It never raises it. */
+  ready?: { status: 'True' | 'False' | 'Unknown'; reason: string; message?: string };
+}
+
+/** `finalize` is to be called again by then. `Ready` shows the message. */
+interface Unfinished {
+  retryAfterMs: number;
+  message?: string;
 }
 
 type Awaitable<T> = T | Promise<T>;
 
-export interface ReconcilerOptions<O = Owner> {
+/** `State` is the type of what `render` hands to `status`. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- with `O` given, TypeScript infers no other parameter
+export interface ReconcilerOptions<O = Owner, State = any> {
   /** The operator's own namespace. Whoever can write ConfigMaps there can have the operator delete anything. */
   ledgerNamespace: string;
   /** Never called to delete. If it throws, nothing is applied or pruned. */
-  render: (owner: O, context: Context) => Awaitable<Rendered>;
+  render: (owner: O, context: Context) => Awaitable<Rendered<State>>;
   /** Runs before `render`, and throws to refuse the owner. Never called to delete. */
   preflight?: (owner: O, context: Context) => unknown;
   /** Adds to the step's one status write. `revision` is the render's, in a step that ends `Applied`. */
@@ -102,12 +125,14 @@ export interface ReconcilerOptions<O = Owner> {
     members: Member[];
     ready: Condition;
     revision?: string;
-  }) => Awaitable<OwnStatus | undefined>;
+    /** Absent while `render` waits or fails. */
+    state?: State;
+  }, context: Context) => Awaitable<OwnStatus | undefined>;
   /** Turn it off if `status` does not use `members`, which saves reading and following them. */
   statusReadsMembers?: boolean;
   /** Runs before any member is deleted, until it returns nothing. */
   // eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- a function with no `return` gives void
-  finalize?: (owner: O, context: Context) => Awaitable<{ retryAfterMs: number } | undefined | void>;
+  finalize?: (owner: O, context: Context) => Awaitable<Unfinished | undefined | void>;
   /** Runs after the status is written. `objects` is empty if nothing was rendered; `error` is null if none. */
   onStatus?: (status: {
     owner: O;
@@ -115,7 +140,7 @@ export interface ReconcilerOptions<O = Owner> {
     conditions: Condition[];
     error: Error | null;
   }) => unknown;
-  settings?: (owner: O) => Settings;
+  settings?: (owner: O) => Awaitable<Settings>;
   /** Turn it off where another controller owns the owners' `Ready` condition. */
   writeStatus?: boolean;
   /** Two operators with the same owners need one each. `kube-inventory.dev/cleanup` by default. */
@@ -137,10 +162,25 @@ export interface Capabilities {
 }
 
 /**
- * What `preflight`, `render` and `finalize` may ask. Objects are read with the owner's rights, by default from
+ * What `preflight`, `render`, `status` and `finalize` may ask. Objects are read with the owner's rights, by default from
  * the namespace of its members. Under a loop, a step follows whenever an answer changes, except one of `get`.
  */
 export interface Context {
+  /** The owner's name. */
+  name: string;
+  /** The owner's namespace. For a Namespace that is its own name, and for another cluster-scoped owner the ledgers'. */
+  namespace: string;
+  /** The owner's inventory as the step found it, for a renderer that tells an install from an upgrade. */
+  inventory: {
+    namespace: string;
+    name: string;
+    /** What changed objects would start. */
+    nextRollout: 'install' | 'upgrade';
+    /** Those of the last rollout. */
+    inputs?: string;
+    /** `adopt` or `adoptLegacy` is on. */
+    adopts: boolean;
+  };
   /** Aborts at the step's deadline, and under a loop when the owner's spec changes or it is deleted. */
   signal: AbortSignal;
   read: <T = Manifest>(object: TypeMeta & { namespace?: string; name: string }) => Promise<T | undefined>;
@@ -154,4 +194,13 @@ export interface Context {
   get: (path: string) => Promise<{ status: number; body: unknown }>;
   /** 32 secret bytes that are the same for this owner in every step and replica: for generated passwords. */
   seed: () => Promise<Buffer>;
+  /** Posts an Event on the owner when the step ends. A repeat raises the count of the first. */
+  event: (event: OwnerEvent) => void;
+}
+
+export interface OwnerEvent {
+  type: 'Normal' | 'Warning';
+  /** One word in UpperCamelCase. */
+  reason: string;
+  message: string;
 }

@@ -2,20 +2,24 @@ import type { Change } from '../../../inventory/result.js';
 import type { InventoryId } from '../../../ledger/format.js';
 import type { ObjectInput } from '../../../manifest/object.js';
 
+/** The library's own reasons for `Ready`. */
+export type ReadyReason =
+  | 'Applied'
+  | 'Progressing'
+  | 'Suspended'
+  | 'PreflightFailed'
+  | 'RenderFailed'
+  | 'ApplyFailed'
+  | 'Unhealthy'
+  | 'Deleting'
+  | 'DeleteFailed';
+
 export interface Condition {
   type: 'Ready';
-  /** `Unknown` while `Progressing` or `Suspended`. */
+  /** `Unknown` while the owner waits or is suspended. */
   status: 'True' | 'False' | 'Unknown';
-  reason:
-    | 'Applied'
-    | 'Progressing'
-    | 'Suspended'
-    | 'PreflightFailed'
-    | 'RenderFailed'
-    | 'ApplyFailed'
-    | 'Unhealthy'
-    | 'Deleting'
-    | 'DeleteFailed';
+  /** `Waiting`, `Stalled` and the `ready` of `status` bring reasons of their own. */
+  reason: ReadyReason | (string & Record<never, never>);
   message: string;
   /** 0 for a kind that has no generation. */
   observedGeneration: number;

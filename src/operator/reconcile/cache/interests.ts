@@ -9,6 +9,7 @@ import type { Interests, ObjectInterest } from '../api/loop-link.js';
 import type { MemberRef } from '../status/members.js';
 import type { Settings } from '../api/options.js';
 import type { StepResult } from '../step/result.js';
+import type { RenderSource } from '../step/sources.js';
 
 /**
  * Up to this many members, the watch event of a repair causes another step, which leaves the owner at rest.
@@ -23,10 +24,12 @@ export const statusUsesMembers = ({ options, handle }: ReconcileContext): boolea
 export function interestsOf(
   context: ReconcileContext,
   { wait, serviceAccountName }: Settings,
-  { reason, sources = [] }: StepResult,
-  members: readonly MemberRef[],
+  { reason, sources = [], paused, repair }: StepResult,
+  all: readonly MemberRef[],
 ): Interests {
   const { reads, state, handle } = context;
+  // With no render to repair them from, the members of an owner that waits matter only to `status`.
+  const members = paused && !repair && !statusUsesMembers(context) ? [] : all;
   const interestIn = (
     object: Identity & { change?: Change },
     role: ObjectInterest['role'],
@@ -53,19 +56,23 @@ export function interestsOf(
   const existing = members.filter(
     (member) => !isUnserved(member) && !(member.change?.reason === 'blocked' && !reads.metadataOf(member)),
   );
-  const objects = [
-    ...existing.map((member) =>
+  const objects: ObjectInterest[] = existing.map((member) =>
       interestIn(member, followsAll || member.change?.reason === 'not-ready' ? 'health' : 'member'),
-    ),
-    ...sources.flatMap(({ interests }) => interests),
-  ];
+  );
 
-  if (reason === 'Applied') objects.push({ ...interestIn(ledgerRef(context.id), 'proof'), local: true });
+  if (handle.alive) objects.push({ ...interestIn(ledgerRef(context.id), 'proof'), local: true });
   if (serviceAccountName !== undefined && handle.alive) {
     const account = refTo(SERVICE_ACCOUNTS, memberNamespaceOf(context), serviceAccountName);
     objects.push(interestIn(account, reason === 'PreflightFailed' ? 'source' : 'proof'));
   }
-  const catalog =
-    sources.find((source) => source.catalog)?.catalog ?? (members.some(isUnserved) ? '' : undefined);
-  return { objects, catalog, readAt: context.startedAt };
+  const catalog = members.some(isUnserved) ? '' : undefined;
+  return withSources({ objects, catalog, readAt: context.startedAt }, sources);
+}
+
+export function withSources({ objects, catalog, readAt }: Interests, sources: readonly RenderSource[] = []): Interests {
+  return {
+    objects: [...objects, ...sources.flatMap(({ interests }) => interests)],
+    catalog: sources.find((source) => source.catalog)?.catalog ?? catalog,
+    readAt,
+  };
 }

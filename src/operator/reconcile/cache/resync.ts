@@ -1,38 +1,44 @@
 import { fromJson, toJson } from '../../../manifest/json.js';
 import type { RestingStep } from '../step/memory.js';
-import { finalizerOf, type ReconcileContext } from '../step/context.js';
+import { hasFinalizer, type ReconcileContext } from '../step/context.js';
 import type { Interests } from '../api/loop-link.js';
 import type { Member, Settings } from '../api/options.js';
 import { preflightAndRender } from '../user/render.js';
 import { hashSettings, trustedForMs } from '../owner/settings.js';
 import { SLOW_AFTER_MS, yieldWorkerIfSlow } from '../step/deadlines.js';
-import { hashStatus, needsStatusWrite, wantedStatus, type WantedStatus } from '../status/write.js';
+import { hashStatus, needsStatusWrite, wantedStatus, type StepStatus } from '../status/write.js';
 import type { StepResult } from '../step/result.js';
+import { sizeOfSources } from '../step/sources.js';
 
-/** Remembers a step that ended `Applied`, if it had nothing to do. */
+/** Remembers a step that had nothing to do: it ended `Applied`, or the author's code waits or is stalled. */
 export function rememberIfResting(
   context: ReconcileContext,
   settings: Settings,
-  { reason, message, changes, rendered }: StepResult,
-  seen: { wanted: WantedStatus; members: string; interests: Interests },
+  { rendered, sources: asked = [], ...result }: StepResult,
+  seen: { wanted: StepStatus; members: string; interests: Interests },
 ): void {
-  const { cache, handle, intent } = context;
-  const rendering = cache.renderings.get(handle.id.uid);
+  const { cache, handle, intent, loop } = context;
+  const { changes, digest, provenance, paused, repair } = result;
   // What holds a member, such as a Namespace's contents, is not watched.
   const idle = changes.every((change) => change.action === 'unchanged' || change.reason === 'no-prune');
-  if (!idle || !rendering || rendering.output !== rendered) return;
+  const settled = paused ? (repair?.ended ?? 'done') === 'done' : result.reason === 'Applied';
+  if (!loop || !idle || !settled || !digest || !provenance) return;
+  const sources = [...(paused ? asked : []), ...(seen.wanted.sources ?? [])];
   const step: RestingStep = {
     spec: intent.spec,
+    intent: intent.whole,
     settings: hashSettings(context.owner, settings),
-    rendering: rendering.digest,
+    rendering: digest,
     status: hashStatus(seen.wanted),
-    seedUid: rendering.seedUid,
-    result: { reason, message, changes },
+    sources,
+    provenance,
+    result,
     members: seen.members,
     interests: seen.interests,
     oldestReadAt: context.reads.oldestReadAt,
   };
-  cache.restingSteps.set(handle.id.uid, step, { size: seen.members.length + toJson(changes).length });
+  const size = seen.members.length + toJson(changes).length + sizeOfSources(sources);
+  cache.restingSteps.set(handle.id.uid, step, { size });
 }
 
 /**
@@ -42,30 +48,37 @@ export function rememberIfResting(
 export async function resyncFromWatches(
   context: ReconcileContext,
   settings: Settings,
-): Promise<{ result: StepResult; wanted?: WantedStatus } | undefined> {
+): Promise<{ result: StepResult; wanted?: StepStatus } | undefined> {
   const { cache, handle, loop } = context;
   const last = cache.restingSteps.get(handle.id.uid);
   const stands =
     last?.spec === context.intent.spec &&
     (loop?.cause === 'timer' || loop?.cause === 'owner') &&
     last.settings === hashSettings(context.owner, settings) &&
-    handle.finalizers.includes(finalizerOf(context)) &&
+    hasFinalizer(context) &&
     performance.now() - last.oldestReadAt < trustedForMs(settings) &&
     loop.unchanged(last.interests);
   if (!stands) return undefined;
 
-  const known = cache.renderings.get(handle.id.uid)?.sources.filter((source) => !('error' in source)) ?? [];
-  const access = { account: settings.serviceAccountName, seedUid: last.seedUid, known };
-  const preparing = preflightAndRender(context, settings, access);
-  const { value: prepared } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.userCode, preparing);
-  // After its deadline the step can read nothing more, and must still say what took so long.
-  if ('reason' in prepared) return context.signal.aborted ? { result: prepared } : undefined;
-  if (prepared.digest !== last.rendering || !loop.unchanged(last.interests)) return undefined;
-
+  const sources = [...(cache.renderings.get(handle.id.uid)?.sources ?? []), ...last.sources];
+  const known = sources.filter((source) => !('error' in source));
+  const access = { account: settings.serviceAccountName, ...last.provenance, known };
   const changes = last.result.changes.map((change) => ({ ...change }));
-  const result = { ...last.result, changes, rendered: prepared.rendered };
-  const wanted = await wantedStatus(context, result, fromJson(last.members) as Member[]);
-  return hashStatus(wanted) === last.status && !needsStatusWrite(context, wanted)
+  const result: StepResult = { ...last.result, changes, rolledOut: undefined, skipped: undefined };
+  const stalled = result.paused?.as === 'stalled' && loop.cause === 'timer' && last.intent === context.intent.whole;
+  if (!stalled) {
+    const preparing = preflightAndRender(context, settings, access);
+    const { value: prepared } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.userCode, preparing);
+    // After its deadline the step can read nothing more, and must still say what took so long.
+    if ('reason' in prepared && context.signal.aborted) return { result: prepared };
+    if (prepared.digest !== last.rendering || !loop.unchanged(last.interests)) return undefined;
+    result.renderAgain = prepared.renderAgain;
+    if ('rendered' in prepared) result.rendered = prepared.rendered;
+  }
+
+  const wanted = await wantedStatus(context, result, fromJson(last.members) as Member[], access);
+  const watched = wanted.sources?.every((source) => known.includes(source)) ?? true;
+  return watched && !wanted.error && hashStatus(wanted) === last.status && !needsStatusWrite(context, wanted)
     ? { result, wanted }
     : undefined;
 }

@@ -1,5 +1,7 @@
 import type { Client } from '../../../kube/client.js';
+import { hasCode, isAbsent } from '../../../kube/errors.js';
 import { NAMESPACES, refTo, type Endpoint, type Ref } from '../../../kube/resource.js';
+import { create } from '../../../kube/write.js';
 import { isDnsSubdomain } from '../../../manifest/identity.js';
 
 export const SERVICE_ACCOUNTS: Endpoint = {
@@ -8,6 +10,8 @@ export const SERVICE_ACCOUNTS: Endpoint = {
   kind: 'ServiceAccount',
   plural: 'serviceaccounts',
 };
+
+export const EVENTS: Endpoint = { group: '', version: 'v1', kind: 'Event', plural: 'events' };
 
 export const accountUser = (namespace: string, name: string | undefined): string | undefined =>
   name === undefined ? undefined : `system:serviceaccount:${namespace}:${name}`;
@@ -26,10 +30,33 @@ export async function cleanupAccount(
   namespace: string,
   names: readonly string[],
 ): Promise<string | undefined> {
-  if (names.length === 0 || !(await isActive(client, refTo(NAMESPACES, '', namespace)))) return undefined;
+  if (names.length === 0 || (await isClosed(client, namespace))) return undefined;
   for (const name of new Set(names)) if (await accountExists(client, namespace, name)) return name;
   return undefined;
 }
+
+/** Whether a namespace is terminating or gone. Without the right to read it, a dry run of an Event tells. */
+async function isClosed(client: Client, namespace: string): Promise<boolean> {
+  try {
+    return !(await isActive(client, refTo(NAMESPACES, '', namespace)));
+  } catch (error) {
+    if (!hasCode(error, 403)) throw error;
+  }
+  const probe = { apiVersion: 'v1', kind: 'Event', metadata: { generateName: 'probe-' }, involvedObject: { namespace } };
+  return create(client, refTo(EVENTS, namespace, ''), probe, { dryRun: true }).then(
+    () => false,
+    (error: unknown) => {
+      if (refusesCreates(error, namespace)) return true;
+      if (hasCode(error, 403, 422)) return false;
+      throw error;
+    },
+  );
+}
+
+/** Whether a create failed because its namespace is terminating or gone. */
+export const refusesCreates = (error: unknown, namespace: string): boolean =>
+  isAbsent(error, namespace) ||
+  (hasCode(error, 403) && (error.status.details?.causes ?? []).some(({ reason }) => reason === 'NamespaceTerminating'));
 
 async function isActive(client: Client, ref: Ref): Promise<boolean> {
   const object = await client.reader.get(ref, 'metadata');

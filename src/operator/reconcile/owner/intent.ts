@@ -1,7 +1,16 @@
-import type { Stored } from '../../../kube/resource.js';
+import type { Metadata, Stored } from '../../../kube/resource.js';
 import { hashJson } from '../api/revision.js';
 
-/** Hashes of what an owner asks for. The status and the finalizers, which a step writes, are in neither. */
+/** With the ledger's namespace, it names the annotation in which a step notes on an owner what became of its ledger. */
+export const LEDGER_NOTE_PREFIX = 'ledger.kube-inventory.dev/';
+
+/** An owner's annotations as its user set them. */
+export function usersAnnotations({ annotations = {} }: Metadata): Metadata['annotations'] {
+  const theirs = Object.entries(annotations).filter(([name]) => !name.startsWith(LEDGER_NOTE_PREFIX));
+  return theirs.length > 0 ? Object.fromEntries(theirs) : undefined;
+}
+
+/** Hashes of what an owner asks for. What a step writes to it is in neither. */
 export interface OwnerIntent {
   /** Whether it is being deleted, and every field outside `metadata` and `status`. */
   spec: string;
@@ -11,7 +20,7 @@ export interface OwnerIntent {
 
 export function ownerIntent({ metadata, status, apiVersion, kind, ...fields }: Stored): OwnerIntent {
   const spec = hashJson([metadata.deletionTimestamp !== undefined, fields]);
-  return { spec, whole: hashJson([spec, metadata.labels, metadata.annotations]) };
+  return { spec, whole: hashJson([spec, metadata.labels, usersAnnotations(metadata)]) };
 }
 
 /** What a change to an owner calls for. `restart` means that a step under way works towards the wrong end. */

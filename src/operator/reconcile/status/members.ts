@@ -8,6 +8,7 @@ import { messageOf } from '../../../manifest/errors.js';
 import { isSecret, keyOf, splitApiVersion, type Identity } from '../../../manifest/identity.js';
 import type { Manifest } from '../../../manifest/object.js';
 import { identityOfChange } from '../step/fights.js';
+import type { StepResult } from '../step/result.js';
 import type { Member } from '../api/options.js';
 
 /** A member, or an object that waits to become one. */
@@ -17,19 +18,31 @@ export interface MemberRef extends Identity {
   change?: Change;
   /** Its absence is no fault: a Job that completed, or an object that is created only once. */
   mayBeGone: boolean;
+  upToDate: boolean;
+  /** Why a change to it is not written yet. */
+  unwritten?: string;
 }
 
+const NOT_WRITTEN = 'its change is not written yet';
+
 /** The entries that a step started from, as its changes have left them. */
-export function membersAfter(entries: Entries | undefined, changes: readonly Change[]): MemberRef[] {
+export function membersAfter(entries: Entries | undefined, { changes, repair }: StepResult): MemberRef[] {
   const members = new Map<string, MemberRef>();
-  for (const [key, { group, version, kind, namespace, name, completed, once }] of entries ?? [])
-    members.set(key, { group, version, kind, namespace, name, mayBeGone: (completed ?? once) === true });
+  for (const [key, { group, version, kind, namespace, name, completed, once, outdated }] of entries ?? []) {
+    const unwritten = outdated && NOT_WRITTEN;
+    const mayBeGone = (completed ?? once) === true;
+    members.set(key, { group, version, kind, namespace, name, mayBeGone, upToDate: false, unwritten });
+  }
   for (const change of changes) {
     const identity = identityOfChange(change);
     const { version } = splitApiVersion(change.apiVersion);
     const mayBeGone = change.action === 'unchanged' || change.reason === 'completed';
+    // `not-ready` is the one reason to wait or fail that comes after the write.
+    const pending = (change.action === 'waiting' || change.action === 'failed') && change.reason !== 'not-ready';
+    const upToDate = !pending && change.action !== 'held' && repair?.current !== false;
+    const unwritten = pending ? (change.message ?? NOT_WRITTEN) : undefined;
     if (change.action === 'deleted' || change.action === 'released') members.delete(keyOf(identity));
-    else members.set(keyOf(identity), { ...identity, version, change, mayBeGone });
+    else members.set(keyOf(identity), { ...identity, version, change, mayBeGone, upToDate, unwritten });
   }
   return [...members.values()];
 }
@@ -41,7 +54,7 @@ export async function readMembers(api: Api, members: readonly MemberRef[]): Prom
     return resource ? [refTo(resource, namespace, name)] : [];
   });
   const reads = await readHealth(api, refs);
-  return members.map((member): Member => {
+  const judge = (member: MemberRef): Omit<Member, 'upToDate'> => {
     const read = reads.get(keyOf(member));
     if (read?.state !== 'live') {
       if (read?.state === 'absent' && member.mayBeGone) return { ...objectId(member), health: 'ready' };
@@ -57,6 +70,10 @@ export async function readMembers(api: Api, members: readonly MemberRef[]): Prom
     };
     const why = health.is !== 'ready' && { healthMessage: health.why };
     return { ...id, health: health.is, ...why, object: shown as unknown as Manifest };
+  };
+  return members.map((member) => {
+    const { upToDate, unwritten } = member;
+    return { ...judge(member), upToDate, ...(unwritten && { health: 'waiting', healthMessage: unwritten }) };
   });
 }
 

@@ -1,13 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Stored } from '../../../kube/resource.js';
 import { FIELD_MANAGER } from '../../../kube/write.js';
-import { shortNote } from '../../../ledger/capacity.js';
 import { isJsonObject, itemsAt, valueAt, type JsonObject } from '../../../manifest/object.js';
 import type { OwnStatus } from '../api/options.js';
 import type { Condition } from '../api/outcome.js';
-
-// An Event's message may be no longer.
-const MESSAGE_LENGTH = 1000;
+import { fitMessage } from '../step/limits.js';
+import type { StepResult } from '../step/result.js';
 
 /** The fields of `status` that the library writes. */
 export const LIBRARY_FIELDS = ['conditions', 'inventory', 'observedGeneration'];
@@ -29,43 +27,67 @@ export function sameCondition(held: Partial<Condition> | undefined, wanted: AnyC
   return same && observedGeneration === wanted.observedGeneration;
 }
 
-export function readyCondition(
-  { reason, message }: Pick<Condition, 'reason' | 'message'>,
-  observedGeneration: number,
-  before?: Partial<Condition>,
-): Condition {
+export type Verdict = Pick<Condition, 'status' | 'reason' | 'message'>;
+
+export function verdictOf({ reason, message, paused }: Pick<StepResult, 'reason' | 'message' | 'paused'>): Verdict {
   const undecided = reason === 'Progressing' || reason === 'Suspended';
   const status = reason === 'Applied' ? 'True' : undecided ? 'Unknown' : 'False';
+  return { status, reason: paused?.reason ?? reason, message };
+}
+
+const RANK = { False: 0, Unknown: 1, True: 2 };
+
+/** At the same status the library's verdict stands, since it names what the step itself met. */
+export const lowerOf = (library: Verdict, own: OwnStatus['ready']): Verdict =>
+  own && RANK[own.status] < RANK[library.status] ? { message: '', ...own } : library;
+
+export function readyCondition({ status, reason, message }: Verdict, observedGeneration: number, before?: Partial<Condition>): Condition {
   return {
     type: 'Ready',
     status,
     reason,
-    // A cut may leave half a character, which the server would store as another.
-    message: Buffer.from(shortNote(message, MESSAGE_LENGTH)).toString(),
+    message: fitMessage(message),
     observedGeneration,
     lastTransitionTime: (before?.status === status ? before.lastTransitionTime : undefined) ?? timestamp(),
   };
 }
 
+/** The status that a step calls for. */
+export interface WantedStatus {
+  ready: Condition;
+  /** Adds the condition `Stalled`, with the reason and message of `Ready`. */
+  stalled?: boolean;
+  /** Absent if `status` was not called, or threw. */
+  own?: OwnStatus;
+}
+
 /** The merge patch that gives an owner this status, or undefined if it has it. With no `own`, other fields stay. */
-export function statusPatch(
-  owner: Stored,
-  ready: Condition,
-  own: OwnStatus | undefined,
-): JsonObject | undefined {
+export function statusPatch(owner: Stored, { ready, stalled, own }: WantedStatus): JsonObject | undefined {
   const { observedGeneration } = ready;
-  const added = (own?.conditions ?? []).map(({ message = '', ...condition }) => {
+  const given = [
+    ...(own?.conditions ?? []).filter(({ type }) => !stalled || type !== 'Stalled'),
+    ...(stalled ? [{ type: 'Stalled', status: 'True', reason: ready.reason, message: ready.message }] : []),
+  ];
+  const added = given.map(({ message = '', ...condition }) => {
     const held = heldCondition(owner, condition.type);
     const since = held?.status === condition.status ? held.lastTransitionTime : undefined;
     return { ...condition, message, observedGeneration, lastTransitionTime: since ?? timestamp() };
   });
   const wanted = [...added, ready];
+  const types = new Set<unknown>(wanted.map(({ type }) => type));
+  const recovered = !types.has('Stalled') && holdsOurStalled(owner);
   const fields = own && fieldsPatch(owner, own.fields ?? {});
-  if (!fields && wanted.every((one) => sameCondition(heldCondition(owner, one.type), one))) return undefined;
-  const others = conditionsOf(owner).filter(
-    (held) => !wanted.some(({ type }) => type === valueAt(held, 'type')),
-  );
+  const same = wanted.every((one) => sameCondition(heldCondition(owner, one.type), one));
+  if (!fields && same && !recovered) return undefined;
+  if (recovered) types.add('Stalled');
+  const others = conditionsOf(owner).filter((held) => !types.has(valueAt(held, 'type')));
   return { ...fields, conditions: [...others, ...wanted] };
+}
+
+/** Ours is written together with `Ready`, as its twin. Any other is the author's or another controller's. */
+function holdsOurStalled(owner: Stored): boolean {
+  const [stalled, ready] = [heldCondition(owner, 'Stalled'), heldCondition(owner, 'Ready')];
+  return stalled?.status === 'True' && ready?.status === 'False' && stalled.reason === ready.reason && stalled.message === ready.message;
 }
 
 /** The owner's managedFields say which fields were written by us, also by an earlier process. */

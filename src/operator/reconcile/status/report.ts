@@ -1,14 +1,20 @@
 import { untilAborted } from '../../../kube/signals.js';
 import { messageOf } from '../../../manifest/errors.js';
-import type { ReconcileContext } from '../step/context.js';
-import { postWarning, type WarningEvent } from '../step/events.js';
+import { hasFinalizer, type ReconcileContext } from '../step/context.js';
+import { isWrite } from '../../../inventory/execute/report.js';
+import { ledgerNoteOf, writeLedgerNote } from '../step/ledger-note.js';
+import { fitMessage } from '../step/limits.js';
+import { addEventsOf, flushEvents, maskOf } from './events.js';
+import { postEvent, type WarningEvent } from '../step/events.js';
 import { heldCondition, sameCondition } from './patch.js';
-import { writeStatus, type WantedStatus } from './write.js';
+import { writeStatus, type StepStatus } from './write.js';
 import { asError, type StepResult } from '../step/result.js';
 
 export interface StepReport {
   /** The step's own, or else what `status` or `onStatus` threw. */
   error?: Error;
+  /** `status` or `onStatus` threw. */
+  hookFailed: boolean;
   /** The status could not be written, and may be another time. */
   unwritten: boolean;
 }
@@ -17,17 +23,21 @@ export interface StepReport {
 export async function reportStep(
   context: ReconcileContext,
   result: StepResult,
-  wanted: WantedStatus,
+  wanted: StepStatus,
 ): Promise<StepReport> {
   const { handle, options, owner, signal, state } = context;
   const { ready } = wanted;
   const held = heldCondition(handle.current, 'Ready');
   const unwritten = !result.done && !(await writeStatus(context, wanted));
   state.ready = ready;
-  if (result.error && !sameCondition(held, ready)) await announce(context, ready);
+  if (!unwritten) await noteLedger(context);
+  const news = !sameCondition(held, ready);
+  if (result.error && news) await announce(context, ready);
+  if (!result.done) addEventsOf(context, result, (held !== undefined && news) || result.changes.some(isWrite));
+  await flushEvents(context, result);
 
   const hookFailed = async (hook: string, thrown: unknown): Promise<Error> => {
-    const message = `${hook} failed: ${messageOf(thrown)}`;
+    const message = fitMessage(maskOf(context, result)(`${hook} failed: ${messageOf(thrown)}`));
     context.warn(message);
     if (!result.done) await announce(context, { reason: 'HookFailed', message });
     return asError(thrown);
@@ -39,12 +49,21 @@ export async function reportStep(
     () => undefined,
     (thrown: unknown) => hookFailed('onStatus', thrown),
   );
-  return { error: result.error ?? statusError ?? onStatusError, unwritten };
+  const thrown = statusError ?? onStatusError;
+  return { error: result.error ?? thrown, hookFailed: thrown !== undefined, unwritten };
+}
+
+/** For an owner whose status does not hold `inventory`. */
+async function noteLedger(context: ReconcileContext): Promise<void> {
+  if (!context.handle.alive || !context.state.hasLedger || !hasFinalizer(context) || ledgerNoteOf(context)) return;
+  await writeLedgerNote(context, 'created').catch((error: unknown) =>
+    context.warn(`cannot note on the owner that it has a ledger: ${messageOf(error)}`),
+  );
 }
 
 async function announce({ api, handle, state, warn }: ReconcileContext, event: WarningEvent): Promise<void> {
-  if (!state.events.admit(event)) return;
-  await postWarning(api.client, handle.id, event).catch((error: unknown) =>
+  if (!state.failures.admit(event)) return;
+  await postEvent(api.client, handle.id, { type: 'Warning', reason: event.reason, message: event.message }).catch((error: unknown) =>
     warn(`cannot write an Event: ${messageOf(error)}`),
   );
 }

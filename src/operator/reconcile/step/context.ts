@@ -31,11 +31,15 @@ export interface ReconcileContext {
   readonly owner: Owner;
   readonly intent: OwnerIntent;
   readonly id: InventoryId;
-  readonly warn: (message: string) => void;
+  /** For the outcome's `warnings`. With a reason, it is a Warning Event on the owner too. */
+  readonly warn: (message: string, reason?: string) => void;
 }
 
 export const finalizerOf = ({ options }: ReconcileContext): string =>
   options.finalizer ?? 'kube-inventory.dev/cleanup';
+
+export const hasFinalizer = (context: ReconcileContext): boolean =>
+  context.handle.finalizers.includes(finalizerOf(context));
 
 /** For members and sources that name no namespace, and for the owner's account. */
 export function memberNamespaceOf({ handle: { ref }, id }: ReconcileContext): string {
@@ -71,13 +75,13 @@ export function targetOf(context: ReconcileContext, owner: LedgerOwner, account:
   };
 }
 
-export function runOptionsOf({ signal, options, warn }: ReconcileContext): RunOptions {
+export function runOptionsOf({ signal, options, warn, handle }: ReconcileContext): RunOptions {
   return {
     signal,
     timeoutMs: Infinity,
     lockTtlMs: options.lockTtlMs ?? LOCK_TTL_MS,
     onEvent: (event) => {
-      if (event.type === 'warning') warn(event.message);
+      if (event.type === 'warning') warn(event.message, handle.alive ? 'ApplyWarning' : 'DeleteWarning');
     },
   };
 }

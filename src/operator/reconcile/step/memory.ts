@@ -1,22 +1,35 @@
+import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Depth } from '../../../kube/reader.js';
-import { PostedEvents } from './events.js';
+import { EventRecorder, PostedEvents } from './events.js';
 import { Fights } from './fights.js';
 import type { OwnerIntent } from '../owner/intent.js';
 import type { Interests, ObjectInterest } from '../api/loop-link.js';
+import type { OwnStatus, Settings } from '../api/options.js';
 import type { Condition } from '../api/outcome.js';
 import { RetryState } from './retry-state.js';
-import { Seeds } from './seed.js';
+import { Rollouts } from './rollouts.js';
+import { Seeds, type Provenance } from './seed.js';
 import type { RenderSource } from './sources.js';
 import type { RenderOutput, StepResult } from './result.js';
 
 /** What one owner's steps tell each other. Losing it costs a render or a repeated Event, and nothing more. */
 export class OwnerState {
   readonly retry = new RetryState();
-  readonly events = new PostedEvents();
+  readonly failures = new PostedEvents();
+  /** The library's other Events, and the author's. Each has its own allowance. */
+  readonly events = new EventRecorder();
+  readonly authorsEvents = new EventRecorder();
+  readonly rollouts = new Rollouts();
   readonly fights = new Fights();
   /** The last `Ready`, for an owner whose status cannot hold it. */
   ready?: Condition;
+  /** The last step that looked found the ledger, or made it. */
+  hasLedger: boolean = false;
+  /** The last step waited for a member, so its timer was set to look again, and not to render. */
+  polling: boolean = false;
+  /** What `status` last said of `Ready`. It stands while `status` fails. */
+  lowered?: OwnStatus['ready'];
   /** A hash of a status that the server would not store. */
   refusedStatus?: string;
   /** Those of the last step that could tell. */
@@ -26,7 +39,7 @@ export class OwnerState {
   /** A changed owner gets a fresh start. */
   track(intent: OwnerIntent): void {
     if (intent.whole !== this.intent?.whole) this.retry.reset();
-    if (intent.spec !== this.intent?.spec) this.events.clear();
+    if (intent.spec !== this.intent?.spec) this.failures.clear();
     this.intent = intent;
   }
 }
@@ -39,8 +52,22 @@ export interface Rendering {
   digest: string;
   intent: string;
   seedUid: string;
+  /** Set if it used the seed. */
+  seedKey?: string;
   sources: readonly RenderSource[];
   at: number;
+  /** Of the output, in characters. Estimated where it is not cached. */
+  size: number;
+}
+
+/** The last render that this process has applied. Drift is repaired from it while `render` waits or fails. */
+export interface LastRender {
+  output: RenderOutput;
+  settings: Settings;
+  /** The owner's spec that it was rendered from. */
+  spec: string;
+  /** The version of the ledger that its apply started from. */
+  ledgerVersion: string | undefined;
 }
 
 /** A step that read the cluster and found nothing to do. It stands while nothing that it depends on changes. */
@@ -48,10 +75,14 @@ export interface RestingStep {
   /** Hashes of what the step started from. */
   spec: string;
   settings: string;
+  /** All of the owner, with its labels and annotations. */
+  intent: string;
   rendering: string;
   status: string;
-  seedUid: string;
-  result: Pick<StepResult, 'reason' | 'message' | 'changes'>;
+  provenance: Provenance;
+  /** What was asked, besides the sources of a cached rendering. */
+  sources: readonly RenderSource[];
+  result: Omit<StepResult, 'rendered' | 'sources'>;
   /** As JSON, so that each call of `status` gets its own copy. */
   members: string;
   interests: Interests;
@@ -71,7 +102,10 @@ const CACHE_SIZE = 32 * 1024 * 1024;
 
 /** What one reconciler remembers, by owner UID. */
 export class ReconcilerCache {
+  /** Tells this reconciler's writes of a ledger from those of another replica. */
+  readonly writer: string = randomUUID().slice(0, 8);
   readonly seeds: Seeds;
+  readonly lastRenders = new LRUCache<string, LastRender>({ maxSize: CACHE_SIZE });
   readonly renderings = new LRUCache<string, Rendering>({ maxSize: CACHE_SIZE });
   readonly restingSteps = new LRUCache<string, RestingStep>({ maxSize: CACHE_SIZE });
   readonly intactMembers = new LRUCache<string, IntactMembers>({ maxSize: CACHE_SIZE });
@@ -90,6 +124,7 @@ export class ReconcilerCache {
   /** For an owner that is gone or being deleted. */
   forgetRender(uid: string): void {
     this.renderings.delete(uid);
+    this.lastRenders.delete(uid);
     this.restingSteps.delete(uid);
     this.intactMembers.delete(uid);
   }

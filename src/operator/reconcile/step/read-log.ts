@@ -28,11 +28,12 @@ export class ReadLog {
   /** For `Scope.wrapReader`. */
   readonly wrap = (live: Reader): Reader => ({
     get: async (ref, depth) => {
-      const known = this.known.get(keyOf(ref));
-      const object = known && suffices(known, depth) ? known.object : await live.get(ref, depth);
+      const known = this.answerFor(ref, depth);
+      const object = known ? known.object : await live.get(ref, depth);
       this.note({ identity: ref, object, depth });
       return object;
     },
+    knows: (ref, depth) => this.answerFor(ref, depth) !== undefined,
     pages: (query) => this.pages(live, query),
   });
 
@@ -66,26 +67,20 @@ export class ReadLog {
     return read && revisionOf(read.object?.metadata);
   }
 
-  /** The known objects come as a first page of many, so `readMany` reads the few others one by one. None is taken for absent. */
   private async *pages(live: Reader, query: Query): AsyncGenerator<Page> {
-    const { endpoint, depth } = query;
-    const identityOf = ({ metadata: { namespace = '', name } }: Stored): Identity => {
-      return { group: endpoint.group, kind: endpoint.kind, namespace, name };
-    };
-    const noted = (page: Page): Page => {
-      for (const object of page.items) this.note({ identity: identityOf(object), object, depth });
-      return page;
-    };
-    const known = [...this.known.values()].filter((read) => answers(read, query));
-    const given = new Set(known.map(({ identity }) => keyOf(identity)));
-    if (known.length > 0)
-      yield noted({
-        items: known.flatMap(({ object }) => object ?? []),
-        resourceVersion: '',
-        remaining: Infinity,
-      });
-    for await (const page of live.pages(query))
-      yield noted({ ...page, items: page.items.filter((object) => !given.has(keyOf(identityOf(object)))) });
+    const { endpoint: { group, kind }, depth } = query;
+    for await (const page of live.pages(query)) {
+      for (const object of page.items) {
+        const { namespace = '', name } = object.metadata;
+        this.note({ identity: { group, kind, namespace, name }, object, depth });
+      }
+      yield page;
+    }
+  }
+
+  private answerFor(identity: Identity, depth: Depth): ReadObject | undefined {
+    const known = this.known.get(keyOf(identity));
+    return known?.depth === 'whole' || depth === 'metadata' ? known : undefined;
   }
 
   private note(read: ReadObject): void {
@@ -93,19 +88,4 @@ export class ReadLog {
     const sameVersion = first?.object?.metadata.resourceVersion === read.object?.metadata.resourceVersion;
     if (!first || (sameVersion && read.depth === 'whole')) this.seen.set(keyOf(read.identity), read);
   }
-}
-
-const suffices = (read: ReadObject, depth: Depth): boolean => read.depth === 'whole' || depth === 'metadata';
-
-/** A list of one item is a request for the collection's resourceVersion, which only the server knows. */
-function answers(
-  read: ReadObject,
-  { endpoint, namespace, depth, labelSelector, fieldSelector, limit }: Query,
-): boolean {
-  const { identity } = read;
-  const listed =
-    identity.group === endpoint.group &&
-    identity.kind === endpoint.kind &&
-    (namespace || identity.namespace) === identity.namespace;
-  return listed && suffices(read, depth) && !labelSelector && !fieldSelector && limit !== 1;
 }

@@ -1,19 +1,36 @@
-import { IncompleteError, type Change } from '../../../inventory/result.js';
+import { IncompleteError, type Change, type Skipped } from '../../../inventory/result.js';
+import { EmptyInputError } from '../../../inventory/failure.js';
 import { LockedError } from '../../../inventory/execute/unlocked-ledger.js';
 import { messageOf } from '../../../manifest/errors.js';
 import { describe } from '../../../manifest/identity.js';
 import { listSome } from '../../../messages/list.js';
 import { masker } from '../../../messages/mask.js';
+import { Stalled, Waiting } from '../api/errors.js';
 import type { Member, RenderedSet } from '../api/options.js';
-import type { Condition } from '../api/outcome.js';
+import type { ReadyReason } from '../api/outcome.js';
 import { HOW_TO_SKIP_HOOKS } from '../owner/settings.js';
+import { fitReason } from './limits.js';
+import type { Provenance } from './seed.js';
 import type { RenderSource } from './sources.js';
 
 /** How a step ended. With no error, a reason other than `Applied` means that it waits. */
 export interface StepResult {
-  reason: Condition['reason'];
+  reason: ReadyReason;
   message: string;
   changes: Change[];
+  /** What the run left out. */
+  skipped?: Skipped[];
+  /** The author's code threw `Waiting` or `Stalled`, with this reason for `Ready`. */
+  paused?: { as: 'waiting' | 'stalled'; reason: string };
+  /** Set if there is no new render, and `changes` come from the last one. `current` if the spec is still the same. */
+  repair?: { current: boolean; ended: 'done' | 'waiting' | 'failed' };
+  /** This step has finished a rollout. */
+  rolledOut?: true;
+  /** A hash of what `preflight` and `render` gave, and of what they read. */
+  digest?: string;
+  provenance?: Provenance;
+  /** When `render` asked to be called again, on the monotonic clock. */
+  renderAgain?: { from: number; afterMs: number };
   error?: Error;
   /** When the lock in the way expires. No watch shows its release. */
   lockExpiresInMs?: number;
@@ -22,7 +39,7 @@ export interface StepResult {
   /** The ledger is gone, so the finalizer may go. */
   done?: true;
   rendered?: RenderOutput;
-  /** What the hooks have asked. */
+  /** What the author's functions have asked. */
   sources?: readonly RenderSource[];
 }
 
@@ -41,6 +58,15 @@ export function stepFailure(reason: StepResult['reason'], thrown: unknown): Step
   const error = asError(thrown);
   const changes = error instanceof IncompleteError ? error.result.changes : [];
   return { reason, message: error.message || error.name, changes, error };
+}
+
+/** For what `preflight` or `render` threw. */
+export function afterThrow(reason: 'PreflightFailed' | 'RenderFailed', thrown: unknown): StepResult {
+  if (thrown instanceof Stalled)
+    return { ...stepFailure(reason, thrown), paused: { as: 'stalled', reason: fitReason(thrown.reason, 'Stalled') } };
+  if (!(thrown instanceof Waiting)) return stepFailure(reason, thrown);
+  const paused = { as: 'waiting', reason: fitReason(thrown.reason, 'Progressing') } as const;
+  return { reason: 'Progressing', message: thrown.message, changes: [], paused };
 }
 
 /** A run masks what the server answers. A member's status, which says why it is not ready, may quote a value too. */
@@ -93,6 +119,7 @@ const WAITING = { apply: 'Progressing', delete: 'Deleting' } as const;
 
 /** For a run that rejected. One that only met a lock has not failed: it is waiting. */
 export function afterRejection(verb: 'apply' | 'delete', error: unknown): StepResult {
+  if (error instanceof EmptyInputError) return stepFailure('RenderFailed', error);
   const failed = stepFailure(verb === 'apply' ? 'ApplyFailed' : 'DeleteFailed', error);
   if (!(error instanceof IncompleteError)) return failed;
   const { message, changes } = failed;

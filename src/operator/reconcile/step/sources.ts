@@ -3,11 +3,12 @@ import { UnservedError, type Api } from '../../../kube/read-many.js';
 import { listAll, type Depth } from '../../../kube/reader.js';
 import { refTo, type Metadata } from '../../../kube/resource.js';
 import { served } from '../../../kube/watch.js';
-import { splitApiVersion, apiVersionOf } from '../../../manifest/identity.js';
+import { apiVersionOf, splitApiVersion } from '../../../manifest/identity.js';
+import { toJson } from '../../../manifest/json.js';
 import type { Interest } from '../api/loop-link.js';
 import { hashJson, revisionOf } from '../api/revision.js';
 
-/** One call of a hook's `read`, `list`, `serves` or `capabilities`. */
+/** One call of the context's `read`, `list`, `serves` or `capabilities`. */
 export type SourceQuery =
   | { verb: 'read'; apiVersion: string; kind: string; namespace: string; name: string }
   | { verb: 'list'; apiVersion: string; kind: string; namespace: string; selector?: string }
@@ -25,6 +26,10 @@ export interface RenderSource {
   catalog?: string;
   error?: unknown;
 }
+
+/** In characters. All owners share one list of capabilities. */
+export const sizeOfSources = (sources: readonly RenderSource[]): number =>
+  toJson(sources.map(({ query, value }) => query.verb !== 'capabilities' && value)).length;
 
 /** With the owner's rights. `catalog` gives one that is up to date. */
 export interface SourceApi extends Api {

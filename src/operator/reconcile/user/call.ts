@@ -2,15 +2,17 @@ import type { Catalog } from '../../../kube/discovery.js';
 import { untilAborted } from '../../../kube/signals.js';
 import { InputError } from '../../../manifest/errors.js';
 import { toJson } from '../../../manifest/json.js';
-import type { Context, Owner } from '../api/options.js';
+import type { Context, Owner, OwnerEvent } from '../api/options.js';
 import { apiAs, memberNamespaceOf, type ReconcileContext } from '../step/context.js';
 import { readSource, type RenderSource, type SourceApi, type SourceQuery } from '../step/sources.js';
+import { valueAt } from '../../../manifest/object.js';
+import { fitMessage, fitReason } from '../step/limits.js';
+import type { Provenance } from '../step/seed.js';
 import { getPath } from './api-get.js';
 
 /** On whose behalf the user's functions read. */
-export interface HookAccess {
+export interface Access extends Provenance {
   account: string | undefined;
-  seedUid: string;
   /** Answers that a watch has shown to be current, and that are given again with no request. */
   known?: readonly RenderSource[];
 }
@@ -24,13 +26,21 @@ export function sourceApiOf(context: ReconcileContext, account: string | undefin
   };
 }
 
-/** Calls `preflight`, `render` or `finalize`. Gives what it returned or threw, and what it asked on the way. */
+/** What a function asked on the way. `seedKey` is set if it used the seed. */
+interface Asked {
+  sources: RenderSource[];
+  seedKey?: string;
+}
+
+/** Calls `preflight`, `render`, `status` or `finalize`, and gives what it returned or threw. */
 export async function callWithContext<T>(
   context: ReconcileContext,
-  { account, seedUid, known = [] }: HookAccess,
-  hook: ((owner: Owner, context: Context) => T | Promise<T>) | undefined,
-): Promise<{ sources: RenderSource[] } & ({ value: T | undefined } | { thrown: unknown })> {
-  if (!hook) return { sources: [], value: undefined };
+  access: Access,
+  call: ((owner: Owner, context: Context) => T | Promise<T>) | undefined,
+): Promise<Asked & ({ value: T | undefined } | { thrown: unknown })> {
+  if (!call) return { sources: [], value: undefined };
+  const { account, known = [] } = access;
+  let seedKey: string | undefined;
   const api = sourceApiOf(context, account);
   const answers = new Map(known.map((source) => [toJson(source.query), source]));
   const sources: RenderSource[] = [];
@@ -43,6 +53,9 @@ export async function callWithContext<T>(
   };
   const home = memberNamespaceOf(context);
   const offered: Context = {
+    name: context.handle.id.name,
+    namespace: home,
+    inventory: { ...access.inventory },
     signal: context.signal,
     read: ({ apiVersion, kind, namespace = home, name }) =>
       ask({ verb: 'read', apiVersion, kind, namespace, name }),
@@ -51,13 +64,26 @@ export async function callWithContext<T>(
     serves: ({ apiVersion, kind }) => ask({ verb: 'serves', apiVersion, kind }),
     capabilities: () => ask({ verb: 'capabilities' }),
     get: (path) => getPath(api.client, path),
-    seed: () => context.cache.seeds.of(context.api.client, seedUid),
+    seed: async () => {
+      const derived = await context.cache.seeds.of(context.api.client, access);
+      seedKey = derived.seedKey;
+      return derived.seed;
+    },
+    event: (event) => context.state.authorsEvents.add(fitEvent(event)),
   };
-  return untilAborted(context.signal, () => hook(context.owner, offered)).then(
-    (value) => ({ sources: [...sources], value }),
+  return untilAborted(context.signal, () => call(context.owner, offered)).then(
+    (value) => ({ sources: [...sources], seedKey, value }),
     (thrown: unknown) => ({ sources: [...sources], thrown }),
   );
 }
+
+/** An Event of no known type is a Warning, so that it is not overlooked. */
+const fitEvent = (event: unknown): OwnerEvent => ({
+  type: valueAt(event, 'type') === 'Normal' ? 'Normal' : 'Warning',
+  reason: fitReason(valueAt(event, 'reason'), 'Unspecified'),
+  // It is cut to an Event's length later, after it is masked.
+  message: fitMessage(valueAt(event, 'message'), Infinity),
+});
 
 /** A `read` with no name, as from a spec that lacks the field, would fetch the whole collection. */
 function checkQuery(query: SourceQuery): void {

@@ -1,50 +1,59 @@
 import { toJson } from '../../../manifest/json.js';
-import { valueAt, type ObjectInput } from '../../../manifest/object.js';
+import { isDnsLabel } from '../../../manifest/identity.js';
+import { textAt, valueAt, type ObjectInput } from '../../../manifest/object.js';
 import type { Rendering } from '../step/memory.js';
-import { callWithContext, sourceApiOf, type HookAccess } from './call.js';
+import { callWithContext, sourceApiOf, type Access } from './call.js';
 import type { ReconcileContext } from '../step/context.js';
 import { hashJson } from '../api/revision.js';
-import type { Settings } from '../api/options.js';
+import { Stalled, Waiting } from '../api/errors.js';
+import { fitDelayMs } from '../step/limits.js';
+import type { RenderedSet, Settings } from '../api/options.js';
 import { intervalOf } from '../owner/settings.js';
-import { readSource, type RenderSource } from '../step/sources.js';
-import { asError, stepFailure, type RenderOutput, type StepResult } from '../step/result.js';
+import { readSource, sizeOfSources, type RenderSource } from '../step/sources.js';
+import { afterThrow, asError, type RenderOutput, type StepResult } from '../step/result.js';
 
-export interface Prepared {
+export interface Prepared extends Pick<Rendering, 'seedKey' | 'size'> {
   rendered: RenderOutput;
   /** Of `preflight` and `render`. */
   sources: readonly RenderSource[];
   /** A hash of both. */
   digest: string;
+  renderAgain: StepResult['renderAgain'];
 }
+
+/** In characters, for a render that is never turned into text. */
+const TYPICAL_OBJECT = 2000;
 
 /** Runs `preflight`, and `render` unless its last answer still stands: repairing drift then needs no fetch. */
 export async function preflightAndRender(
   context: ReconcileContext,
   settings: Settings,
-  access: HookAccess,
+  access: Access,
 ): Promise<Prepared | StepResult> {
   const checked = await callWithContext(context, access, context.options.preflight);
-  if ('thrown' in checked)
-    return { ...stepFailure('PreflightFailed', checked.thrown), sources: checked.sources };
+  if ('thrown' in checked) {
+    const output = asError(checked.thrown);
+    const { sources } = checked;
+    const renderAgain = renderAgainOf({ output, at: performance.now() });
+    return { ...afterThrow('PreflightFailed', output), sources, renderAgain, digest: digestOf(nameOf(output), sources) };
+  }
 
   const last = context.cache.renderings.get(context.handle.id.uid);
   const reusable = last && !access.known && (await stillStands(context, settings, access, last));
-  const { output, digest, ...rendering } = reusable ? last : await render(context, access, checked.sources);
+  const rendering = reusable ? last : await render(context, access, checked.sources);
+  const { output, digest, seedKey, size } = rendering;
   const sources = reusable ? [...checked.sources, ...rendering.sources] : rendering.sources;
+  const found = { sources, digest, renderAgain: renderAgainOf(rendering) };
   return output instanceof Error
-    ? { ...stepFailure('RenderFailed', output), sources }
-    : { rendered: output, sources, digest };
+    ? { ...afterThrow('RenderFailed', output), ...found }
+    : { rendered: output, seedKey, size, ...found };
 }
 
-async function render(
-  context: ReconcileContext,
-  access: HookAccess,
-  earlier: RenderSource[],
-): Promise<Rendering> {
+async function render(context: ReconcileContext, access: Access, earlier: RenderSource[]): Promise<Rendering> {
   const { cache, handle, intent, loop, signal } = context;
   cache.renderings.delete(handle.id.uid);
   const called = await callWithContext(context, access, context.options.render);
-  const output = 'thrown' in called ? asError(called.thrown) : outputOf(called.value);
+  const output = 'thrown' in called ? asError(called.thrown) : outputOf(context, called.value);
   const sources = [...earlier, ...called.sources];
   const rendering = {
     output,
@@ -52,34 +61,57 @@ async function render(
     sources,
     intent: intent.whole,
     seedUid: access.seedUid,
+    seedKey: called.seedKey,
     at: performance.now(),
+    size: 1 + (output instanceof Error ? 0 : output.objects.length * TYPICAL_OBJECT),
   };
   // What `render` applies itself, only another call of it can repair.
   if (!loop || signal.aborted || 'recorded' in output) return rendering;
 
-  const text = output instanceof Error ? output.message : textOf(output);
+  const text = output instanceof Error ? nameOf(output) : textOf(output);
   if (text === undefined) return rendering;
-  const versions = sources.map(({ query, version }) => toJson([query, version])).sort();
   // With the same `inputs`, two renders may differ in random values and still ask for the same.
   const named =
     output instanceof Error || output.inputs === undefined ? undefined : [output.inputs, output.revision];
-  const digest = hashJson([named ?? text, versions]);
-  const size =
-    text.length + toJson(sources.map(({ query, value }) => query.verb !== 'capabilities' && value)).length;
-  cache.renderings.set(handle.id.uid, { ...rendering, digest }, { size });
-  return { ...rendering, digest };
+  const cached = { ...rendering, digest: digestOf(named ?? text, sources), size: text.length };
+  cache.renderings.set(handle.id.uid, cached, { size: text.length + sizeOfSources(sources) });
+  return cached;
 }
 
-function outputOf(returned: unknown): RenderOutput | Error {
+const nameOf = (thrown: Error): string => toJson([thrown.name, textAt(thrown, 'reason'), thrown.message]);
+
+const digestOf = (output: unknown, sources: readonly RenderSource[]): string =>
+  hashJson([output, sources.map(({ query, version }) => toJson([query, version])).sort()]);
+
+function renderAgainOf({ output, at }: Pick<Rendering, 'output' | 'at'>): StepResult['renderAgain'] {
+  const asked = output instanceof Error ? output instanceof Waiting && output.retryAfterMs : output.requeueAfterMs;
+  const afterMs = fitDelayMs(asked);
+  return afterMs === undefined ? undefined : { from: at, afterMs };
+}
+
+function outputOf(context: ReconcileContext, returned: unknown): RenderOutput | Error {
   if (Array.isArray(returned)) return { objects: returned as ObjectInput[] };
   const record = valueAt(returned, 'record');
-  if (Array.isArray(record)) return { objects: record as ObjectInput[], recorded: true };
-  if (Array.isArray(valueAt(returned, 'objects'))) return returned as RenderOutput;
-  return new Error('render must return a list of objects, { objects }, or { record: objects }');
+  if (!Array.isArray(record ?? valueAt(returned, 'objects')))
+    return new Error('render must return a list of objects, { objects }, or { record: objects }');
+
+  const given = returned as RenderedSet;
+  const { state, requeueAfterMs, inputs } = given;
+  const namespace: unknown = given.namespace ?? undefined;
+  if (namespace !== undefined && (typeof namespace !== 'string' || !isDnsLabel(namespace)))
+    return new Error(`render returned the namespace ${JSON.stringify(namespace)}, which is not a valid name`);
+  if (requeueAfterMs !== undefined && requeueAfterMs !== Infinity && fitDelayMs(requeueAfterMs) === undefined)
+    context.warn('the requeueAfterMs that render returned is no number, and is ignored', 'RenderWarning');
+  const extras = { namespace, state, requeueAfterMs };
+  if (record) return { objects: record as ObjectInput[], recorded: true, ...extras };
+  const { objects, revision, sensitive } = given;
+  // The same inputs in another namespace are other objects.
+  const placed = inputs !== undefined && namespace ? `${inputs} ${namespace}` : inputs;
+  return { objects, revision, sensitive, inputs: placed, ...extras };
 }
 
 /** Undefined for objects that are not JSON as they stand, such as cdk8s's. The apply converts or refuses them. */
-function textOf(output: RenderOutput): string | undefined {
+function textOf({ state, requeueAfterMs, ...output }: RenderOutput): string | undefined {
   try {
     return toJson(output);
   } catch {
@@ -90,22 +122,24 @@ function textOf(output: RenderOutput): string | undefined {
 async function stillStands(
   context: ReconcileContext,
   settings: Settings,
-  { account, seedUid }: HookAccess,
+  { account, seedUid }: Access,
   last: Rendering,
 ): Promise<boolean> {
   if (last.intent !== context.intent.whole || last.seedUid !== seedUid) return false;
   const inThisStep = last.at >= context.startedAt;
-  if (!inThisStep && (!mayReuse(context, last) || performance.now() - last.at >= intervalOf(settings)))
-    return false;
+  if (!inThisStep && !mayReuse(context, settings, last)) return false;
   const api = sourceApiOf(context, account);
   const same = async ({ query, version }: RenderSource): Promise<boolean> =>
     (await readSource(api, query, 'metadata')).version === version;
   return (await Promise.all(last.sources.map(same))).every(Boolean);
 }
 
-function mayReuse({ loop, state }: ReconcileContext, { output }: Rendering): boolean {
+function mayReuse({ loop, state }: ReconcileContext, settings: Settings, last: Rendering): boolean {
+  const { output, at } = last;
+  if (!loop || loop.cause === 'owner') return false;
+  if (output instanceof Stalled) return true;
+  if (performance.now() - at >= Math.min(intervalOf(settings), renderAgainOf(last)?.afterMs ?? Infinity)) return false;
   // A member's status may change every second, which must not call a failing `render` as often.
-  if (output instanceof Error) return loop?.cause === 'recheck';
-  const polling = state.ready?.reason === 'Progressing' || state.ready?.reason === 'Unhealthy';
-  return loop?.cause === 'timer' ? polling : loop !== undefined && loop.cause !== 'owner';
+  if (output instanceof Error && !(output instanceof Waiting)) return loop.cause === 'recheck';
+  return loop.cause !== 'timer' || state.polling;
 }
