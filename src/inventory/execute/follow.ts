@@ -12,7 +12,7 @@ import { completionOf } from '../health/completion.js';
 import { explainUnready } from '../health/explain.js';
 import { readHealth } from '../health/read.js';
 import { healthOf, type Health } from '../health/rules.js';
-import { isClaim } from '../health/surroundings.js';
+import { isClaim } from '../health/related.js';
 import { backoffMs, type Backoff } from '../../kube/backoff.js';
 import { ledgerRef } from '../../ledger/store.js';
 import { refsOf } from '../plan/schedule.js';

@@ -4,7 +4,7 @@ import { READY_WHEN } from '../../manifest/annotations.js';
 import { isObjectName, keyOf } from '../../manifest/identity.js';
 import { textAt } from '../../manifest/object.js';
 import { claimsOf, hasEnded } from './pods.js';
-import { CLAIM_EVENTS, CORE_EVENTS, indexBy, listIfAllowed, PODS } from './surroundings.js';
+import { CLAIM_EVENTS, CORE_EVENTS, indexBy, listIfAllowed, PODS } from './related.js';
 
 const STORAGE_CLASSES: Endpoint = {
   group: 'storage.k8s.io',

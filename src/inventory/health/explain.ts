@@ -4,10 +4,10 @@ import type { Query } from '../../kube/reader.js';
 import type { Endpoint, Ref, Stored } from '../../kube/resource.js';
 import { keyOf } from '../../manifest/identity.js';
 import { isJsonObject, textAt, valueAt } from '../../manifest/object.js';
-import { claimHolders, lastEvent, workloadCause, type Surroundings } from './causes.js';
+import { claimHolders, lastEvent, workloadCause, type Related } from './causes.js';
 import { NOT_OBSERVED } from './kinds.js';
 import { claimsOf, podTrouble } from './pods.js';
-import { CLAIM_EVENTS, CORE_EVENTS, indexBy, isClaim, listIfAllowed, PODS } from './surroundings.js';
+import { CLAIM_EVENTS, CORE_EVENTS, indexBy, isClaim, listIfAllowed, PODS } from './related.js';
 
 export interface Unready {
   ref: Ref;
@@ -34,9 +34,9 @@ export async function explainUnready(
   const explained = new Map(objects.map(({ ref, why }) => [keyOf(ref), why]));
   const byNamespace = indexBy(objects.filter(sourceOf), ({ ref }) => [ref.namespace]);
   await client.each(byNamespace, async ([namespace, here]) => {
-    const around = await readSurroundings(client, namespace, here);
+    const related = await readRelated(client, namespace, here);
     for (const unready of here) {
-      const cause = causeOf(unready, around);
+      const cause = causeOf(unready, related);
       if (cause) explained.set(keyOf(unready.ref), `${unready.why}; ${cause}`);
     }
   });
@@ -52,17 +52,17 @@ function sourceOf({ ref, object, why }: Unready): Source | undefined {
   return kind === '/Service' || (kind === '/Pod' && !podTrouble(object)) ? 'warnings' : undefined;
 }
 
-function causeOf(unready: Unready, around: Surroundings): string | undefined {
+function causeOf(unready: Unready, related: Related): string | undefined {
   const source = sourceOf(unready);
-  if (source === 'pods') return workloadCause(unready.ref.kind, unready.object, around);
-  return (source === 'mounters' ? claimHolders : lastEvent)(unready.object, around);
+  if (source === 'pods') return workloadCause(unready.ref.kind, unready.object, related);
+  return (source === 'mounters' ? claimHolders : lastEvent)(unready.object, related);
 }
 
-async function readSurroundings(
+async function readRelated(
   client: Client,
   namespace: string,
   objects: readonly Unready[],
-): Promise<Surroundings> {
+): Promise<Related> {
   const sources = new Set(objects.map(sourceOf));
   const workloads = objects.filter((unready) => sourceOf(unready) === 'pods');
   const labelSelector = sources.has('mounters') ? undefined : sharedSelector(workloads);

@@ -3,7 +3,7 @@ import type { Ref, Stored } from '../../kube/resource.js';
 import { FAILED_WHEN, READY_WHEN } from '../../manifest/annotations.js';
 import { claimsAwaitingPods } from './claims.js';
 import { healthOf, type Health } from './rules.js';
-import { isClaim } from './surroundings.js';
+import { isClaim } from './related.js';
 import { EXISTS } from './when.js';
 
 export interface Assessed {

@@ -87,7 +87,7 @@ export async function withDriftRepaired(
   if (!untouched && ownerRecord(context, ledger).writer !== cache.writer) return result;
 
   const settings = { ...last.settings, serviceAccountName, prune: false, pruneFirst: false, allowEmpty: true };
-  const target = { ...applyTarget(context, settings, ledger, last.output, {}), retriesHooks: false };
+  const target = { ...applyTarget(context, settings, ledger, last.output, {}), restarts: [] };
   const applying = applyRender(context, settings, target, last.output).catch((error: unknown) => afterRejection('apply', error));
   const { reason, message, changes, error } = withMasked(last.output.sensitive, await applying);
   if (error && !signal.aborted) context.warn(`the last render cannot be kept applied: ${message}`, 'RepairFailed');

@@ -113,7 +113,7 @@ async function removeMembers(context: ReconcileContext, settings: Settings, ledg
 
   const serviceAccountName = account ?? stored.serviceAccountName;
   const owner = ownerRecord(context, ledger, { serviceAccountName, orphaning, finalized: true });
-  const inventory = inventoryAt({ ...targetOf(context, owner, account) /*UNSTORED*/ });
+  const inventory = inventoryAt({ ...targetOf(context, owner, account), unstoredLedger: ledger.unstored && entries });
   const options = runOptionsOf(context);
   if (settings.retain || orphaning) {
     if (stored.seedKey) await writeSeedRecord(context, seedOriginOf(stored));
