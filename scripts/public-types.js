@@ -3,7 +3,11 @@
 import { resolve } from 'node:path';
 import ts from 'typescript';
 
-const ENTRY_POINTS = { 'kube-inventory': 'index', 'kube-inventory/operator': 'operator/index', 'kube-inventory/testing': 'testing/index' };
+const ENTRY_POINTS = {
+  'kube-inventory': 'index',
+  'kube-inventory/operator': 'operator/index',
+  'kube-inventory/testing': 'testing/index',
+};
 
 const { options } = ts.parseJsonConfigFileContent(
   ts.readConfigFile('tsconfig.json', ts.sys.readFile).config,

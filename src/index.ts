@@ -1,6 +1,7 @@
 export type { Cluster } from './cluster/cluster.js';
 export { connect } from './cluster/connect.js';
 export type { Inventory } from './cluster/inventory.js';
+export { healthOf, type ObjectHealth } from './inventory/health/public.js';
 export type {
   EntryStatus,
   Listing,

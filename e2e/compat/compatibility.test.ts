@@ -111,7 +111,10 @@ describe.each(readdirSync(FIXTURES))('what %s stored', (release) => {
   });
 
   test("its example operator, on today's library, carries on with its ledger", async () => {
-    const [{ owner, ledger, objects }, cwd] = await Promise.all([restore('operator.json'), (built ??= builtPackage())]);
+    const [{ owner, ledger, objects }, cwd] = await Promise.all([
+      restore('operator.json'),
+      (built ??= builtPackage()),
+    ]);
     cpSync(join(FIXTURES, release, 'operator.js'), join(cwd, 'operator.js'));
     const proxy = await testProxy(plane);
     const { json } = await succeed(plane.inventory(['list', '--owner', 'namespace/shop', '-o', 'json']));
@@ -164,11 +167,17 @@ describe.each(releasesWith('webapp'))("the notes of %s's operators", (release) =
     onTestFinished(kubelet.stop);
     // The password was derived from the owner's UID, which a restore cannot keep. This note stands in for it.
     const seedUid = readRecording(fileOf('applied')).owner.metadata.uid;
-    await admin.patch(ledger, { data: { owner: JSON.stringify({ ...JSON.parse(ledger.data.owner), seedUid }) } });
+    await admin.patch(ledger, {
+      data: { owner: JSON.stringify({ ...JSON.parse(ledger.data.owner), seedUid }) },
+    });
     await admin.patch(owner, { status: { conditions: null } }, 'status');
 
     const { backups } = await runExample('operator.ts', ledger);
-    await new Promise(r=>setTimeout(r,8000)); console.log((await plane.kubectl(['get','pods,sts,events,controllerrevisions','-n','webapp-applied'])).stdout); throw 1;
+    await new Promise((r) => setTimeout(r, 8000));
+    console.log(
+      (await plane.kubectl(['get', 'pods,sts,events,controllerrevisions', '-n', 'webapp-applied'])).stdout,
+    );
+    throw 1;
     const essence = ({ metadata, data, spec }: Json) => [metadata.uid, data, spec];
     expect((await existing(members)).map(essence)).toEqual(members.map(essence));
 
@@ -212,7 +221,9 @@ describe.each(releasesWith('webapp'))("the notes of %s's operators", (release) =
     await admin.patch(owner, { metadata: { annotations: { 'kube-inventory.dev/skip-hooks': 'true' } } });
     await admin.delete(owner);
     await step(() => JSON.parse('not JSON'));
-    expect(uidsOf(await existing([owner, ledger, stranger, ...members]))).toEqual(uidsOf([stranger, ...members]));
+    expect(uidsOf(await existing([owner, ledger, stranger, ...members]))).toEqual(
+      uidsOf([stranger, ...members]),
+    );
   });
 });
 

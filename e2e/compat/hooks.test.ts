@@ -22,7 +22,9 @@ async function restored(file: string, finished: typeof onTestFinished) {
 
   /** The hooks that have been written since the last call. */
   function hooksRun() {
-    const written = proxy.writes().filter(({ method, path }) => method !== 'DELETE' && /\/jobs|\/sql$/.test(path));
+    const written = proxy
+      .writes()
+      .filter(({ method, path }) => method !== 'DELETE' && /\/jobs|\/sql$/.test(path));
     proxy.reset();
     return written.map(({ body }) => JSON.parse(body).metadata.name);
   }
@@ -43,7 +45,10 @@ describe.each(releasesWith('upgrade-finished.json.gz'))('what %s left', (release
     ['upgrade-at-post-hook', '2', ['smoke']],
     ['upgrade-finished', '2', []],
   ] as const)('%s: an apply runs only the hooks that are left', async ([name, version, due], context) => {
-    const { ns, web, proxy, manifests, hooksRun, left } = await restored(fileOf(name), context.onTestFinished);
+    const { ns, web, proxy, manifests, hooksRun, left } = await restored(
+      fileOf(name),
+      context.onTestFinished,
+    );
     await web.apply(manifests);
     if (name === 'upgrade-finished') expect(proxy.writes()).toEqual([]);
     expect(hooksRun()).toEqual(due);
@@ -63,7 +68,9 @@ describe.each(releasesWith('upgrade-finished.json.gz'))('what %s left', (release
   ] as const)('%s: a delete runs only the hooks that are left', async ([name, due], context) => {
     const { ns, web, hooksRun, left } = await restored(fileOf(name), context.onTestFinished);
     const onEvent = (event) =>
-      event.type === 'waiting' && event.object?.name === 'only-1' && admin.patch(configMap('only-1', ns), noFinalizer);
+      event.type === 'waiting' &&
+      event.object?.name === 'only-1' &&
+      admin.patch(configMap('only-1', ns), noFinalizer);
     await web.delete({ onEvent });
     expect([hooksRun(), await left()]).toEqual([due, []]);
   });

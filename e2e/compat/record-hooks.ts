@@ -20,7 +20,10 @@ function app(namespace: string, version: string) {
   return [
     hook('create-db', 'pre-install', { 'helm.sh/hook-delete-policy': 'hook-succeeded' }),
     hook('welcome', 'post-install'),
-    configMap('sql', namespace, { data, ...noted({ 'helm.sh/hook': 'pre-upgrade', 'helm.sh/hook-weight': '-1' }) }),
+    configMap('sql', namespace, {
+      data,
+      ...noted({ 'helm.sh/hook': 'pre-upgrade', 'helm.sh/hook-weight': '-1' }),
+    }),
     hook('migrate', 'pre-upgrade'),
     hook('reindex', 'pre-upgrade', later),
     hook('notify', 'post-upgrade'),
@@ -57,7 +60,10 @@ export async function recordHooks(plane: Plane, command: string): Promise<Record
     const manifests = during === 'upgrade' ? app(namespace, '2') : installed;
     if (during !== 'install') await succeed(run('apply', '-f', manifestFile(installed)));
     const held = waitsFor === 'only-1';
-    if (held) await plane.admin.patch(configMap(waitsFor, namespace), { metadata: { finalizers: ['example.com/hold'] } });
+    if (held)
+      await plane.admin.patch(configMap(waitsFor, namespace), {
+        metadata: { finalizers: ['example.com/hold'] },
+      });
     const running =
       during === 'delete' ? run('delete', '--lock-ttl', '3s') : run('apply', '-f', manifestFile(manifests));
     if (waitsFor) {

@@ -41,13 +41,17 @@ export async function recordWebApps(plane: Plane, checkout: string): Promise<Rec
     for (const name of [ns, ledgers]) await admin.create(namespaceObject(name));
     const [kubelet, proxy] = [await startKubelet(plane, { namespace: ns }), await startProxy(plane)];
     const running = proxy.run(process.execPath, [program, ledgers, backupUrl]);
-    const owner = await admin.create(object('example.com/v1', 'WebApp', 'shop', ns, { spec: { image: 'app:1' } }));
+    const owner = await admin.create(
+      object('example.com/v1', 'WebApp', 'shop', ns, { spec: { image: 'app:1' } }),
+    );
     await reaches(admin, owner, 'Applied');
     if (deletion) {
       const noted = ({ method, body }: Json) =>
         method === 'PUT' && JSON.parse(JSON.parse(body).data?.owner ?? '{}')[deletion.note];
       const rule = proxy.rule({ match: noted, after: () => running.kill(), fault: 'lose-reply' });
-      await admin.request('DELETE', await admin.path(owner), { propagationPolicy: deletion.propagationPolicy });
+      await admin.request('DELETE', await admin.path(owner), {
+        propagationPolicy: deletion.propagationPolicy,
+      });
       await eventually(() => rule.hits > 0);
       await running;
       await eventually(async () => (await admin.get(owner)).metadata.finalizers.length === 1);

@@ -62,7 +62,8 @@ export async function restoreRecording(admin: Admin, file: string): Promise<Reco
     uids.set(uid, created.metadata.uid);
     // A create makes its sender the manager of every field.
     const restored = await admin.patch(created, { metadata: { managedFields } });
-    if (recorded === recording.owner && object.status.inventory) await admin.patch(restored, { status: object.status }, 'status');
+    if (recorded === recording.owner && object.status.inventory)
+      await admin.patch(restored, { status: object.status }, 'status');
     if (object.metadata.deletionTimestamp) await admin.delete(restored);
     return restored;
   }

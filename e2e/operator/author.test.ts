@@ -2,78 +2,116 @@
 import { describe, expect, test, vi } from 'vitest';
 import { connect } from '../../src/index.js';
 import { createReconciler, Stalled, statusSchema, Waiting } from '../../src/operator/index.js';
-import { admin, clusterRole, configMap, deployment, eventually, job, namespaceObject, plane, secret, testProxy, unique } from '../support/index.js';
+import {
+  admin,
+  clusterRole,
+  configMap,
+  deployment,
+  eventually,
+  job,
+  namespaceObject,
+  plane,
+  secret,
+  testProxy,
+  unique,
+} from '../support/index.js';
 import { ownerKind, renderSize, testController } from '../support/operator-library.js';
 import { reaches, readyOf } from '../support/operator.js';
 import { annotated, eventsOf, kubeletIn } from './site.js';
 
 const kind = await ownerKind(admin, (crd) => {
   const status = { ...statusSchema, properties: { ...statusSchema.properties, url: { type: 'string' } } };
-  crd.spec.versions[0].schema.openAPIV3Schema = { type: 'object', properties: { spec: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true }, status } };
+  crd.spec.versions[0].schema.openAPIV3Schema = {
+    type: 'object',
+    properties: { spec: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true }, status },
+  };
 });
 
 async function oneOwner(options, via = plane) {
   const site = await kind.apart();
   const owner = await site.create('w');
   const replica = (more = {}) => {
-    const reconcile = createReconciler(connect(via.kubeConfig), { ledgerNamespace: site.ledgerNamespace, render: renderSize, ...options, ...more });
+    const reconcile = createReconciler(connect(via.kubeConfig), {
+      ledgerNamespace: site.ledgerNamespace,
+      render: renderSize,
+      ...options,
+      ...more,
+    });
     return () => reconcile(owner);
   };
-  const condition = async (wanted) => (await admin.get(owner)).status.conditions.find(({ type }) => type === wanted);
+  const condition = async (wanted) =>
+    (await admin.get(owner)).status.conditions.find(({ type }) => type === wanted);
   return { ...site, owner, step: replica(), replica, condition, member: configMap('w', site.ns) };
 }
 
 const sizeOf = async (member) => (await admin.get(member))?.data.size;
 const requests = (proxy) => proxy.seen(({ watch, query }) => !watch && !query.has('labelSelector'));
 const atRest = (proxy, controller) =>
-  eventually(async () => {
-    proxy.requests.length = 0;
-    await controller.steps(3);
-    expect(requests(proxy).map(({ method, path }) => `${method} ${path}`)).toEqual([]);
-  }, { timeoutMs: 20_000 });
+  eventually(
+    async () => {
+      proxy.requests.length = 0;
+      await controller.steps(3);
+      expect(requests(proxy).map(({ method, path }) => `${method} ${path}`)).toEqual([]);
+    },
+    { timeoutMs: 20_000 },
+  );
 
 describe.each(['render', 'preflight'])('thrown from %s', (thrower) => {
   test.each([
     ['Waiting', Waiting, 'Unknown'],
     ['Stalled', Stalled, 'False'],
-  ])('%s makes no request at rest, repairs drift, and ends when what was read changes', async (name, Pause, status) => {
-    const [site, proxy] = [await kind.apart(), await testProxy()];
-    const check = vi.fn(async (owner, { read }) => {
-      if (!(await read({ apiVersion: 'v1', kind: 'Secret', name: 'tls' }))) throw new Pause('no TLS Secret', { reason: 'NoCertificate' });
-      return renderSize(owner);
-    });
-    const controller = await testController(proxy, site, { [thrower]: check, settings: () => ({ intervalMs: 100 }) });
-    const paused = await reaches(admin, await site.create('w'), 'NoCertificate', /^no TLS Secret$/);
-    expect(paused.status.conditions).toMatchObject([
-      ...(Pause === Stalled ? [{ type: 'Stalled', status: 'True', reason: 'NoCertificate' }] : []),
-      { type: 'Ready', status },
-    ]);
-    await atRest(proxy, controller);
-    check.mockClear();
-    await controller.steps(3);
-    expect(check.mock.calls.length > 0).toBe(name === 'Waiting');
-    expect(await eventsOf(paused)).toHaveLength(name === 'Waiting' ? 0 : 1);
+  ])(
+    '%s makes no request at rest, repairs drift, and ends when what was read changes',
+    async (name, Pause, status) => {
+      const [site, proxy] = [await kind.apart(), await testProxy()];
+      const check = vi.fn(async (owner, { read }) => {
+        if (!(await read({ apiVersion: 'v1', kind: 'Secret', name: 'tls' })))
+          throw new Pause('no TLS Secret', { reason: 'NoCertificate' });
+        return renderSize(owner);
+      });
+      const controller = await testController(proxy, site, {
+        [thrower]: check,
+        settings: () => ({ intervalMs: 100 }),
+      });
+      const paused = await reaches(admin, await site.create('w'), 'NoCertificate', /^no TLS Secret$/);
+      expect(paused.status.conditions).toMatchObject([
+        ...(Pause === Stalled ? [{ type: 'Stalled', status: 'True', reason: 'NoCertificate' }] : []),
+        { type: 'Ready', status },
+      ]);
+      await atRest(proxy, controller);
+      check.mockClear();
+      await controller.steps(3);
+      expect(check.mock.calls.length > 0).toBe(name === 'Waiting');
+      expect(await eventsOf(paused)).toHaveLength(name === 'Waiting' ? 0 : 1);
 
-    await admin.create(secret('tls', site.ns));
-    expect((await reaches(admin, paused, 'Applied')).status.conditions).toHaveLength(1);
-    await admin.delete(secret('tls', site.ns));
-    await reaches(admin, paused, 'NoCertificate');
-    await admin.delete(configMap('w', site.ns));
-    await eventually(async () => (await sizeOf(configMap('w', site.ns))) === '1');
-    await atRest(proxy, controller);
-  });
+      await admin.create(secret('tls', site.ns));
+      expect((await reaches(admin, paused, 'Applied')).status.conditions).toHaveLength(1);
+      await admin.delete(secret('tls', site.ns));
+      await reaches(admin, paused, 'NoCertificate');
+      await admin.delete(configMap('w', site.ns));
+      await eventually(async () => (await sizeOf(configMap('w', site.ns))) === '1');
+      await atRest(proxy, controller);
+    },
+  );
 });
 
 test('Waiting is no failure, and asks for its retryAfterMs each time', async () => {
-  const { step } = await oneOwner({ render: () => Promise.reject(new Waiting('soon', { retryAfterMs: 1234 })) });
+  const { step } = await oneOwner({
+    render: () => Promise.reject(new Waiting('soon', { retryAfterMs: 1234 })),
+  });
   for (const outcome of [await step(), await step(), await step()])
-    expect(outcome).toMatchObject({ error: undefined, requeueAfterMs: 1234, conditions: [{ status: 'Unknown', reason: 'Progressing' }] });
+    expect(outcome).toMatchObject({
+      error: undefined,
+      requeueAfterMs: 1234,
+      conditions: [{ status: 'Unknown', reason: 'Progressing' }],
+    });
 });
 
 test('under a loop, retryAfterMs and requeueAfterMs each bring another render', async () => {
   const site = await kind.apart();
   const render = vi.fn((owner) => ({ objects: renderSize(owner), requeueAfterMs: 100 }));
-  for (let count = 0; count < 4; count++) render.mockRejectedValueOnce(new Waiting('soon', { retryAfterMs: 100 }));
+  for (let count = 0; count < 4; count++)
+    render.mockRejectedValueOnce(new Waiting('soon', { retryAfterMs: 100 }));
   await testController(plane, site, { render });
   await reaches(admin, await site.create('w'), 'Applied');
   await eventually(() => render.mock.calls.length > 10);
@@ -92,7 +130,10 @@ describe('while render fails', () => {
     await step();
     expect(await sizeOf(member)).toBe('edited');
     expect((await keeping()).conditions).toMatchObject([{ reason: 'RenderFailed', message: 'broken' }]);
-    expect([await sizeOf(member), await admin.uid(configMap('extra', ns))]).toEqual(['1', expect.any(String)]);
+    expect([await sizeOf(member), await admin.uid(configMap('extra', ns))]).toEqual([
+      '1',
+      expect.any(String),
+    ]);
   });
 
   test("a replica's old render does not undo another's newer one", async () => {
@@ -109,10 +150,16 @@ describe('while render fails', () => {
 test('a member whose change is behind a gate is waiting, and not up to date', async () => {
   const status = vi.fn();
   const render = ({ spec }) => {
-    const [db, migrate] = [deployment('db', undefined, { spec: { replicas: spec.size - 1 } }), job('migrate')];
+    const [db, migrate] = [
+      deployment('db', undefined, { spec: { replicas: spec.size - 1 } }),
+      job('migrate'),
+    ];
     db.spec.template.spec.containers[0].image = 'db:hang';
     migrate.spec.template.spec.containers[0].image = `app:${spec.size}`;
-    migrate.metadata.annotations = { 'kube-inventory.dev/depends-on': 'deployment/db', 'kube-inventory.dev/recreate': 'true' };
+    migrate.metadata.annotations = {
+      'kube-inventory.dev/depends-on': 'deployment/db',
+      'kube-inventory.dev/recreate': 'true',
+    };
     return [db, migrate];
   };
   const { owner, ns, step } = await oneOwner({ render, status, settings: () => ({ wait: true }) });
@@ -137,7 +184,10 @@ describe('status', () => {
       render: (owner) => ({ objects: renderSize(owner), state: { primary: 'db-1' } }),
       status: async ({ state }, { read }) => {
         const lag = await read({ apiVersion: 'v1', kind: 'ConfigMap', name: 'lag' });
-        return { fields: { url: state.primary }, ready: lag && { status: 'False', reason: 'Lagging', message: 'behind' } };
+        return {
+          fields: { url: state.primary },
+          ready: lag && { status: 'False', reason: 'Lagging', message: 'behind' },
+        };
       },
     });
     const owner = await reaches(admin, await site.create('w'), 'Applied');
@@ -156,7 +206,9 @@ describe('status', () => {
     expect(await reasonAfter(step)).toBe('Warming');
     status.mockRejectedValueOnce(new Error('broken')).mockRejectedValueOnce(new Error('broken'));
     expect([await reasonAfter(step), await reasonAfter(replica())]).toEqual(['Warming', 'Warming']);
-    expect(await reasonAfter(replica({ render: () => Promise.reject(new Error('broken')) }))).toBe('RenderFailed');
+    expect(await reasonAfter(replica({ render: () => Promise.reject(new Error('broken')) }))).toBe(
+      'RenderFailed',
+    );
   });
 
   test.each([
@@ -166,23 +218,40 @@ describe('status', () => {
     const { owner, step } = await oneOwner({ status: () => ({ fields }) });
     await step();
     await step();
-    expect(await eventsOf(owner, 'StatusRefused')).toMatchObject([{ count: 1, message: expect.stringContaining(words) }]);
+    expect(await eventsOf(owner, 'StatusRefused')).toMatchObject([
+      { count: 1, message: expect.stringContaining(words) },
+    ]);
     expect(readyOf(await admin.get(owner)).reason).toBe('Applied');
   });
 
   test('and Events are made to fit, and hold no sensitive value', async () => {
     const message = `hunter2 ${'😀'.repeat(400_000)}`;
     const { owner, step, condition } = await oneOwner({
-      render: (given, { event }) => (event({ type: 'Info', reason: 'a b'.repeat(200), message }), { objects: renderSize(given), sensitive: ['hunter2'] }),
+      render: (given, { event }) => (
+        event({ type: 'Info', reason: 'a b'.repeat(200), message }),
+        { objects: renderSize(given), sensitive: ['hunter2'] }
+      ),
       status: () => ({
-        conditions: [{ type: 'Twice', status: 'False', reason: 'A' }, { type: 'Twice', status: true, reason: 'B', message }],
+        conditions: [
+          { type: 'Twice', status: 'False', reason: 'A' },
+          { type: 'Twice', status: true, reason: 'B', message },
+        ],
         ready: { status: 'False', reason: 'far behind', message },
       }),
     });
     expect((await step()).warnings).toEqual([]);
-    const told = [await condition('Twice'), await condition('Ready'), ...(await eventsOf(owner)).filter(({ type }) => type === 'Warning')];
-    expect(told).toMatchObject([{ status: 'True', reason: 'B' }, { reason: 'FarBehind' }, { reason: expect.stringMatching(/^\w{128}$/) }]);
-    for (const { message: text } of told) expect([text.slice(0, 4), text.length <= 32_768]).toEqual(['*** ', true]);
+    const told = [
+      await condition('Twice'),
+      await condition('Ready'),
+      ...(await eventsOf(owner)).filter(({ type }) => type === 'Warning'),
+    ];
+    expect(told).toMatchObject([
+      { status: 'True', reason: 'B' },
+      { reason: 'FarBehind' },
+      { reason: expect.stringMatching(/^\w{128}$/) },
+    ]);
+    for (const { message: text } of told)
+      expect([text.slice(0, 4), text.length <= 32_768]).toEqual(['*** ', true]);
   });
 });
 
@@ -217,11 +286,16 @@ test('each rollout is one Applied Event, and a repair or a restart is none', asy
 });
 
 test("finalize's message is in Ready", async () => {
-  const { owner, step, condition } = await oneOwner({ finalize: () => ({ retryAfterMs: 5000, message: 'the backup is at 40%' }) });
+  const { owner, step, condition } = await oneOwner({
+    finalize: () => ({ retryAfterMs: 5000, message: 'the backup is at 40%' }),
+  });
   await step();
   await admin.delete(owner);
   await step();
-  expect(await condition('Ready')).toMatchObject({ reason: 'Deleting', message: expect.stringContaining('at 40%') });
+  expect(await condition('Ready')).toMatchObject({
+    reason: 'Deleting',
+    message: expect.stringContaining('at 40%'),
+  });
 });
 
 test('maxPrune refuses a render that would delete more, and does not limit a deletion', async () => {
@@ -238,31 +312,44 @@ test('maxPrune refuses a render that would delete more, and does not limit a del
 
 describe('a cluster-scoped owner', () => {
   async function tenantWith(options) {
-    const [owner, ledgerNamespace] = [await admin.create(clusterRole(unique('tenant'))), await admin.namespace('ledgers')];
+    const [owner, ledgerNamespace] = [
+      await admin.create(clusterRole(unique('tenant'))),
+      await admin.namespace('ledgers'),
+    ];
     const reconcile = createReconciler(connect(plane.kubeConfig), { ledgerNamespace, ...options });
     return { owner, step: () => reconcile(owner) };
   }
 
   test('is warned of objects that name no namespace', async () => {
-    const { owner, step } = await tenantWith({ render: () => [configMap('stray', undefined, annotated('wave', '1'))] });
+    const { owner, step } = await tenantWith({
+      render: () => [configMap('stray', undefined, annotated('wave', '1'))],
+    });
     await step();
     await step();
-    expect(await eventsOf(owner, 'NoNamespace')).toMatchObject([{ count: 1, message: expect.stringContaining('Rendered.namespace') }]);
+    expect(await eventsOf(owner, 'NoNamespace')).toMatchObject([
+      { count: 1, message: expect.stringContaining('Rendered.namespace') },
+    ]);
   });
 
-  test.each([false, true])("whose Namespace holds a stranger's object says that it stays, unless dangerousDeleteContents: %s", async (dangerousDeleteContents) => {
-    const namespace = unique('tenant');
-    const { owner, step } = await tenantWith({
-      render: () => ({ objects: [namespaceObject(namespace), configMap('ours')], namespace }),
-      settings: () => ({ dangerousDeleteContents }),
-    });
-    expect((await step()).warnings).toEqual([]);
-    expect(await admin.get(configMap('ours', namespace))).toBeDefined();
-    await admin.create(configMap('theirs', namespace));
-    await admin.delete(owner);
-    await eventually(async () => !(await step()).requeueAfterMs);
-    expect((await admin.get(namespaceObject(namespace))) === undefined).toBe(dangerousDeleteContents);
-    const warning = { type: 'Warning', message: expect.stringMatching(/theirs.*set dangerousDeleteContents: true/) };
-    expect(await eventsOf(owner, 'LeftBehind')).toMatchObject(dangerousDeleteContents ? [] : [warning]);
-  });
+  test.each([false, true])(
+    "whose Namespace holds a stranger's object says that it stays, unless dangerousDeleteContents: %s",
+    async (dangerousDeleteContents) => {
+      const namespace = unique('tenant');
+      const { owner, step } = await tenantWith({
+        render: () => ({ objects: [namespaceObject(namespace), configMap('ours')], namespace }),
+        settings: () => ({ dangerousDeleteContents }),
+      });
+      expect((await step()).warnings).toEqual([]);
+      expect(await admin.get(configMap('ours', namespace))).toBeDefined();
+      await admin.create(configMap('theirs', namespace));
+      await admin.delete(owner);
+      await eventually(async () => !(await step()).requeueAfterMs);
+      expect((await admin.get(namespaceObject(namespace))) === undefined).toBe(dangerousDeleteContents);
+      const warning = {
+        type: 'Warning',
+        message: expect.stringMatching(/theirs.*set dangerousDeleteContents: true/),
+      };
+      expect(await eventsOf(owner, 'LeftBehind')).toMatchObject(dangerousDeleteContents ? [] : [warning]);
+    },
+  );
 });

@@ -1,12 +1,30 @@
 // What a step does where a fact is missing: it reads a record, or takes the side that loses nothing and says so.
 import { describe, expect, test, vi } from 'vitest';
-import { admin, clusterRole, configMap, eventually, namespaceObject, plane, restrictedAccount } from '../support/index.js';
+import {
+  admin,
+  clusterRole,
+  configMap,
+  eventually,
+  namespaceObject,
+  plane,
+  restrictedAccount,
+} from '../support/index.js';
 import { secret, serviceAccount, testProxy, unique } from '../support/index.js';
 import { ownerKind, testController } from '../support/operator-library.js';
 import { ledgerFor, reaches } from '../support/operator.js';
-import { annotated, collectorDone, deleteWith, eventsOf, hookJob, kubeletIn, ledgerIn, openSite } from './site.js';
+import {
+  annotated,
+  collectorDone,
+  deleteWith,
+  eventsOf,
+  hookJob,
+  kubeletIn,
+  ledgerIn,
+  openSite,
+} from './site.js';
 
-const exist = (...objects) => Promise.all(objects.map(async (object) => (await admin.get(object)) !== undefined));
+const exist = (...objects) =>
+  Promise.all(objects.map(async (object) => (await admin.get(object)) !== undefined));
 const readyIn = ({ conditions: [ready] }) => ready;
 const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }) => ({ apiVersion, kind, name, uid });
 const ownedBy = (...owners) => ({ metadata: { ownerReferences: owners.map(referenceTo) } });
@@ -15,7 +33,9 @@ const ownedBy = (...owners) => ({ metadata: { ownerReferences: owners.map(refere
 async function withoutNewFacts(ledger) {
   const { data } = await admin.get(ledger);
   const { referencesRecorded, seedKey, writer, ...owner } = JSON.parse(data.owner);
-  await admin.patch(ledger, { data: { owner: JSON.stringify(owner), entries: data.entries.replaceAll('"owned":true,', '') } });
+  await admin.patch(ledger, {
+    data: { owner: JSON.stringify(owner), entries: data.entries.replaceAll('"owned":true,', '') },
+  });
 }
 
 describe('--cascade=orphan', () => {
@@ -42,7 +62,10 @@ describe('--cascade=orphan', () => {
 
       await admin.delete(owner);
       await operator({ render, settings }).settle();
-      expect([await exist(owner, member), kubelet.order().includes('backup')]).toEqual([[false, false], true]);
+      expect([await exist(owner, member), kubelet.order().includes('backup')]).toEqual([
+        [false, false],
+        true,
+      ]);
     },
   );
 
@@ -112,9 +135,19 @@ describe('a lost ledger', () => {
   test('does not cost a deletion its finalize, its delete hook or a member, and runs no install hook again', async () => {
     const { ns, owner, operator } = await openSite();
     const kubelet = await kubeletIn(ns);
-    const [near, global, kept] = [configMap('near', ns), clusterRole(unique('global')), configMap('kept', ns, annotated('keep'))];
+    const [near, global, kept] = [
+      configMap('near', ns),
+      clusterRole(unique('global')),
+      configMap('kept', ns, annotated('keep')),
+    ];
     const finalize = vi.fn();
-    const render = () => [near, global, kept, hookJob('init', 'pre-install'), hookJob('backup', 'pre-delete')];
+    const render = () => [
+      near,
+      global,
+      kept,
+      hookJob('init', 'pre-install'),
+      hookJob('backup', 'pre-delete'),
+    ];
     const ledger = ledgerIn(await operator({ render, finalize }).settle());
     await admin.delete(ledger);
     await operator({ render, finalize }).settle();
@@ -124,7 +157,14 @@ describe('a lost ledger', () => {
     const copy = await admin.create(configMap('copy', ns, { metadata: { annotations } }));
     await admin.delete(owner);
     await operator({ render, finalize }).settle();
-    expect(await exist(owner, ledger, near, global, kept, copy)).toEqual([false, false, false, false, true, true]);
+    expect(await exist(owner, ledger, near, global, kept, copy)).toEqual([
+      false,
+      false,
+      false,
+      false,
+      true,
+      true,
+    ]);
     expect([finalize.mock.calls.length, kubelet.order()]).toEqual([1, ['init', 'backup']]);
     expect(await eventsOf(owner, 'LedgerLost')).toHaveLength(2);
   });
@@ -179,7 +219,10 @@ describe('settings', () => {
     [() => 'retain', 'must return an object'],
   ])('that are in doubt delete nothing: %s', async (settings, words) => {
     const { outcome, left } = await deletedUnder(settings);
-    expect([left, readyIn(outcome)]).toMatchObject([[true, true], { reason: 'DeleteFailed', message: expect.stringContaining(words) }]);
+    expect([left, readyIn(outcome)]).toMatchObject([
+      [true, true],
+      { reason: 'DeleteFailed', message: expect.stringContaining(words) },
+    ]);
   });
 
   test('with an unknown key work, and warn', async () => {
@@ -210,11 +253,15 @@ test('adoptLegacy leaves an unrendered object that another live object owns too,
   const settings = () => ({ adoptLegacy: { kinds: ['cm'] } });
   await operator({ render: () => [configMap('rendered')], settings }).settle();
   expect([await admin.get(shared), await exist(rendered, stale)]).toEqual([shared, [true, false]]);
-  expect(await eventsOf(owner, 'NotAdopted')).toMatchObject([{ message: expect.stringMatching(/shared.*ServiceAccount other/) }]);
+  expect(await eventsOf(owner, 'NotAdopted')).toMatchObject([
+    { message: expect.stringMatching(/shared.*ServiceAccount other/) },
+  ]);
 });
 
 describe('a generated password', () => {
-  const render = async (_, { seed }) => [secret('db', undefined, { stringData: { password: (await seed()).toString('hex') } })];
+  const render = async (_, { seed }) => [
+    secret('db', undefined, { stringData: { password: (await seed()).toString('hex') } }),
+  ];
   const passwordIn = async (ns) => (await admin.get(secret('db', ns))).data.password;
 
   test('survives a lost or replaced key, until the way out is taken', async () => {
@@ -268,7 +315,9 @@ describe('a generated password', () => {
     const { ns, owner, operator } = await openSite();
     await admin.create(secret('db', ns));
     await operator({ render, settings: () => ({ adopt: true }) }).settle();
-    expect(await eventsOf(owner, 'NewSeed')).toMatchObject([{ message: expect.stringContaining(`${ns}/db`) }]);
+    expect(await eventsOf(owner, 'NewSeed')).toMatchObject([
+      { message: expect.stringContaining(`${ns}/db`) },
+    ]);
   });
 });
 
@@ -279,11 +328,20 @@ test.each(['deployer'])(
     await restrictedAccount(plane, ns, [{ namespace: ns }], 'deployer');
     const verbs = ['get', 'list', 'watch', 'create', 'patch', 'delete'];
     const account = await restrictedAccount(plane, ledgerNamespace, [
-      { apiGroups: [''], resources: ['serviceaccounts'], verbs: ['get', 'list', 'watch', 'patch', 'impersonate'] },
+      {
+        apiGroups: [''],
+        resources: ['serviceaccounts'],
+        verbs: ['get', 'list', 'watch', 'patch', 'impersonate'],
+      },
       { apiGroups: [''], resources: ['configmaps'], verbs },
       { apiGroups: ['batch'], resources: ['jobs'], verbs },
       { apiGroups: [''], resources: ['events'], verbs: ['create'] },
-      { namespace: ledgerNamespace, apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: ['get', 'create', 'update', 'delete'] },
+      {
+        namespace: ledgerNamespace,
+        apiGroups: [''],
+        resources: ['configmaps', 'secrets'],
+        verbs: ['get', 'create', 'update', 'delete'],
+      },
     ]);
     const render = () => [configMap('data'), hookJob('backup', 'pre-delete')];
     const { settle } = operator({ render, settings: () => ({ serviceAccountName }) }, account);
@@ -303,6 +361,9 @@ test.each([
   const { ns, operator } = await openSite();
   await operator({ render: () => [configMap('data')] }).settle();
   const ready = readyIn(await operator({ render: () => rendered }).step());
-  expect(ready).toMatchObject({ reason: 'RenderFailed', message: expect.stringContaining('set allowEmpty: true') });
+  expect(ready).toMatchObject({
+    reason: 'RenderFailed',
+    message: expect.stringContaining('set allowEmpty: true'),
+  });
   expect(await exist(configMap('data', ns))).toEqual([true]);
 });

@@ -9,7 +9,8 @@ export const annotated = (name: string, value = 'true') => ({
   metadata: { annotations: { [`kube-inventory.dev/${name}`]: value } },
 });
 
-export const hookJob = (name: string, event: string, namespace?: string) => job(name, namespace, annotated('hook', event));
+export const hookJob = (name: string, event: string, namespace?: string) =>
+  job(name, namespace, annotated('hook', event));
 
 export const ledgerIn = ({ inventory }) => ledgerOf(inventory.name, inventory.namespace);
 
@@ -22,7 +23,9 @@ export const collectorDone = (owner) =>
 
 export async function eventsOf({ metadata: { namespace = 'default', uid } }, reason?: string) {
   const events = await admin.list('v1', 'Event', namespace);
-  return events.filter((event) => event.involvedObject.uid === uid && (reason ?? event.reason) === event.reason);
+  return events.filter(
+    (event) => event.involvedObject.uid === uid && (reason ?? event.reason) === event.reason,
+  );
 }
 
 export async function kubeletIn(namespace: string) {
@@ -36,7 +39,11 @@ export async function openSite() {
   const owner = await admin.create(serviceAccount('shop', ns));
   /** Each call stands for a new process. */
   const operator = (options, via = plane) => {
-    const reconcile = createReconciler(connect(via.kubeConfig), { ledgerNamespace, lockTtlMs: 1000, ...options });
+    const reconcile = createReconciler(connect(via.kubeConfig), {
+      ledgerNamespace,
+      lockTtlMs: 1000,
+      ...options,
+    });
     const step = (of = owner) => reconcile(of);
     /** Steps until the owner is applied or gone. */
     const settle = (of = owner) =>

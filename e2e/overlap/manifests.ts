@@ -25,7 +25,11 @@ export const recreated = (name: string, version: string, notes = {}) =>
   );
 
 /** It is named after its event, unless `notes` give another. */
-export const hook = (name: string, version: string, notes: Record<string, string | number> = { hook: name }) =>
+export const hook = (
+  name: string,
+  version: string,
+  notes: Record<string, string | number> = { hook: name },
+) =>
   noted(
     object('v1', 'Pod', name, '', {
       ...of(version),

@@ -207,7 +207,9 @@ export class Scene {
   }
 
   endHook(name: string, phase = 'Succeeded') {
-    return admin.patch(object('v1', 'Pod', name, this.ns), { status: { phase } }, 'status').catch(unlessAbsent);
+    return admin
+      .patch(object('v1', 'Pod', name, this.ns), { status: { phase } }, 'status')
+      .catch(unlessAbsent);
   }
 
   holds = (name: string) => this.#held.has(name);
@@ -269,7 +271,8 @@ export class Scene {
       /** By name, for all but hooks: a ConfigMap's value, or else the label `version`. */
       versions: byName(
         objects.filter(({ kind }) => kind !== 'Pod'),
-        ({ data, metadata }) => (metadata.deletionTimestamp ? 'terminating' : (data?.key ?? metadata.labels?.version)),
+        ({ data, metadata }) =>
+          metadata.deletionTimestamp ? 'terminating' : (data?.key ?? metadata.labels?.version),
       ),
       untracked: [
         ...objects.filter(({ metadata }) => !listed.includes(metadata.name)),
@@ -284,7 +287,8 @@ export class Scene {
   async expireLock() {
     const ledger = ledgerOf('web', this.ns);
     const lock = (await admin.get(ledger))?.data.lock;
-    if (lock) await admin.patch(ledger, { data: { lock: JSON.stringify({ ...JSON.parse(lock), ttlMs: 1 }) } });
+    if (lock)
+      await admin.patch(ledger, { data: { lock: JSON.stringify({ ...JSON.parse(lock), ttlMs: 1 }) } });
   }
 
   /** The members that a run deleted although its first plan did not say so. */

@@ -35,7 +35,12 @@ const slow = (wave: number) => (version: string) => [
 ];
 /** Version 2 drops it, and version 3 wants it again. */
 const stuck = (version: string) => (version === '2' ? [] : [member('stuck', version, { wave: 2 })]);
-const atHook = (during: Point['during'], on: string, hooksStarted: number, extra?: Point['extra']): Point => ({
+const atHook = (
+  during: Point['during'],
+  on: string,
+  hooksStarted: number,
+  extra?: Point['extra'],
+): Point => ({
   ...{ at: `its ${on} hook`, by: 'hook' },
   ...{ during, on, hooksStarted, extra },
 });
@@ -47,10 +52,31 @@ const POINTS: Point[] = [
     atHook(during, `post-${during}`, 2),
   ]),
   { at: 'a wave', during: 'upgrade', on: 'slow', by: 'readiness', hooksStarted: 1, extra: slow(1) },
-  { at: '--wait', during: 'upgrade', on: 'slow', by: 'readiness', hooksStarted: 1, extra: slow(2), wait: true },
-  { at: 'a finalizer in its prune', during: 'upgrade', on: 'stuck', by: 'finalizer', hooksStarted: 2, extra: stuck },
   {
-    ...{ at: 'a finalizer in a recreate', during: 'upgrade', on: 'binding', by: 'finalizer', hooksStarted: 1 },
+    at: '--wait',
+    during: 'upgrade',
+    on: 'slow',
+    by: 'readiness',
+    hooksStarted: 1,
+    extra: slow(2),
+    wait: true,
+  },
+  {
+    at: 'a finalizer in its prune',
+    during: 'upgrade',
+    on: 'stuck',
+    by: 'finalizer',
+    hooksStarted: 2,
+    extra: stuck,
+  },
+  {
+    ...{
+      at: 'a finalizer in a recreate',
+      during: 'upgrade',
+      on: 'binding',
+      by: 'finalizer',
+      hooksStarted: 1,
+    },
     extra: (version) => [recreated('binding', version, { wave: 1 })],
   },
   atHook('delete', 'pre-delete', 1),
@@ -102,7 +128,8 @@ describe.concurrent.each(POINTS)('while the $during waits at $at', (point) => {
 
   function expectSuperseded(run: Run, other?: RegExp) {
     expect([run.ending, run.writesSincePause]).toEqual(['superseded', []]);
-    if (other) expect(run.result!.changes.find(({ reason }) => reason === 'superseded')!.message).toMatch(other);
+    if (other)
+      expect(run.result!.changes.find(({ reason }) => reason === 'superseded')!.message).toMatch(other);
   }
 
   async function expectLeft(scene: Scene, versions: object, untracked: string[] = []) {
@@ -136,25 +163,28 @@ describe.concurrent.each(POINTS)('while the $during waits at $at', (point) => {
         ['the same manifests', '1', '1'],
         ['other manifests', '3', '3'],
         ["only another ConfigMap's value", '1', '3'],
-      ])('an apply of %s supersedes it, and the next delete starts afresh', async ([, version, value], { scene }) => {
-        const { first, hooks } = await stopFirst(scene);
-        for (const name of ['pre-install', 'pre-upgrade']) scene.holdHook(name);
-        await wake(scene, first, await scene.startAndPause(applyOf(version, value)));
-        expectSuperseded(first, /appl/);
-        await expectLeft(scene, versionsOf(version, value));
-        // With every member gone it is an install. While members remain, the same manifests need no rollout.
-        const rollouts =
-          on === 'post-delete'
-            ? [hooksOf('install', version)]
-            : [hooksOf('upgrade', version), ...(value === '1' ? [[]] : [])];
-        expect(rollouts).toContainEqual(hooks().slice(hooksSoFar.length));
+      ])(
+        'an apply of %s supersedes it, and the next delete starts afresh',
+        async ([, version, value], { scene }) => {
+          const { first, hooks } = await stopFirst(scene);
+          for (const name of ['pre-install', 'pre-upgrade']) scene.holdHook(name);
+          await wake(scene, first, await scene.startAndPause(applyOf(version, value)));
+          expectSuperseded(first, /appl/);
+          await expectLeft(scene, versionsOf(version, value));
+          // With every member gone it is an install. While members remain, the same manifests need no rollout.
+          const rollouts =
+            on === 'post-delete'
+              ? [hooksOf('install', version)]
+              : [hooksOf('upgrade', version), ...(value === '1' ? [[]] : [])];
+          expect(rollouts).toContainEqual(hooks().slice(hooksSoFar.length));
 
-        await scene.lift();
-        const from = scene.writes.length;
-        await scene.complete(remove);
-        expect(scene.hooksRun(from)).toEqual(hooksOf('delete', version));
-        await expectNothingLeft(scene);
-      });
+          await scene.lift();
+          const from = scene.writes.length;
+          await scene.complete(remove);
+          expect(scene.hooksRun(from)).toEqual(hooksOf('delete', version));
+          await expectNothingLeft(scene);
+        },
+      );
       return;
     }
 
@@ -199,7 +229,9 @@ describe.concurrent.each(POINTS)('while the $during waits at $at', (point) => {
     });
   });
 
-  test('a new inventory under the old name supersedes it, even with the same manifests', async ({ scene }) => {
+  test('a new inventory under the old name supersedes it, even with the same manifests', async ({
+    scene,
+  }) => {
     const { first } = await stopFirst(scene);
     await scene.lift();
     await scene.complete(remove);

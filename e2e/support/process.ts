@@ -32,7 +32,10 @@ export interface Running extends Promise<Finished> {
 /** Runs a program that cannot outlive this process. Resolves whatever its exit code. */
 export function run(program: string, args: string[], { stdin, env, cwd }: RunOptions = {}): Running {
   const child = spawnTethered(program, args, {
- cwd, env: { ...process.env, ...env }, stdio: ['pipe', 'pipe', 'pipe'] }) as ChildProcessWithoutNullStreams;
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: ['pipe', 'pipe', 'pipe'],
+  }) as ChildProcessWithoutNullStreams;
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));

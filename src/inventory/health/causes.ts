@@ -25,7 +25,10 @@ export function workloadCause(kind: string, workload: Stored, related: Related):
     (pod) =>
       !pod.metadata.deletionTimestamp && !trueCondition(pod, 'Ready') && (kind === 'Job' || !hasEnded(pod)),
   );
-  for (const causeOf of [podTrouble, (pod: Stored) => (hasEnded(pod) ? undefined : lastEvent(pod, related))]) {
+  for (const causeOf of [
+    podTrouble,
+    (pod: Stored) => (hasEnded(pod) ? undefined : lastEvent(pod, related)),
+  ]) {
     const pod = unready.findLast(causeOf);
     if (pod) return `Pod ${pod.metadata.name}: ${causeOf(pod) ?? ''}`;
   }

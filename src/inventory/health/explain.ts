@@ -5,7 +5,7 @@ import type { Endpoint, Ref, Stored } from '../../kube/resource.js';
 import { keyOf } from '../../manifest/identity.js';
 import { isJsonObject, textAt, valueAt } from '../../manifest/object.js';
 import { claimHolders, lastEvent, workloadCause, type Related } from './causes.js';
-import { NOT_OBSERVED } from './kinds.js';
+import { NOT_OBSERVED } from './health.js';
 import { claimsOf, podTrouble } from './pods.js';
 import { CLAIM_EVENTS, CORE_EVENTS, indexBy, isClaim, listIfAllowed, PODS } from './related.js';
 
@@ -58,11 +58,7 @@ function causeOf(unready: Unready, related: Related): string | undefined {
   return (source === 'mounters' ? claimHolders : lastEvent)(unready.object, related);
 }
 
-async function readRelated(
-  client: Client,
-  namespace: string,
-  objects: readonly Unready[],
-): Promise<Related> {
+async function readRelated(client: Client, namespace: string, objects: readonly Unready[]): Promise<Related> {
   const sources = new Set(objects.map(sourceOf));
   const workloads = objects.filter((unready) => sourceOf(unready) === 'pods');
   const labelSelector = sources.has('mounters') ? undefined : sharedSelector(workloads);

@@ -1,14 +1,7 @@
 import { textAt, valueAt } from '../../manifest/object.js';
+import { failed, NOT_OBSERVED, READY, waiting, type Health } from './health.js';
 import { isCrashLooping, podTrouble } from './pods.js';
 import { conditionOf, creationFailure, isOutdated, objectsAt, trueCondition, withReason } from './status.js';
-
-export type Health = { is: 'ready' } | { is: 'waiting' | 'failed'; why: string };
-
-export const NOT_OBSERVED = 'its controller has not seen this generation';
-
-const READY: Health = { is: 'ready' };
-const waiting = (why: string): Health => ({ is: 'waiting', why });
-const failed = (why: string): Health => ({ is: 'failed', why });
 
 const count = (object: unknown, field: string): number => Number(valueAt(object, 'status', field) ?? 0);
 const replicas = (object: unknown): number => Number(valueAt(object, 'spec', 'replicas') ?? 1);
@@ -88,6 +81,7 @@ function pod(object: unknown): Health {
   if (phase === 'Succeeded') return READY;
   const trouble = podTrouble(object);
   if (phase === 'Failed') return failed(trouble ? `the Pod failed: ${trouble}` : 'the Pod failed');
+  if (isOutdated(object, trueCondition(object, 'Ready')?.observedGeneration)) return waiting(NOT_OBSERVED);
   if (!trouble || trueCondition(object, 'Ready')) return byCondition(object, 'Ready');
   return isCrashLooping(object) ? failed(trouble) : waiting(trouble);
 }
@@ -110,8 +104,8 @@ function crd(object: unknown): Health {
   return byCondition(object, 'Established');
 }
 
-/** The conditions of kstatus, then those that most other controllers set. */
-function anyKind(object: unknown): Health {
+/** The conditions of kstatus, then `Ready` or `Available`. Undefined if it has none of them. */
+export function byStandardConditions(object: unknown): Health | undefined {
   const [stalled, reconciling] = [trueCondition(object, 'Stalled'), trueCondition(object, 'Reconciling')];
   if (stalled && !isOutdated(object, stalled.observedGeneration))
     return failed(withReason('Stalled', stalled));
@@ -119,7 +113,7 @@ function anyKind(object: unknown): Health {
   const type = ['Ready', 'Available'].find((name) => conditionOf(object, name));
   const deciding = type ? conditionOf(object, type) : stalled;
   if (isOutdated(object, deciding?.observedGeneration)) return waiting(NOT_OBSERVED);
-  return type ? byCondition(object, type) : READY;
+  return type ? byCondition(object, type) : undefined;
 }
 
 const RULES: Record<string, (object: unknown) => Health> = {
@@ -135,6 +129,6 @@ const RULES: Record<string, (object: unknown) => Health> = {
   'apiextensions.k8s.io/CustomResourceDefinition': crd,
 };
 
-/** An object's health by the rule for its kind, from a status that is up to date. */
+/** A built-in object's health by the rule for its kind, from a status that is up to date. */
 export const healthByKind = (group: string, kind: string, object: unknown): Health =>
-  (RULES[`${group}/${kind}`] ?? anyKind)(object);
+  (RULES[`${group}/${kind}`] ?? byStandardConditions)(object) ?? READY;

@@ -2,8 +2,11 @@ import { shortNote } from '../../ledger/capacity.js';
 import { FAILED_WHEN, READY_WHEN } from '../../manifest/annotations.js';
 import { isNamespace, isSecret, type Identity } from '../../manifest/identity.js';
 import { textAt, valueAt } from '../../manifest/object.js';
-import { healthByKind, NOT_OBSERVED, type Health } from './kinds.js';
-import { allConditions, isOutdated } from './status.js';
+import { customHealth, isCustom, isInert } from './custom/custom.js';
+import { NOT_OBSERVED, waiting, type Health } from './health.js';
+import { healthByKind } from './kinds.js';
+import { hasEnded } from './pods.js';
+import { allConditions, hasNoStatus, isOutdated } from './status.js';
 import { evaluateWhen, EXISTS, healthAnnotationProblems } from './when.js';
 
 export { conditionOf } from './status.js';
@@ -22,6 +25,18 @@ export function healthOf(ref: KindOf, object: unknown): Health {
   const pause = ['paused', 'suspend'].find((field) => valueAt(object, 'spec', field) === true);
   const cause = pause && health.is === 'waiting' ? `spec.${pause} is true: ` : '';
   return { is: health.is, why: cause + shortNote(health.why, MESSAGE_LENGTH) };
+}
+
+/** `healthOf` as users see it: with the rule of the Ready column, and with the way round a rule that may be wrong. */
+export function reportedHealth(ref: KindOf, object: unknown, hasReadyColumn: boolean = false): Health {
+  const own = healthOf(ref, object);
+  const isNew = hasReadyColumn && own.is === 'ready' && own.assumed && hasNoStatus(object);
+  const health = isNew ? waiting('it has no status yet, and its kind has a Ready column') : own;
+  if (health.is === 'ready' || !isCustom(ref) || valueAt(object, 'metadata', 'deletionTimestamp'))
+    return health;
+  const has = (key: string): boolean => valueAt(object, 'metadata', 'annotations', key) !== undefined;
+  const isOwnRule = has(READY_WHEN) || (health.is === 'failed' && has(FAILED_WHEN));
+  return isOwnRule ? health : { ...health, why: `${health.why} (a ready-when annotation overrides this)` };
 }
 
 function byAnnotations(ref: KindOf, object: unknown): Health {
@@ -43,20 +58,21 @@ function byAnnotations(ref: KindOf, object: unknown): Health {
   };
   const [readyWhen, failedWhen] = [check(READY_WHEN, 'ready-when'), check(FAILED_WHEN, 'failed-when')];
 
+  if (!readyWhen && !failedWhen?.holds && isInert(ref, object)) return { is: 'ready' };
   if (!isObserved(ref, object)) {
     const exists = annotations?.[READY_WHEN]?.trim() === EXISTS;
     return exists ? { is: 'ready' } : { is: 'waiting', why: NOT_OBSERVED };
   }
   if (failedWhen?.holds) return { is: 'failed', why: failedWhen.why };
   if (readyWhen?.holds) return { is: 'ready' };
-  const health = healthByKind(ref.group, ref.kind, object);
+  const health = isCustom(ref) ? customHealth(ref, object) : healthByKind(ref.group, ref.kind, object);
   // A Job that has failed will never meet its ready-when.
   return readyWhen && health.is !== 'failed' ? { is: 'waiting', why: readyWhen.why } : health;
 }
 
-/** The workloads' controllers always report the generation. A custom resource's may never, nor may a kubelet. */
+/** The workloads' controllers always report the generation. A custom resource's may never, nor may an older kubelet. */
 function isObserved({ group, kind }: KindOf, object: unknown): boolean {
-  if (group === '' && kind === 'Pod') return true;
+  if (group === '' && kind === 'Pod' && hasEnded(object)) return true;
   const always = group === 'apps' && kind !== 'ControllerRevision';
   return !isOutdated(object, valueAt(object, 'status', 'observedGeneration') ?? (always ? 0 : undefined));
 }

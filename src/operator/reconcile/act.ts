@@ -73,7 +73,11 @@ export async function act(context: ReconcileContext, settings: Settings | Error)
 
 async function rebuildLedger(context: ReconcileContext, settings: Settings): Promise<void> {
   const { api, handle, loop } = context;
-  const { value: remains } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.cluster, findRemains(context, settings));
+  const { value: remains } = await yieldWorkerIfSlow(
+    loop,
+    SLOW_AFTER_MS.cluster,
+    findRemains(context, settings),
+  );
   // It may be gone because another replica has cleaned up.
   await handle.refresh(api);
   if (!handle.alive) return;

@@ -34,7 +34,14 @@ export async function applyRender(
   const { objects, recorded, inputs, revision, sensitive } = rendered;
   const inventory = inventoryAt(target);
   const hooks = !skipsHooks(context.owner);
-  const options = { ...runOptionsOf(context), prune, allowEmpty: Boolean(allowEmpty), maxPrune, dangerousDeleteContents, hooks };
+  const options = {
+    ...runOptionsOf(context),
+    prune,
+    allowEmpty: Boolean(allowEmpty),
+    maxPrune,
+    dangerousDeleteContents,
+    hooks,
+  };
   const { changes, skipped } = await (recorded
     ? inventory.record(objects, options)
     : inventory.apply(objects, { ...options, adopt, wait, pruneFirst, inputs, revision, sensitive }));
@@ -43,11 +50,17 @@ export async function applyRender(
 }
 
 /** A cluster-scoped owner has no namespace to lend, and whoever can write in the ledgers' can have anything deleted. */
-function warnOfUnplaced({ handle: { ref }, id, warn }: ReconcileContext, rendered: RenderOutput, changes: readonly Change[]): void {
+function warnOfUnplaced(
+  { handle: { ref }, id, warn }: ReconcileContext,
+  rendered: RenderOutput,
+  changes: readonly Change[],
+): void {
   const beside = changes.filter(({ namespace }) => namespace === id.namespace);
   if (ref.namespace || isNamespace(ref) || rendered.namespace || beside.length === 0) return;
   const unplaced = new Set(
-    normalize(rendered.objects).flatMap(({ manifest: { kind, metadata } }) => metadata.namespace ? [] : `${kind}/${metadata.name}`),
+    normalize(rendered.objects).flatMap(({ manifest: { kind, metadata } }) =>
+      metadata.namespace ? [] : `${kind}/${metadata.name}`,
+    ),
   );
   const found = beside.filter(({ kind, name }) => unplaced.has(`${kind}/${name}`)).map(describe);
   if (found.length > 0)
@@ -81,16 +94,26 @@ export async function withDriftRepaired(
 ): Promise<StepResult> {
   const { cache, handle, intent, signal } = context;
   const last = cache.lastRenders.get(handle.id.uid);
-  if (!last || !ledger || signal.aborted || !(result.paused ?? result.reason === 'RenderFailed')) return result;
+  if (!last || !ledger || signal.aborted || !(result.paused ?? result.reason === 'RenderFailed'))
+    return result;
   // Another replica may have applied a newer render since.
   const untouched = ledger.metadata.resourceVersion === last.ledgerVersion;
   if (!untouched && ownerRecord(context, ledger).writer !== cache.writer) return result;
 
-  const settings = { ...last.settings, serviceAccountName, prune: false, pruneFirst: false, allowEmpty: true };
+  const settings = {
+    ...last.settings,
+    serviceAccountName,
+    prune: false,
+    pruneFirst: false,
+    allowEmpty: true,
+  };
   const target = { ...applyTarget(context, settings, ledger, last.output, {}), restarts: [] };
-  const applying = applyRender(context, settings, target, last.output).catch((error: unknown) => afterRejection('apply', error));
+  const applying = applyRender(context, settings, target, last.output).catch((error: unknown) =>
+    afterRejection('apply', error),
+  );
   const { reason, message, changes, error } = withMasked(last.output.sensitive, await applying);
-  if (error && !signal.aborted) context.warn(`the last render cannot be kept applied: ${message}`, 'RepairFailed');
+  if (error && !signal.aborted)
+    context.warn(`the last render cannot be kept applied: ${message}`, 'RepairFailed');
   const ended = error ? 'failed' : reason === 'Applied' ? 'done' : 'waiting';
   return { ...result, changes, repair: { current: last.spec === intent.spec, ended } };
 }

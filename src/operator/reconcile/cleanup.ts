@@ -11,7 +11,13 @@ import { referencesWereRemoved, usesReferences } from './orphaning.js';
 import { cleanupAccount, refusesCreates } from './owner/account.js';
 import { unknownKeys } from './owner/near-miss.js';
 import { skipsHooks } from './owner/settings.js';
-import { hasFinalizer, memberNamespaceOf, runOptionsOf, targetOf, type ReconcileContext } from './step/context.js';
+import {
+  hasFinalizer,
+  memberNamespaceOf,
+  runOptionsOf,
+  targetOf,
+  type ReconcileContext,
+} from './step/context.js';
 import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './step/deadlines.js';
 import { ledgerNoteOf, writeLedgerNote } from './step/ledger-note.js';
 import { fitMessage } from './step/limits.js';
@@ -29,9 +35,12 @@ export async function cleanup(
   snapshot: Snapshot | undefined,
 ): Promise<StepResult> {
   // With neither settings nor a ledger, nothing says that the members may be deleted.
-  const ledger = snapshot ?? (await recover(context, settings instanceof Error ? { retain: true } : settings));
+  const ledger =
+    snapshot ?? (await recover(context, settings instanceof Error ? { retain: true } : settings));
   if (!ledger) return { reason: 'Deleting', message: 'there are no members', changes: [], done: true };
-  const orphaning = context.handle.finalizers.includes('orphan') && usesReferences(ownerRecord(context, ledger), ledger.entries);
+  const orphaning =
+    context.handle.finalizers.includes('orphan') &&
+    usesReferences(ownerRecord(context, ledger), ledger.entries);
   // The garbage collector does not wait for `finalize` before it takes its own finalizer off.
   if (orphaning) await saveNotes(context, { orphaning });
   const stored = ownerRecord(context, ledger, orphaning ? { orphaning } : {});
@@ -46,7 +55,10 @@ export async function cleanup(
 
   if (context.options.finalize && ledgerNoteOf(context) !== 'finalized') {
     const account = chosen.serviceAccountName ?? stored.serviceAccountName;
-    const unfinished = hooks && !stored.finalized && (await runFinalize(context, { account, ...provenanceOf(context, chosen, ledger) }));
+    const unfinished =
+      hooks &&
+      !stored.finalized &&
+      (await runFinalize(context, { account, ...provenanceOf(context, chosen, ledger) }));
     if (unfinished) return unfinished;
     await writeLedgerNote(context, 'finalized');
   }
@@ -59,7 +71,11 @@ export async function cleanup(
 /** For an owner with no ledger. Undefined if it never had one, or its cleanup had got as far as deleting it. */
 async function recover(context: ReconcileContext, settings: Settings): Promise<Known | undefined> {
   const { api, handle, id, loop } = context;
-  const { value: remains } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.cluster, findRemains(context, settings));
+  const { value: remains } = await yieldWorkerIfSlow(
+    loop,
+    SLOW_AFTER_MS.cluster,
+    findRemains(context, settings),
+  );
   // Another replica may have finished the cleanup meanwhile.
   await handle.refresh(api);
   const { entries, deleteHooks } = remains.ledger;
@@ -70,7 +86,8 @@ async function recover(context: ReconcileContext, settings: Settings): Promise<K
     return (await restoreLedger(context, remains.ledger)) ?? remains.ledger;
   } catch (error) {
     if (!refusesCreates(error, id.namespace)) throw error;
-    if (deleteHooks) context.warn("the delete hooks are skipped: the ledger's namespace is terminating", 'DeleteWarning');
+    if (deleteHooks)
+      context.warn("the delete hooks are skipped: the ledger's namespace is terminating", 'DeleteWarning');
     return { entries, owner: remains.ledger.owner, unstored: true };
   }
 }
@@ -100,20 +117,31 @@ async function runFinalize(context: ReconcileContext, access: Access): Promise<S
   return typeof retryAfterMs === 'number' && retryAfterMs > 0 ? { ...waiting, retryAfterMs } : waiting;
 }
 
-async function removeMembers(context: ReconcileContext, settings: Settings, ledger: Known): Promise<StepResult> {
+async function removeMembers(
+  context: ReconcileContext,
+  settings: Settings,
+  ledger: Known,
+): Promise<StepResult> {
   const stored = ownerRecord(context, ledger);
   const { entries } = ledger;
   // If the spec names a missing ServiceAccount, use the one in the ledger. Falling straight back to the
   // operator's rights would let a tenant gain them.
-  const accounts = [settings.serviceAccountName, stored.serviceAccountName].filter((name) => name !== undefined);
+  const accounts = [settings.serviceAccountName, stored.serviceAccountName].filter(
+    (name) => name !== undefined,
+  );
   const account = await cleanupAccount(context.api.client, memberNamespaceOf(context), accounts);
   // Decided once: the members that would show it are the first to leave the ledger.
-  const undecided = !stored.orphaning && !stored.finalized && !settings.retain && usesReferences(stored, entries);
-  const orphaning = undecided && (await referencesWereRemoved(context, stored, entries, account)) ? true : stored.orphaning;
+  const undecided =
+    !stored.orphaning && !stored.finalized && !settings.retain && usesReferences(stored, entries);
+  const orphaning =
+    undecided && (await referencesWereRemoved(context, stored, entries, account)) ? true : stored.orphaning;
 
   const serviceAccountName = account ?? stored.serviceAccountName;
   const owner = ownerRecord(context, ledger, { serviceAccountName, orphaning, finalized: true });
-  const inventory = inventoryAt({ ...targetOf(context, owner, account), unstoredLedger: ledger.unstored && entries });
+  const inventory = inventoryAt({
+    ...targetOf(context, owner, account),
+    unstoredLedger: ledger.unstored && ledger,
+  });
   const options = runOptionsOf(context);
   if (settings.retain || orphaning) {
     if (stored.seedKey) await writeSeedRecord(context, seedOriginOf(stored));

@@ -38,7 +38,10 @@ export async function converge(
   const account = settings.serviceAccountName;
   const namespace = memberNamespaceOf(context);
   if (account !== undefined && !(await accountExists(api.client, namespace, account)))
-    return stepFailure('PreflightFailed', `ServiceAccount ${namespace}/${account} does not exist, or is being deleted`);
+    return stepFailure(
+      'PreflightFailed',
+      `ServiceAccount ${namespace}/${account} does not exist, or is being deleted`,
+    );
 
   const history = await historyOf(context, settings, ledger);
   const { provenance } = history;
@@ -57,7 +60,13 @@ export async function converge(
     recallIntactMembers(context, settings, digest, ledger?.entries);
     const applied = withMasked(rendered.sensitive, await adoptAndApply(context, settings, prepared, history));
     rememberRender(context, settings, ledger, prepared, applied);
-    return withDriftRepaired(context, settings, ledger, { ...applied, rendered, sources, digest, renderAgain });
+    return withDriftRepaired(context, settings, ledger, {
+      ...applied,
+      rendered,
+      sources,
+      digest,
+      renderAgain,
+    });
   };
   const { value } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.cluster, applying());
   const seedKey = ('reason' in prepared ? undefined : prepared.seedKey) ?? provenance.seedKey;
@@ -65,13 +74,21 @@ export async function converge(
 }
 
 /** An owner that adopts and has no members yet succeeds a vanished one of the same name. */
-async function historyOf(context: ReconcileContext, settings: Settings, ledger: Snapshot | undefined): Promise<History> {
+async function historyOf(
+  context: ReconcileContext,
+  settings: Settings,
+  ledger: Snapshot | undefined,
+): Promise<History> {
   const stored = ownerRecord(context, ledger);
   const mayInherit = settings.adopt && (stored.inheriting ?? !ledger?.entries.size);
   const predecessors = mayInherit ? await findPredecessors(context) : [];
   const provenance = provenanceOf(context, settings, predecessors[0]?.ledger ?? ledger);
   // Once chosen, the seed stays, whichever predecessors a killed step has left.
-  const seed = stored.seedUid ? stored : mayInherit && predecessors.length === 0 ? await readSeedRecord(context) : undefined;
+  const seed = stored.seedUid
+    ? stored
+    : mayInherit && predecessors.length === 0
+      ? await readSeedRecord(context)
+      : undefined;
   const { seedUid = provenance.seedUid, seedKey } = seed ?? provenance;
   return { ledger, predecessors, provenance: { ...provenance, seedUid, seedKey } };
 }
@@ -90,7 +107,8 @@ async function adoptAndApply(
   try {
     if (seedKey) warnOfNewKey(context, history, seedKey);
     // Should the ledger be lost, nothing else would say whose seed this owner has.
-    if (seedKey && seedUid && !holdsNotes(ledger, seedNotes)) await writeSeedRecord(context, { seedUid, seedKey });
+    if (seedKey && seedUid && !holdsNotes(ledger, seedNotes))
+      await writeSeedRecord(context, { seedUid, seedKey });
 
     const inheriting = { ...seedNotes, inheriting: true } as const;
     if (predecessors.length > 0) await saveNotes(context, inheriting);
@@ -122,12 +140,23 @@ async function adoptAndApply(
 /** A ledger with no `writer` was rebuilt, or is an earlier release's. Neither says whether the seed was used. */
 function warnOfNewKey(context: ReconcileContext, { ledger, provenance }: History, seedKey: string): void {
   const unknown = ledger?.entries.size && !ownerRecord(context, ledger).writer;
-  const replaced = provenance.seedKey ? provenance.seedKey !== seedKey : unknown && context.cache.seeds.madeKey;
-  if (replaced) context.warn('the key of the seed is new, so each value that was derived from the old one changes', 'NewSeed');
+  const replaced = provenance.seedKey
+    ? provenance.seedKey !== seedKey
+    : unknown && context.cache.seeds.madeKey;
+  if (replaced)
+    context.warn(
+      'the key of the seed is new, so each value that was derived from the old one changes',
+      'NewSeed',
+    );
 }
 
 function warnOfAdoptedSecrets({ warn }: ReconcileContext, changes: readonly Change[]): void {
-  const adopted = changes.filter((change) => change.action === 'adopted' && isSecret(identityOfChange(change)));
+  const adopted = changes.filter(
+    (change) => change.action === 'adopted' && isSecret(identityOfChange(change)),
+  );
   if (adopted.length > 0)
-    warn(`this owner has a seed of its own, so values derived from it may have replaced those in ${listSome(adopted.map(describe), 3)}`, 'NewSeed');
+    warn(
+      `this owner has a seed of its own, so values derived from it may have replaced those in ${listSome(adopted.map(describe), 3)}`,
+      'NewSeed',
+    );
 }

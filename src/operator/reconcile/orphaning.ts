@@ -25,13 +25,17 @@ export async function referencesWereRemoved(
 ): Promise<boolean> {
   const { finalizers, ref, id } = context.handle;
   if (finalizers.includes('foregroundDeletion')) return false;
-  const dependents = [...entries.values()].filter(({ namespace }) => !ref.namespace || namespace === ref.namespace);
+  const dependents = [...entries.values()].filter(
+    ({ namespace }) => !ref.namespace || namespace === ref.namespace,
+  );
   const reads = await readMany(apiAs(context, account), dependents, 'metadata', ({ metadata }) => metadata);
   const live = dependents.flatMap((entry) => {
     const read = reads.get(keyOf(entry));
     if (read?.state === 'unknown') throw read.error;
     if (read?.state !== 'live') return [];
-    const same = entry.uid ? read.object.uid === entry.uid : markedBy(entry, read.object) === nameOf(context.id);
+    const same = entry.uid
+      ? read.object.uid === entry.uid
+      : markedBy(entry, read.object) === nameOf(context.id);
     return same ? [{ entry, metadata: read.object }] : [];
   });
   if (live.some(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === id.uid))) return false;

@@ -25,7 +25,10 @@ type BeforeOwner = Omit<ReconcileContext, 'handle' | 'owner' | 'intent'>;
 
 /** Makes the step that keeps an inventory for each owner, for any framework's loop or for `runController`. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- as in ReconcilerOptions
-export function createReconciler<O = Owner, State = any>(cluster: Cluster, options: ReconcilerOptions<O, State>): Reconciler {
+export function createReconciler<O = Owner, State = any>(
+  cluster: Cluster,
+  options: ReconcilerOptions<O, State>,
+): Reconciler {
   const ledgerNamespace = checkedNamespace(options.ledgerNamespace);
   checkOptions(options);
   const cache = new ReconcilerCache(ledgerNamespace);
@@ -70,8 +73,11 @@ export function createReconciler<O = Owner, State = any>(cluster: Cluster, optio
 /** Under a mistyped name, a `finalize` or the `settings` that retain the members would never be called. */
 function checkOptions(options: object): void {
   const names = ['render', 'preflight', 'status', 'finalize', 'onStatus', 'settings'];
-  const typo = unknownKeys(options, names).find(({ key, meant }) => meant && typeof valueAt(options, key) === 'function');
-  if (typo) throw new InputError(`there is no option ${JSON.stringify(typo.key)}: did you mean ${typo.meant ?? ''}?`);
+  const typo = unknownKeys(options, names).find(
+    ({ key, meant }) => meant && typeof valueAt(options, key) === 'function',
+  );
+  if (typo)
+    throw new InputError(`there is no option ${JSON.stringify(typo.key)}: did you mean ${typo.meant ?? ''}?`);
 }
 
 async function stepFor(ownerId: OwnerId, base: BeforeOwner, parent?: AbortSignal): Promise<Partial<Outcome>> {

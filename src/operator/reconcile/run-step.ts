@@ -40,7 +40,10 @@ export async function liveStep(context: ReconcileContext, parent?: AbortSignal):
   return whileReporting(context, result, parent, async (reporting) => {
     const unedited = toJson(members ?? []);
     const provenance = result.provenance ?? provenanceOf(context, settings, acted.ledger?.snapshot);
-    const wanted = await wantedStatus(reporting, result, members, { account: settings.serviceAccountName, ...provenance });
+    const wanted = await wantedStatus(reporting, result, members, {
+      account: settings.serviceAccountName,
+      ...provenance,
+    });
     const watched = interests && withSources(interests, wanted.sources);
     state.interests = watched ?? state.interests;
     const outcome = await conclude(reporting, settings, result, wanted);
@@ -133,16 +136,22 @@ function pauseAfter(
   const { paused, repair, renderAgain, lockExpiresInMs } = result;
   // An interval that is refused, or very short, must not turn a failure into a busy loop.
   const longestMs = Math.max(intervalOf(settings) || 0, 1000);
-  const sinceRenderMs = renderAgain && renderAgain.from < startedAt ? performance.now() - renderAgain.from : 0;
+  const sinceRenderMs =
+    renderAgain && renderAgain.from < startedAt ? performance.now() - renderAgain.from : 0;
   const renderMs = Math.max(Math.ceil((renderAgain?.afterMs ?? Infinity) - sinceRenderMs), 1);
 
-  const failed = report.unwritten || report.hookFailed || (paused ? repair?.ended === 'failed' : report.error !== undefined);
+  const failed =
+    report.unwritten ||
+    report.hookFailed ||
+    (paused ? repair?.ended === 'failed' : report.error !== undefined);
   const waits = paused ? repair?.ended === 'waiting' : result.reason !== 'Applied';
   state.polling = paused ? failed || waits : result.reason === 'Progressing' || result.reason === 'Unhealthy';
   if (failed) return Math.min(retry.afterFailure(isRetry(context)), longestMs, renderMs);
   if (waits) {
     const pauseMs = retry.afterWaiting(isRetry(context), !!loop && lockExpiresInMs === undefined);
-    return result.retryAfterMs ?? Math.min(pauseMs, Math.ceil(lockExpiresInMs ?? Infinity), longestMs, renderMs);
+    return (
+      result.retryAfterMs ?? Math.min(pauseMs, Math.ceil(lockExpiresInMs ?? Infinity), longestMs, renderMs)
+    );
   }
   retry.reset();
   if (paused?.as !== 'stalled') failures.clear();

@@ -45,22 +45,33 @@ export async function adoptLegacyObjects(
 /** As a cluster-scoped object, and as a namespaced one. */
 function possibleKeys({ apiVersion, kind, metadata }: Manifest, { defaultNamespace = '' }: Target): string[] {
   const { group } = splitApiVersion(apiVersion);
-  return ['', metadata.namespace ?? defaultNamespace].map((namespace) => keyOf({ group, kind, namespace, name: metadata.name }));
+  return ['', metadata.namespace ?? defaultNamespace].map((namespace) =>
+    keyOf({ group, kind, namespace, name: metadata.name }),
+  );
 }
 
 /** An owner besides ours that is not known to be gone. */
-async function otherOwnerOf(context: ReconcileContext, account: string | undefined, { ref, metadata }: Found): Promise<OwnerReference | undefined> {
+async function otherOwnerOf(
+  context: ReconcileContext,
+  account: string | undefined,
+  { ref, metadata }: Found,
+): Promise<OwnerReference | undefined> {
   const { client, discovery } = apiAs(context, account);
   for (const other of metadata.ownerReferences?.filter(({ uid }) => uid !== context.handle.id.uid) ?? []) {
-    const resource = (await discovery.catalog(client)).find(splitApiVersion(other.apiVersion).group, other.kind);
-    if (!resource || (resource.namespaced && !ref.namespace) || !isObjectName(other.name)) return other;
-    const gone = await client.reader.get(refTo(resource, resource.namespaced ? ref.namespace : '', other.name), 'metadata').then(
-      (live) => live?.metadata.uid !== other.uid,
-      (error: unknown) => {
-        if (isRefusal(error)) return false;
-        throw error;
-      },
+    const resource = (await discovery.catalog(client)).find(
+      splitApiVersion(other.apiVersion).group,
+      other.kind,
     );
+    if (!resource || (resource.namespaced && !ref.namespace) || !isObjectName(other.name)) return other;
+    const gone = await client.reader
+      .get(refTo(resource, resource.namespaced ? ref.namespace : '', other.name), 'metadata')
+      .then(
+        (live) => live?.metadata.uid !== other.uid,
+        (error: unknown) => {
+          if (isRefusal(error)) return false;
+          throw error;
+        },
+      );
     if (!gone) return other;
   }
   return undefined;

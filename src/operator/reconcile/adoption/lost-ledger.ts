@@ -44,7 +44,10 @@ export async function findRemains(context: ReconcileContext, settings: Settings)
 }
 
 /** A tenant may be allowed to list kinds that the operator is not, so both look. */
-async function findMarked(context: ReconcileContext, account: string | undefined): Promise<{ entries: Map<string, Entry>; gaps: string[] }> {
+async function findMarked(
+  context: ReconcileContext,
+  account: string | undefined,
+): Promise<{ entries: Map<string, Entry>; gaps: string[] }> {
   const { api, handle, id } = context;
   const { scanKinds } = await import('../../../migrate/verbs.js');
   const home = memberNamespaceOf(context);
@@ -83,7 +86,10 @@ export function reportLoss({ id, warn }: ReconcileContext, { ledger, gaps }: Rem
 }
 
 /** Stores it, unless another replica has made one first. Gives what the cluster then holds. */
-export async function restoreLedger({ api, id }: ReconcileContext, ledger: Ledger): Promise<Snapshot | undefined> {
+export async function restoreLedger(
+  { api, id }: ReconcileContext,
+  ledger: Ledger,
+): Promise<Snapshot | undefined> {
   await writeLedger(api.client, id, ledger).catch((error: unknown) => {
     if (!hasCode(error, 409)) throw error;
   });

@@ -41,8 +41,7 @@ export async function findPredecessors({ api, id, handle }: ReconcileContext): P
     const ledger = await readLedger(api.client, other, { salvage: true });
     const owner = ledger?.owner;
     const namesake = owner?.name === handle.id.name && owner.namespace === handle.id.namespace;
-    if (ledger && namesake && isOfKind(owner, handle.ref))
-      found.push({ id: other, owner, ledger });
+    if (ledger && namesake && isOfKind(owner, handle.ref)) found.push({ id: other, owner, ledger });
   }
   return found.sort((a, b) => b.ledger.entries.size - a.ledger.entries.size);
 }

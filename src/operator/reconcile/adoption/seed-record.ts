@@ -11,16 +11,27 @@ import type { SeedOrigin } from '../step/seed.js';
 
 /** One ConfigMap for each kind, namespace and name of owner. It holds nothing secret. */
 const recordRef = ({ id, handle }: ReconcileContext): Ref =>
-  refTo(CONFIG_MAPS, id.namespace, `seed.${createHash('sha256').update(keyOf(handle.ref)).digest('hex').slice(0, 32)}`);
+  refTo(
+    CONFIG_MAPS,
+    id.namespace,
+    `seed.${createHash('sha256').update(keyOf(handle.ref)).digest('hex').slice(0, 32)}`,
+  );
 
 /** `ownerUid` is the last owner that used the seed. */
-export async function readSeedRecord(context: ReconcileContext): Promise<(SeedOrigin & { ownerUid?: string }) | undefined> {
+export async function readSeedRecord(
+  context: ReconcileContext,
+): Promise<(SeedOrigin & { ownerUid?: string }) | undefined> {
   const stored = await context.api.client.reader.get(recordRef(context), 'whole');
-  const [seedUid, seedKey, ownerUid] = ['seedUid', 'seedKey', 'ownerUid'].map((key) => textAt(stored, 'data', key));
+  const [seedUid, seedKey, ownerUid] = ['seedUid', 'seedKey', 'ownerUid'].map((key) =>
+    textAt(stored, 'data', key),
+  );
   return seedUid === undefined ? undefined : { seedUid, seedKey, ownerUid };
 }
 
-export async function writeSeedRecord(context: ReconcileContext, { seedUid, seedKey }: SeedOrigin): Promise<void> {
+export async function writeSeedRecord(
+  context: ReconcileContext,
+  { seedUid, seedKey }: SeedOrigin,
+): Promise<void> {
   const { api, handle } = context;
   const ref = recordRef(context);
   const { resourceVersion } = (await api.client.reader.get(ref, 'metadata'))?.metadata ?? {};

@@ -79,7 +79,8 @@ export interface RenderedSet<State = unknown> {
 }
 
 /** The objects to apply, or under `record` those that `render` has applied itself. */
-export type Rendered<State = unknown> = readonly ObjectInput[] | RenderedSet<State> | { record: readonly ObjectInput[] };
+export type Rendered<State = unknown> =
+  readonly ObjectInput[] | RenderedSet<State> | { record: readonly ObjectInput[] };
 
 export interface Member extends ObjectId {
   /** `waiting` also while a change to it is not written yet, however the live object stands. */
@@ -120,14 +121,17 @@ export interface ReconcilerOptions<O = Owner, State = any> {
   /** Runs before `render`, and throws to refuse the owner. Never called to delete. */
   preflight?: (owner: O, context: Context) => unknown;
   /** Adds to the step's one status write. `revision` is the render's, in a step that ends `Applied`. */
-  status?: (step: {
-    owner: O;
-    members: Member[];
-    ready: Condition;
-    revision?: string;
-    /** Absent while `render` waits or fails. */
-    state?: State;
-  }, context: Context) => Awaitable<OwnStatus | undefined>;
+  status?: (
+    step: {
+      owner: O;
+      members: Member[];
+      ready: Condition;
+      revision?: string;
+      /** Absent while `render` waits or fails. */
+      state?: State;
+    },
+    context: Context,
+  ) => Awaitable<OwnStatus | undefined>;
   /** Turn it off if `status` does not use `members`, which saves reading and following them. */
   statusReadsMembers?: boolean;
   /** Runs before any member is deleted, until it returns nothing. */

@@ -57,7 +57,7 @@ export function interestsOf(
     (member) => !isUnserved(member) && !(member.change?.reason === 'blocked' && !reads.metadataOf(member)),
   );
   const objects: ObjectInterest[] = existing.map((member) =>
-      interestIn(member, followsAll || member.change?.reason === 'not-ready' ? 'health' : 'member'),
+    interestIn(member, followsAll || member.change?.reason === 'not-ready' ? 'health' : 'member'),
   );
 
   if (handle.alive) objects.push({ ...interestIn(ledgerRef(context.id), 'proof'), local: true });
@@ -69,7 +69,10 @@ export function interestsOf(
   return withSources({ objects, catalog, readAt: context.startedAt }, sources);
 }
 
-export function withSources({ objects, catalog, readAt }: Interests, sources: readonly RenderSource[] = []): Interests {
+export function withSources(
+  { objects, catalog, readAt }: Interests,
+  sources: readonly RenderSource[] = [],
+): Interests {
   return {
     objects: [...objects, ...sources.flatMap(({ interests }) => interests)],
     catalog: sources.find((source) => source.catalog)?.catalog ?? catalog,

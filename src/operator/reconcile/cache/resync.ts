@@ -65,7 +65,8 @@ export async function resyncFromWatches(
   const access = { account: settings.serviceAccountName, ...last.provenance, known };
   const changes = last.result.changes.map((change) => ({ ...change }));
   const result: StepResult = { ...last.result, changes, rolledOut: undefined, skipped: undefined };
-  const stalled = result.paused?.as === 'stalled' && loop.cause === 'timer' && last.intent === context.intent.whole;
+  const stalled =
+    result.paused?.as === 'stalled' && loop.cause === 'timer' && last.intent === context.intent.whole;
   if (!stalled) {
     const preparing = preflightAndRender(context, settings, access);
     const { value: prepared } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.userCode, preparing);

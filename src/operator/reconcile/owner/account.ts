@@ -42,7 +42,12 @@ async function isClosed(client: Client, namespace: string): Promise<boolean> {
   } catch (error) {
     if (!hasCode(error, 403)) throw error;
   }
-  const probe = { apiVersion: 'v1', kind: 'Event', metadata: { generateName: 'probe-' }, involvedObject: { namespace } };
+  const probe = {
+    apiVersion: 'v1',
+    kind: 'Event',
+    metadata: { generateName: 'probe-' },
+    involvedObject: { namespace },
+  };
   return create(client, refTo(EVENTS, namespace, ''), probe, { dryRun: true }).then(
     () => false,
     (error: unknown) => {
@@ -56,7 +61,8 @@ async function isClosed(client: Client, namespace: string): Promise<boolean> {
 /** Whether a create failed because its namespace is terminating or gone. */
 export const refusesCreates = (error: unknown, namespace: string): boolean =>
   isAbsent(error, namespace) ||
-  (hasCode(error, 403) && (error.status.details?.causes ?? []).some(({ reason }) => reason === 'NamespaceTerminating'));
+  (hasCode(error, 403) &&
+    (error.status.details?.causes ?? []).some(({ reason }) => reason === 'NamespaceTerminating'));
 
 async function isActive(client: Client, ref: Ref): Promise<boolean> {
   const object = await client.reader.get(ref, 'metadata');

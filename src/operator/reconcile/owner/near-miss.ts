@@ -16,5 +16,8 @@ function isNear(given: string, known: string): boolean {
 export function unknownKeys(given: object, known: readonly string[]): { key: string; meant?: string }[] {
   return Object.keys(given)
     .filter((key) => !known.includes(key))
-    .map((key) => ({ key, meant: known.find((name) => !(name in given) && isNear(plain(key), plain(name))) }));
+    .map((key) => ({
+      key,
+      meant: known.find((name) => !(name in given) && isNear(plain(key), plain(name))),
+    }));
 }

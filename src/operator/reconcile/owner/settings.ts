@@ -20,7 +20,14 @@ export const hashSettings = (owner: Owner, settings: Settings): string =>
   hashJson([settings, skipsHooks(owner)]);
 
 const NAMES: Record<keyof Settings, true> = {
-  ...{ serviceAccountName: true, intervalMs: true, wait: true, prune: true, pruneFirst: true, maxPrune: true },
+  ...{
+    serviceAccountName: true,
+    intervalMs: true,
+    wait: true,
+    prune: true,
+    pruneFirst: true,
+    maxPrune: true,
+  },
   ...{ dangerousDeleteContents: true, adopt: true, adoptLegacy: true, ownerReferences: true },
   ...{ allowEmpty: true, suspend: true, retain: true },
 };
@@ -40,9 +47,9 @@ export function checkMeaning(settings: unknown): string[] {
     ...unknown.flatMap(({ key, meant }) =>
       meant ? `there is no setting ${JSON.stringify(key)}: did you mean ${meant}?` : [],
     ),
-    ...RISKY_SWITCHES.filter((name) => typeof settings[name] === 'string' && settings[name] !== 'true' && settings[name] !== '').map(
-      (name) => `the setting ${name} must be true or false, and is a string`,
-    ),
+    ...RISKY_SWITCHES.filter(
+      (name) => typeof settings[name] === 'string' && settings[name] !== 'true' && settings[name] !== '',
+    ).map((name) => `the setting ${name} must be true or false, and is a string`),
   ];
   if (problems.length > 0) throw new InputError(problems);
   return unknown.map(({ key }) => key);
@@ -58,7 +65,15 @@ export function checkForApply({ intervalMs = 1, maxPrune = 0, adoptLegacy }: Set
 }
 
 /** The options of a run that an owner has as settings of the same name. */
-const SETTINGS = new Set(['adopt', 'allowEmpty', 'dangerousDeleteContents', 'maxPrune', 'prune', 'pruneFirst', 'wait']);
+const SETTINGS = new Set([
+  'adopt',
+  'allowEmpty',
+  'dangerousDeleteContents',
+  'maxPrune',
+  'prune',
+  'pruneFirst',
+  'wait',
+]);
 
 export const asOwnerSetting: Wording = ({ option, value }) => {
   if (option === 'hooks') return HOW_TO_SKIP_HOOKS;

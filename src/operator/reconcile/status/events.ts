@@ -13,13 +13,22 @@ const DELETE_CONTENTS =
   '. For later owners, to delete a Namespace or CRD and the data of others in it, set dangerousDeleteContents: true';
 
 /** Nobody asked for these to stay. */
-const isUnwanted = ({ reason }: Change): boolean => reason === 'in-use' || reason === 'protected' || reason === 'replaced';
+const isUnwanted = ({ reason }: Change): boolean =>
+  reason === 'in-use' || reason === 'protected' || reason === 'replaced';
 
 const sentences = (objects: readonly (Change | Skipped)[], fate: string): string =>
-  listSome(objects.map((object) => `${describe(object)} is ${fate}${object.message ? `: ${object.message}` : ''}`), 3, '; ');
+  listSome(
+    objects.map((object) => `${describe(object)} is ${fate}${object.message ? `: ${object.message}` : ''}`),
+    3,
+    '; ',
+  );
 
 /** What the status says too, or is as it was asked for, is told only with `news`: a restart must not repeat it. */
-export function addEventsOf({ state: { events } }: ReconcileContext, result: StepResult, news: boolean): void {
+export function addEventsOf(
+  { state: { events } }: ReconcileContext,
+  result: StepResult,
+  news: boolean,
+): void {
   const { changes, skipped = [], rolledOut, rendered } = result;
   const found = (type: 'Normal' | 'Warning', reason: string, message: string): void => {
     if (message) events.addFinding({ type, reason, message });
@@ -27,12 +36,44 @@ export function addEventsOf({ state: { events } }: ReconcileContext, result: Ste
   const released = changes.filter(({ action }) => action === 'released');
   const left = released.filter(isUnwanted);
   const full = left.some((change) => change.reason === 'in-use' && isContainer(identityOfChange(change)));
-  found('Warning', 'LeftBehind', sentences(left, 'not deleted, and no longer tracked') + (full ? DELETE_CONTENTS : ''));
-  found('Normal', 'Released', sentences(released.filter((change) => !isUnwanted(change)), 'released'));
-  found('Warning', 'Skipped', sentences(skipped.filter(({ reason }) => reason !== 'hook'), 'skipped'));
+  found(
+    'Warning',
+    'LeftBehind',
+    sentences(left, 'not deleted, and no longer tracked') + (full ? DELETE_CONTENTS : ''),
+  );
+  found(
+    'Normal',
+    'Released',
+    sentences(
+      released.filter((change) => !isUnwanted(change)),
+      'released',
+    ),
+  );
+  found(
+    'Warning',
+    'Skipped',
+    sentences(
+      skipped.filter(({ reason }) => reason !== 'hook'),
+      'skipped',
+    ),
+  );
   if (news) {
-    found('Warning', 'Held', sentences(changes.filter((change) => change.action === 'held' && isUnwanted(change)), 'held'));
-    found('Normal', 'Skipped', sentences(skipped.filter(({ reason }) => reason === 'hook'), 'skipped'));
+    found(
+      'Warning',
+      'Held',
+      sentences(
+        changes.filter((change) => change.action === 'held' && isUnwanted(change)),
+        'held',
+      ),
+    );
+    found(
+      'Normal',
+      'Skipped',
+      sentences(
+        skipped.filter(({ reason }) => reason === 'hook'),
+        'skipped',
+      ),
+    );
   }
   if (rolledOut && result.reason === 'Applied') {
     const message = rendered?.revision ? `${rendered.revision}: ${result.message}` : result.message;
@@ -41,11 +82,19 @@ export function addEventsOf({ state: { events } }: ReconcileContext, result: Ste
 }
 
 /** For text that the author's code made, which may quote a member's status. */
-export function maskOf({ cache, handle }: ReconcileContext, { rendered }: Pick<StepResult, 'rendered'>): (message: string) => string {
-  return masker([rendered, cache.lastRenders.peek(handle.id.uid)?.output].flatMap((output) => output?.sensitive ?? []));
+export function maskOf(
+  { cache, handle }: ReconcileContext,
+  { rendered }: Pick<StepResult, 'rendered'>,
+): (message: string) => string {
+  return masker(
+    [rendered, cache.lastRenders.peek(handle.id.uid)?.output].flatMap((output) => output?.sensitive ?? []),
+  );
 }
 
-export async function flushEvents(context: ReconcileContext, result: Pick<StepResult, 'rendered'>): Promise<void> {
+export async function flushEvents(
+  context: ReconcileContext,
+  result: Pick<StepResult, 'rendered'>,
+): Promise<void> {
   const { api, handle, state, warn } = context;
   for (const recorder of [state.authorsEvents, state.events])
     await recorder

@@ -38,7 +38,8 @@ export function membersAfter(entries: Entries | undefined, { changes, repair }: 
     const { version } = splitApiVersion(change.apiVersion);
     const mayBeGone = change.action === 'unchanged' || change.reason === 'completed';
     // `not-ready` is the one reason to wait or fail that comes after the write.
-    const pending = (change.action === 'waiting' || change.action === 'failed') && change.reason !== 'not-ready';
+    const pending =
+      (change.action === 'waiting' || change.action === 'failed') && change.reason !== 'not-ready';
     const upToDate = !pending && change.action !== 'held' && repair?.current !== false;
     const unwritten = pending ? (change.message ?? NOT_WRITTEN) : undefined;
     if (change.action === 'deleted' || change.action === 'released') members.delete(keyOf(identity));

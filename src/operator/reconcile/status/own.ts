@@ -11,7 +11,9 @@ const CONDITION_MESSAGE_LENGTH = 32_768;
 export function ownStatusOf(returned: unknown, mask: (message: string) => string): OwnStatus {
   // A Date is a string there, and an undefined field is absent.
   const given = fromJson(toJson(returned ?? {}));
-  const [fields, conditions, ready] = ['fields', 'conditions', 'ready'].map((name) => valueAt(given, name) ?? undefined);
+  const [fields, conditions, ready] = ['fields', 'conditions', 'ready'].map(
+    (name) => valueAt(given, name) ?? undefined,
+  );
   if (fields !== undefined && !isJsonObject(fields)) throw new Error('fields must be an object');
   const taken = LIBRARY_FIELDS.find((name) => fields?.[name] !== undefined);
   if (taken) throw new Error(`the field ${taken} is the library's own`);
@@ -23,8 +25,13 @@ export function ownStatusOf(returned: unknown, mask: (message: string) => string
     (conditions ?? []).map((condition: unknown) => {
       const type = textAt(condition, 'type');
       if (!type) throw new Error('each condition needs a type');
-      if (type === 'Ready') throw new Error("the condition Ready is the library's own. To lower it, return { ready }");
-      const fitted = { type, status: statusOf(condition), message: messageOf(condition, CONDITION_MESSAGE_LENGTH) };
+      if (type === 'Ready')
+        throw new Error("the condition Ready is the library's own. To lower it, return { ready }");
+      const fitted = {
+        type,
+        status: statusOf(condition),
+        message: messageOf(condition, CONDITION_MESSAGE_LENGTH),
+      };
       return [type, { ...(condition as { reason: string }), ...fitted }];
     }),
   );
@@ -33,7 +40,10 @@ export function ownStatusOf(returned: unknown, mask: (message: string) => string
   const status = statusOf(ready);
   if (status !== 'True' && status !== 'False' && status !== 'Unknown')
     throw new Error('the status of ready must be "True", "False" or "Unknown"');
-  return { ...own, ready: { status, reason: fitReason(valueAt(ready, 'reason'), 'NotReady'), message: messageOf(ready) } };
+  return {
+    ...own,
+    ready: { status, reason: fitReason(valueAt(ready, 'reason'), 'NotReady'), message: messageOf(ready) },
+  };
 }
 
 function statusOf(condition: unknown): string {

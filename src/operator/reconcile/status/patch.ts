@@ -29,7 +29,11 @@ export function sameCondition(held: Partial<Condition> | undefined, wanted: AnyC
 
 export type Verdict = Pick<Condition, 'status' | 'reason' | 'message'>;
 
-export function verdictOf({ reason, message, paused }: Pick<StepResult, 'reason' | 'message' | 'paused'>): Verdict {
+export function verdictOf({
+  reason,
+  message,
+  paused,
+}: Pick<StepResult, 'reason' | 'message' | 'paused'>): Verdict {
   const undecided = reason === 'Progressing' || reason === 'Suspended';
   const status = reason === 'Applied' ? 'True' : undecided ? 'Unknown' : 'False';
   return { status, reason: paused?.reason ?? reason, message };
@@ -41,7 +45,11 @@ const RANK = { False: 0, Unknown: 1, True: 2 };
 export const lowerOf = (library: Verdict, own: OwnStatus['ready']): Verdict =>
   own && RANK[own.status] < RANK[library.status] ? { message: '', ...own } : library;
 
-export function readyCondition({ status, reason, message }: Verdict, observedGeneration: number, before?: Partial<Condition>): Condition {
+export function readyCondition(
+  { status, reason, message }: Verdict,
+  observedGeneration: number,
+  before?: Partial<Condition>,
+): Condition {
   return {
     type: 'Ready',
     status,
@@ -87,7 +95,12 @@ export function statusPatch(owner: Stored, { ready, stalled, own }: WantedStatus
 /** Ours is written together with `Ready`, as its twin. Any other is the author's or another controller's. */
 function holdsOurStalled(owner: Stored): boolean {
   const [stalled, ready] = [heldCondition(owner, 'Stalled'), heldCondition(owner, 'Ready')];
-  return stalled?.status === 'True' && ready?.status === 'False' && stalled.reason === ready.reason && stalled.message === ready.message;
+  return (
+    stalled?.status === 'True' &&
+    ready?.status === 'False' &&
+    stalled.reason === ready.reason &&
+    stalled.message === ready.message
+  );
 }
 
 /** The owner's managedFields say which fields were written by us, also by an earlier process. */

@@ -33,7 +33,8 @@ export async function reportStep(
   if (!unwritten) await noteLedger(context);
   const news = !sameCondition(held, ready);
   if (result.error && news) await announce(context, ready);
-  if (!result.done) addEventsOf(context, result, (held !== undefined && news) || result.changes.some(isWrite));
+  if (!result.done)
+    addEventsOf(context, result, (held !== undefined && news) || result.changes.some(isWrite));
   await flushEvents(context, result);
 
   const hookFailed = async (hook: string, thrown: unknown): Promise<Error> => {
@@ -55,7 +56,8 @@ export async function reportStep(
 
 /** For an owner whose status does not hold `inventory`. */
 async function noteLedger(context: ReconcileContext): Promise<void> {
-  if (!context.handle.alive || !context.state.hasLedger || !hasFinalizer(context) || ledgerNoteOf(context)) return;
+  if (!context.handle.alive || !context.state.hasLedger || !hasFinalizer(context) || ledgerNoteOf(context))
+    return;
   await writeLedgerNote(context, 'created').catch((error: unknown) =>
     context.warn(`cannot note on the owner that it has a ledger: ${messageOf(error)}`),
   );
@@ -63,7 +65,9 @@ async function noteLedger(context: ReconcileContext): Promise<void> {
 
 async function announce({ api, handle, state, warn }: ReconcileContext, event: WarningEvent): Promise<void> {
   if (!state.failures.admit(event)) return;
-  await postEvent(api.client, handle.id, { type: 'Warning', reason: event.reason, message: event.message }).catch((error: unknown) =>
-    warn(`cannot write an Event: ${messageOf(error)}`),
-  );
+  await postEvent(api.client, handle.id, {
+    type: 'Warning',
+    reason: event.reason,
+    message: event.message,
+  }).catch((error: unknown) => warn(`cannot write an Event: ${messageOf(error)}`));
 }

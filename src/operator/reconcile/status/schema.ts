@@ -4,7 +4,11 @@ import type { JsonObject } from '../../../manifest/object.js';
 export const statusSchema: { type: 'object'; properties: Record<string, JsonObject> } = {
   type: 'object',
   properties: {
-    observedGeneration: { description: 'The metadata.generation that this status is about.', type: 'integer', format: 'int64' },
+    observedGeneration: {
+      description: 'The metadata.generation that this status is about.',
+      type: 'integer',
+      format: 'int64',
+    },
     inventory: {
       description: 'The inventory that lists the members.',
       type: 'object',

@@ -10,7 +10,14 @@ import type { RenderSource } from '../step/sources.js';
 import { callWithContext, type Access } from '../user/call.js';
 import { maskOf } from './events.js';
 import { ownStatusOf } from './own.js';
-import { heldCondition, lowerOf, readyCondition, statusPatch, verdictOf, type WantedStatus } from './patch.js';
+import {
+  heldCondition,
+  lowerOf,
+  readyCondition,
+  statusPatch,
+  verdictOf,
+  type WantedStatus,
+} from './patch.js';
 
 /** A step's status, and how the call of `status` went. */
 export interface StepStatus extends WantedStatus {
@@ -50,7 +57,10 @@ export async function wantedStatus(
   members: Member[] | undefined,
   access: Access,
 ): Promise<StepStatus> {
-  const { options: { status }, state } = context;
+  const {
+    options: { status },
+    state,
+  } = context;
   const mask = maskOf(context, result);
   const masked = { ...result, message: mask(result.message) };
   const stalled = result.paused?.as === 'stalled';
@@ -72,13 +82,16 @@ export async function wantedStatus(
   return { ready: readyFor(context, masked, state.lowered), stalled, own: called.value, sources };
 }
 
-const LIBRARY_REASONS = /^(Applied|Progressing|Suspended|Unhealthy|Deleting|(Preflight|Render|Apply|Delete)Failed)$/;
+const LIBRARY_REASONS =
+  /^(Applied|Progressing|Suspended|Unhealthy|Deleting|(Preflight|Render|Apply|Delete)Failed)$/;
 
 /** By another process, for the same generation. */
 function loweredEarlier(context: ReconcileContext): OwnStatus['ready'] {
   const { status, reason, message, observedGeneration } = lastReady(context) ?? {};
   const stands = !context.state.ready && observedGeneration === context.owner.metadata.generation;
-  return stands && status && reason && !LIBRARY_REASONS.test(reason) ? { status, reason, message } : undefined;
+  return stands && status && reason && !LIBRARY_REASONS.test(reason)
+    ? { status, reason, message }
+    : undefined;
 }
 
 export const hashStatus = ({ ready, stalled, own }: WantedStatus): string =>
@@ -120,7 +133,10 @@ export async function writeStatus(context: ReconcileContext, wanted: WantedStatu
   state.refusedStatus = dropped && hashStatus(wanted);
   const fields = Object.keys(dropped ?? {}).filter((name) => name !== 'conditions');
   if (fields.length > 0)
-    warn(`the server did not store status.${fields.join(', status.')} as given: see the schema of ${handle.id.kind}`, 'StatusRefused');
+    warn(
+      `the server did not store status.${fields.join(', status.')} as given: see the schema of ${handle.id.kind}`,
+      'StatusRefused',
+    );
   return true;
 }
 

@@ -111,7 +111,12 @@ function raiseCount(client: Client, ref: Ref, count: number, message: string): P
   );
 }
 
-export async function postEvent(client: Client, involvedObject: OwnerId, event: OwnerEvent, count: number = 1): Promise<Ref> {
+export async function postEvent(
+  client: Client,
+  involvedObject: OwnerId,
+  event: OwnerEvent,
+  count: number = 1,
+): Promise<Ref> {
   const now = new Date().toISOString();
   // Named here and not by the server, so that a repeat after a lost reply adds no second Event.
   const name = `${FIELD_MANAGER}.${randomUUID()}`;

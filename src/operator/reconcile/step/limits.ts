@@ -6,7 +6,12 @@ const MESSAGE_LENGTH = 1000;
 const REASON_LENGTH = 128;
 
 export function fitMessage(message: unknown, length: number = MESSAGE_LENGTH): string {
-  const text = typeof message === 'string' ? message : message instanceof Error ? message.message : (JSON.stringify(message ?? undefined) as string | undefined);
+  const text =
+    typeof message === 'string'
+      ? message
+      : message instanceof Error
+        ? message.message
+        : (JSON.stringify(message ?? undefined) as string | undefined);
   // A cut may leave half a character, which the server would store as another.
   return Buffer.from(shortNote(text ?? '', length)).toString();
 }
@@ -14,8 +19,16 @@ export function fitMessage(message: unknown, length: number = MESSAGE_LENGTH): s
 /** As the schema of `metav1.Condition` demands: "no certificate" becomes `NoCertificate`. */
 export function fitReason(reason: unknown, fallback: string): string {
   const text = typeof reason === 'string' ? reason : '';
-  const words = /^[A-Za-z]([\w,:]*\w)?$/.test(text) ? [text] : (text.match(/[A-Za-z0-9]+/g) ?? []).map(capitalized);
-  return words.join('').replace(/^\d+/, '').slice(0, REASON_LENGTH).replace(/[,:]+$/, '') || fallback;
+  const words = /^[A-Za-z]([\w,:]*\w)?$/.test(text)
+    ? [text]
+    : (text.match(/[A-Za-z0-9]+/g) ?? []).map(capitalized);
+  return (
+    words
+      .join('')
+      .replace(/^\d+/, '')
+      .slice(0, REASON_LENGTH)
+      .replace(/[,:]+$/, '') || fallback
+  );
 }
 
 const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);

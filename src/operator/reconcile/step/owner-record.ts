@@ -38,12 +38,24 @@ export function ownerRecord(
   return Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as unknown as OwnerRecord;
 }
 
-export const seedOriginOf = ({ uid, seedUid = uid, seedKey }: OwnerRecord): SeedOrigin => ({ seedUid, seedKey });
+export const seedOriginOf = ({ uid, seedUid = uid, seedKey }: OwnerRecord): SeedOrigin => ({
+  seedUid,
+  seedKey,
+});
 
-export function provenanceOf(context: ReconcileContext, { adopt, adoptLegacy }: Settings, ledger: Ledger | undefined): Provenance {
+export function provenanceOf(
+  context: ReconcileContext,
+  { adopt, adoptLegacy }: Settings,
+  ledger: Ledger | undefined,
+): Provenance {
   const { seedUid, seedKey } = seedOriginOf(ledger?.owner ?? context.handle.id);
   const adopts = Boolean(adopt) || Boolean(adoptLegacy);
-  const inventory = { ...context.id, nextRollout: nextRollout(ledger), inputs: ledger?.rollout?.inputs, adopts };
+  const inventory = {
+    ...context.id,
+    nextRollout: nextRollout(ledger),
+    inputs: ledger?.rollout?.inputs,
+    adopts,
+  };
   return { seedUid, seedKey, inventory };
 }
 

@@ -68,7 +68,10 @@ export class ReadLog {
   }
 
   private async *pages(live: Reader, query: Query): AsyncGenerator<Page> {
-    const { endpoint: { group, kind }, depth } = query;
+    const {
+      endpoint: { group, kind },
+      depth,
+    } = query;
     for await (const page of live.pages(query)) {
       for (const object of page.items) {
         const { namespace = '', name } = object.metadata;

@@ -63,7 +63,10 @@ export function stepFailure(reason: StepResult['reason'], thrown: unknown): Step
 /** For what `preflight` or `render` threw. */
 export function afterThrow(reason: 'PreflightFailed' | 'RenderFailed', thrown: unknown): StepResult {
   if (thrown instanceof Stalled)
-    return { ...stepFailure(reason, thrown), paused: { as: 'stalled', reason: fitReason(thrown.reason, 'Stalled') } };
+    return {
+      ...stepFailure(reason, thrown),
+      paused: { as: 'stalled', reason: fitReason(thrown.reason, 'Stalled') },
+    };
   if (!(thrown instanceof Waiting)) return stepFailure(reason, thrown);
   const paused = { as: 'waiting', reason: fitReason(thrown.reason, 'Progressing') } as const;
   return { reason: 'Progressing', message: thrown.message, changes: [], paused };

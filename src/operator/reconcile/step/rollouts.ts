@@ -14,7 +14,10 @@ export class Rollouts {
     // A step does not read the ledger that it leaves, so the next one learns the id.
     if (this.lastWasApplied) this.finishedId = rollout?.id;
     this.lastWasApplied = reason === 'Applied';
-    const wasUnderWay = rollout?.id !== this.finishedId && (rollout?.open !== undefined || lastRun?.ok === false);
-    return this.lastWasApplied && (wasUnderWay || changes.some((change) => isWrite(change) && !isRepair(change)));
+    const wasUnderWay =
+      rollout?.id !== this.finishedId && (rollout?.open !== undefined || lastRun?.ok === false);
+    return (
+      this.lastWasApplied && (wasUnderWay || changes.some((change) => isWrite(change) && !isRepair(change)))
+    );
   }
 }

@@ -42,7 +42,8 @@ export class Seeds {
   async of(client: Client, { seedUid, seedKey }: SeedOrigin): Promise<{ seed: Buffer; seedKey: string }> {
     const fits = (key: Key): boolean => [undefined, key.id, ...key.replaces].includes(seedKey);
     const key = this.key && fits(this.key) ? this.key : await this.readKey(client, seedKey);
-    if (!fits(key)) throw this.refusal('has another key than this owner was given its values with', [seedKey ?? '']);
+    if (!fits(key))
+      throw this.refusal('has another key than this owner was given its values with', [seedKey ?? '']);
     this.key = key;
     return { seed: createHmac('sha256', key.bytes).update(seedUid).digest(), seedKey: key.id };
   }

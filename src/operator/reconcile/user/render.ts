@@ -35,7 +35,12 @@ export async function preflightAndRender(
     const output = asError(checked.thrown);
     const { sources } = checked;
     const renderAgain = renderAgainOf({ output, at: performance.now() });
-    return { ...afterThrow('PreflightFailed', output), sources, renderAgain, digest: digestOf(nameOf(output), sources) };
+    return {
+      ...afterThrow('PreflightFailed', output),
+      sources,
+      renderAgain,
+      digest: digestOf(nameOf(output), sources),
+    };
   }
 
   const last = context.cache.renderings.get(context.handle.id.uid);
@@ -49,7 +54,11 @@ export async function preflightAndRender(
     : { rendered: output, seedKey, size, ...found };
 }
 
-async function render(context: ReconcileContext, access: Access, earlier: RenderSource[]): Promise<Rendering> {
+async function render(
+  context: ReconcileContext,
+  access: Access,
+  earlier: RenderSource[],
+): Promise<Rendering> {
   const { cache, handle, intent, loop, signal } = context;
   cache.renderings.delete(handle.id.uid);
   const called = await callWithContext(context, access, context.options.render);
@@ -84,7 +93,8 @@ const digestOf = (output: unknown, sources: readonly RenderSource[]): string =>
   hashJson([output, sources.map(({ query, version }) => toJson([query, version])).sort()]);
 
 function renderAgainOf({ output, at }: Pick<Rendering, 'output' | 'at'>): StepResult['renderAgain'] {
-  const asked = output instanceof Error ? output instanceof Waiting && output.retryAfterMs : output.requeueAfterMs;
+  const asked =
+    output instanceof Error ? output instanceof Waiting && output.retryAfterMs : output.requeueAfterMs;
   const afterMs = fitDelayMs(asked);
   return afterMs === undefined ? undefined : { from: at, afterMs };
 }
@@ -138,7 +148,8 @@ function mayReuse({ loop, state }: ReconcileContext, settings: Settings, last: R
   const { output, at } = last;
   if (!loop || loop.cause === 'owner') return false;
   if (output instanceof Stalled) return true;
-  if (performance.now() - at >= Math.min(intervalOf(settings), renderAgainOf(last)?.afterMs ?? Infinity)) return false;
+  if (performance.now() - at >= Math.min(intervalOf(settings), renderAgainOf(last)?.afterMs ?? Infinity))
+    return false;
   // A member's status may change every second, which must not call a failing `render` as often.
   if (output instanceof Error && !(output instanceof Waiting)) return loop.cause === 'recheck';
   return loop.cause !== 'timer' || state.polling;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { healthAnnotationProblems, healthOf } from '../../src/inventory/health/rules.js';
+import { healthAnnotationProblems, healthOf } from '../../../src/inventory/health/rules.js';
 
 const is = (type, status, more = {}) => ({ conditions: [{ type, status, ...more }] });
 const seen = { observedGeneration: 2 };
@@ -223,4 +223,13 @@ test('the health of a Secret shows neither its value nor the one that it waits f
     is: 'waiting',
     why: 'ready-when is not met',
   });
+});
+
+test('a changed Pod waits for its kubelet, where the kubelet reports a generation', () => {
+  const pod = (status) => judge('/Pod', { status: { phase: 'Running', ...is('Ready', 'True'), ...status } });
+  expect(pod({ observedGeneration: 1 })).toMatch(/^waiting/);
+  expect(pod({ ...seen, ...is('Ready', 'True', { observedGeneration: 1 }) })).toMatch(/^waiting/);
+  expect([pod(seen), pod({}), pod({ phase: 'Succeeded', observedGeneration: 1 })]).toEqual(
+    Array(3).fill('ready'),
+  );
 });
