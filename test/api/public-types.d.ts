@@ -5,6 +5,7 @@ declare module 'kube-inventory' {
         IncompleteError,
         InputError,
         connect,
+        healthOf,
         originOf,
         parseManifests,
         setOrigin,
@@ -26,6 +27,7 @@ declare module 'kube-inventory' {
         type Listing,
         type Manifest,
         type Membership,
+        type ObjectHealth,
         type ObjectId,
         type ObjectInput,
         type Overview,
@@ -71,6 +73,19 @@ declare module 'kube-inventory/operator' {
         type Rendered,
         type Settings,
         type Step,
+    };
+}
+
+declare module 'kube-inventory/testing' {
+    export {
+        startControlPlane,
+        startKubelet,
+        type ClusterAccess,
+        type ControlPlane,
+        type Kubelet,
+        type KubeletOptions,
+        type PodScript,
+        type TestPod,
     };
 }
 
@@ -136,6 +151,11 @@ interface Cluster {
     }): Promise<Membership>;
 }
 
+interface ClusterAccess {
+    cluster: Cluster;
+    kubeconfig: string;
+}
+
 interface Condition {
     type: 'Ready';
     status: 'True' | 'False' | 'Unknown';
@@ -146,6 +166,11 @@ interface Condition {
 }
 
 declare function connect(kubeConfig?: KubeConfigLike): Cluster;
+
+interface Container {
+    name: string;
+    image: string;
+}
 
 interface Context {
     name: string;
@@ -206,6 +231,15 @@ interface ControllerOptions<O = Owner> extends LoopOptions<O> {
     lease?: LeaseOptions;
 }
 
+interface ControlPlane extends ClusterAccess {
+    hasControllerManager: boolean;
+    serviceAccount: (account: {
+        namespace: string;
+        name: string;
+    }) => Promise<ClusterAccess>;
+    stop: () => Promise<void>;
+}
+
 declare function createLoop<O = Owner>(cluster: Cluster, options: LoopOptions<O>): Loop;
 
 declare function createReconciler<O = Owner, State = any>(cluster: Cluster, options: ReconcilerOptions<O, State>): Reconciler;
@@ -257,6 +291,8 @@ interface Heading {
     lastRun?: LastRun;
     createdAt?: string;
 }
+
+declare function healthOf(object: ObjectInput): ObjectHealth;
 
 declare class IncompleteError extends Error {
     readonly name: string;
@@ -310,6 +346,22 @@ interface KubeConfigLike {
         server: string;
     } | null;
     applyToHTTPSOptions(options: RequestOptions): Promise<void>;
+}
+
+interface Kubelet {
+    started: readonly {
+        name: string;
+        pod: TestPod;
+        script: PodScript;
+    }[];
+    order: () => string[];
+    play: (pod: TestPod, script: PodScript) => Promise<void>;
+    stop: () => Promise<void>;
+}
+
+interface KubeletOptions {
+    namespace?: string;
+    script?: (pod: TestPod) => PodScript | undefined | Promise<PodScript | undefined>;
 }
 
 interface LastRun {
@@ -386,6 +438,12 @@ interface Membership {
     inventory: InventoryId | null;
     exists?: false;
     via?: ObjectId;
+}
+
+interface ObjectHealth {
+    health: 'ready' | 'waiting' | 'failed';
+    message?: string;
+    assumed?: true;
 }
 
 interface ObjectId {
@@ -491,6 +549,17 @@ interface PastRun {
     revision?: string;
     counts: Record<string, number>;
 }
+
+declare const POD_SCRIPTS: readonly [
+    "ok",
+    "fail",
+    "crash",
+    "missing",
+    "hang",
+    "unschedulable"
+];
+
+type PodScript = (typeof POD_SCRIPTS)[number];
 
 interface ReadOptions {
     signal?: AbortSignal;
@@ -611,6 +680,12 @@ declare class Stalled extends Error {
     });
 }
 
+declare function startControlPlane(): Promise<ControlPlane>;
+
+declare function startKubelet({ kubeconfig }: {
+    kubeconfig: string;
+}, { namespace, script }?: KubeletOptions): Promise<Kubelet>;
+
 type State = 'present' | 'completed' | 'drifted' | 'missing' | 'replaced' | 'moved' | 'terminating' | 'pending' | 'unknown';
 
 declare const statusSchema: {
@@ -627,6 +702,23 @@ interface Summary extends InventoryId, Heading {
     entryCount: number;
     error?: string;
     attention?: string[];
+}
+
+interface TestPod {
+    metadata: {
+        name: string;
+        namespace: string;
+        uid: string;
+        labels?: Record<string, string>;
+        deletionTimestamp?: string;
+    };
+    spec: {
+        containers: Container[];
+        restartPolicy?: string;
+    };
+    status?: {
+        phase?: string;
+    };
 }
 
 interface Typed {

@@ -1,7 +1,7 @@
 import { markedBy } from '../../../inventory/member/mark.js';
 import { waveOf } from '../../../inventory/member/order-annotations.js';
 import { hasCode } from '../../../kube/errors.js';
-import { storedHooksDigest } from '../../../ledger/delete-hooks.js';
+import { readHooksStamp } from '../../../ledger/delete-hooks.js';
 import type { Entry } from '../../../ledger/entry.js';
 import { nameOf, type Ledger } from '../../../ledger/format.js';
 import { deleteHooksRef, readLedger, writeLedger, type Snapshot } from '../../../ledger/store.js';
@@ -34,7 +34,7 @@ export async function findRemains(context: ReconcileContext, settings: Settings)
     // A second adoption would prune whatever has come to match its selector since the first.
     ...(entries.size > 0 && settings.adoptLegacy && { legacyAdopted: true }),
   });
-  const hooks = await storedHooksDigest(api.client, id).catch((error: unknown) => {
+  const hooks = await readHooksStamp(api.client, id).catch((error: unknown) => {
     // An operator that may not read Secrets here has stored no delete hooks.
     if (!hasCode(error, 403)) throw error;
   });
