@@ -1,4 +1,4 @@
-# The Bundle operator. No test builds this image: see docs/operator.md.
+# The Bundle operator. No test builds this image: see docs/guides/install-bundles.md.
 FROM node:22-alpine AS build
 WORKDIR /source
 COPY package.json package-lock.json ./

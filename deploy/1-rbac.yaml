@@ -1,4 +1,4 @@
-# docs/operator.md gives the reason for each right.
+# docs/guides/install-bundles.md gives the reason for each right.
 apiVersion: v1
 kind: ServiceAccount
 metadata: { name: kube-inventory, namespace: kube-inventory }

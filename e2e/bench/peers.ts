@@ -64,7 +64,7 @@ export async function benchPeers(plane: Plane): Promise<string> {
   ]);
 
   // A trial at another size leaves the published chart alone.
-  const file = objectCount === 1000 ? 'docs/bench.svg' : 'dist/bench.svg';
+  const file = objectCount === 1000 ? 'docs/reference/bench.svg' : 'dist/bench.svg';
   writeFileSync(
     join(root, file),
     chart(groups.map(({ title, bars }) => ({ title, bars: bars.slice(0, 4) }))),

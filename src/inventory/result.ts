@@ -27,7 +27,7 @@ export type Action =
   | 'waiting'
   | 'failed';
 
-/** Why an action was taken. docs/output.md explains each. */
+/** Why an action was taken. docs/reference/output.md explains each. */
 export type Reason =
   // created, updated, unchanged, adopted
   | 'missing'
