@@ -43,13 +43,17 @@ export interface Entry extends Ref {
   hook?: string;
   /** For a hook: the id of the rollout or deletion that it was last run for. */
   runFor?: string;
+  /** A hook that is not done until it is seen ready, though its kind is not known to end. */
+  awaited?: true;
+  /** Something depends on it through another member, and it has not been seen ready since its last change. */
+  rollingOut?: true;
 }
 
 const FIELDS: Record<keyof Entry, true> = {
   ...{ group: true, version: true, kind: true, plural: true, namespace: true, name: true, uid: true },
   ...{ fingerprint: true, phase: true, once: true, error: true, held: true, dependents: true },
   ...{ wave: true, dependsOn: true, outdated: true, digest: true, watchFrom: true, completed: true },
-  ...{ hook: true, runFor: true, heldBy: true, owned: true, reason: true },
+  ...{ hook: true, runFor: true, heldBy: true, owned: true, reason: true, awaited: true, rollingOut: true },
 };
 
 /** The fields that a later release wrote. */

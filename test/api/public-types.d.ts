@@ -252,6 +252,7 @@ interface DeleteOptions extends RunOptions {
 interface EntryStatus extends ObjectId {
     state: State;
     health?: 'ready' | 'waiting' | 'failed';
+    assumed?: true;
     healthMessage?: string;
     message?: string;
     next?: string;

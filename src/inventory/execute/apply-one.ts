@@ -129,7 +129,9 @@ function writtenEntry(task: WriteTask, intent: Entry | undefined, metadata: Meta
     once,
     fingerprint: frozen ? undefined : fingerprintOf(metadata),
     digest: wanted.storesDigest ? metadata.annotations?.[DIGEST_MARK] : undefined,
-    watchFrom: isJob(wanted.ref) ? metadata.resourceVersion : undefined,
+    rollingOut: wanted.isUpstream ? (intent?.outdated ?? intent?.rollingOut) : undefined,
+    watchFrom:
+      isJob(wanted.ref) || (wanted.runs && wanted.ref.group !== '') ? metadata.resourceVersion : undefined,
     completed: intent?.uid === metadata.uid ? intent.completed : undefined,
     runFor: wanted.hook && intent?.runFor,
   });

@@ -1,8 +1,8 @@
 import { isCrd, keyOf } from '../../manifest/identity.js';
 import { waitsFor } from '../health/waiting.js';
-import { isRunnable } from '../member/hooks.js';
 import { presentIn } from '../observe/observed.js';
 import type { ApplyOperation } from '../plan/apply.js';
+import { running } from '../plan/hooks.js';
 import { isUnfinished, waiting, type Settled } from '../plan/operation.js';
 import type { Run } from '../run/run.js';
 import { applyOne } from './apply-one.js';
@@ -31,10 +31,9 @@ export async function applyStage(
       const done = await applyOne(run, context, operation);
       if (isUnfinished(done.change)) return done;
       if (isCrd(ref)) run.patience.start('schema', ref.name);
-      if (!task?.wanted.hook || !isRunnable(ref)) return done;
+      if (!task?.wanted.runs) return done;
       journal.settle(done);
-      const why = { reason: 'not-ready', message: 'it has not finished' } as const;
-      return waiting(ref, done.entry, why, { ref, until: 'complete', uid: done.entry?.uid });
+      return running(ref, done.entry);
     }),
   );
 }

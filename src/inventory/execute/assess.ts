@@ -16,7 +16,7 @@ export interface InPlace {
 }
 
 /**
- * Reads the members' health, and gives a new result for those that are not ready, and on Jobs that have completed.
+ * Reads the members' health, and gives a new result for those that are not ready, or of which there is more to note.
  * Finding out why costs requests, so unless `explainsWaiting` is set, that is done only after a failure.
  */
 export async function assess(
@@ -56,8 +56,14 @@ export async function assess(
     const { object, health } = read.object;
     const { uid, annotations } = object.metadata;
     if (entry && entry.uid === uid && isJob(ref) && hasSucceeded(ref, object))
-      return { ...settled, entry: { ...entry, completed: true, watchFrom: undefined } };
-    if (health.is === 'ready') return [];
+      return {
+        ...settled,
+        entry: { ...entry, completed: true, watchFrom: undefined, rollingOut: undefined },
+      };
+    if (health.is === 'ready')
+      return (health.assumed ?? entry?.rollingOut)
+        ? { ...settled, assumed: health.assumed, entry: entry && { ...entry, rollingOut: undefined } }
+        : [];
     const message = whys.get(keyOf(ref)) ?? health.why;
     if (health.is === 'failed') return failed(ref, entry, { reason: 'not-ready', message });
     return waitingFor(message, { uid, digest: annotations?.[DIGEST_MARK] }, read.ref);

@@ -10,8 +10,8 @@ import { objectId } from '../result.js';
 import type { Run } from '../run/run.js';
 import { completionOf } from '../health/completion.js';
 import { explainUnready } from '../health/explain.js';
-import { readHealth } from '../health/read.js';
-import { healthOf, type Health } from '../health/rules.js';
+import { readHealth, watchedHealth } from '../health/read.js';
+import type { Health } from '../health/rules.js';
 import { isClaim } from '../health/related.js';
 import { backoffMs, type Backoff } from '../../kube/backoff.js';
 import { ledgerRef } from '../../ledger/store.js';
@@ -25,8 +25,8 @@ const QUIET_MS = 300;
 const EXPLAIN: Backoff = { firstMs: 1000, longestMs: 60_000, factor: 3 };
 const READ_LEDGER: Backoff = { firstMs: 1000, longestMs: 5000 };
 
-const healthFor = ({ ref, until }: Awaited, object: Stored): Health =>
-  until === 'complete' ? completionOf(ref, object) : healthOf(ref, object);
+const healthFor = (api: Api, { ref, until }: Awaited, object: Stored): Health =>
+  until === 'complete' ? completionOf(api, ref, object) : watchedHealth(api, ref, object);
 
 /** Whether it shows in the object itself. */
 const isWatched = ({ until }: Awaited): boolean => until !== 'served' && until !== 'retry';
@@ -86,7 +86,7 @@ export async function follow(
       const same =
         (awaited.uid ?? uid) === uid &&
         (awaited.digest === undefined || awaited.digest === annotations?.[DIGEST_MARK]);
-      const health = object && same ? healthFor(awaited, object) : undefined;
+      const health = object && same ? healthFor(api, awaited, object) : undefined;
       if (health?.is === 'waiting') say(awaited, health.why);
       else if (health?.is === 'ready') arrived(key);
       else end(done);
@@ -148,7 +148,7 @@ export async function explainAwaited(api: Api, awaited: readonly Awaited[]): Pro
     const unready = objects.flatMap((one) => {
       const read = reads.get(keyOf(one.ref));
       if (read?.state !== 'live') return [];
-      const health = healthFor(one, read.object);
+      const health = healthFor(api, one, read.object);
       return health.is === 'ready' ? [] : [{ ref: one.ref, object: read.object, why: health.why }];
     });
     return await explainUnready(api, unready);

@@ -1,4 +1,5 @@
 import type { Ref } from '../../kube/resource.js';
+import { READY_WHEN } from '../../manifest/annotations.js';
 import { keyOf } from '../../manifest/identity.js';
 import { assess } from './assess.js';
 import { isUnfinished } from '../plan/operation.js';
@@ -16,11 +17,17 @@ export interface ClosedGate {
   why: Explanation;
 }
 
+const assumedReady = ({ group, kind }: Ref): string =>
+  `${kind}.${group} is assumed to be ready, since its status does not say. To wait for it, set ${READY_WHEN} on it; the value "exists" ends this warning`;
+
 /** The gates that one pass has come to. Health is read only when something behind a gate is to be written. */
 export class Gates {
   private closed?: ClosedGate;
   private unchecked: Wanted[] = [];
   private readonly assessed = new Set<string>();
+  /** Objects that have no change outstanding, nor has anything that they depend on. */
+  private readonly steady = new Set<Wanted>();
+  private readonly assumed: Ref[] = [];
 
   constructor(
     private readonly run: Run,
@@ -59,15 +66,45 @@ export class Gates {
 
   /** By identity: why each of these objects must wait for what it depends on, if it must. */
   async heldByDependencies(refs: readonly Ref[]): Promise<Map<string, Explanation>> {
-    const dependenciesOf = (ref: Ref): Wanted[] =>
-      this.wanted.get(keyOf(ref))?.order?.dependsOn?.flatMap((key) => this.wanted.get(key) ?? []) ?? [];
-    const unready = new Set(await this.unready([...new Set(refs.flatMap(dependenciesOf))]));
+    const direct = new Set(refs.flatMap((ref) => this.dependenciesOf(ref)));
+    const unready = new Set(await this.unready([...direct]));
+    // Further up the chain, only a change that is outstanding counts.
+    const chain = this.chainOf([...direct].filter(({ ref }) => !unready.has(ref)));
+    const changing = new Set(await this.unready(chain.filter(({ ref }) => this.isChanging(ref))));
+    if (changing.size === 0) for (const object of chain) this.steady.add(object);
     return new Map(
       refs.flatMap((ref) => {
-        const blockers = dependenciesOf(ref).filter((dependency) => unready.has(dependency.ref));
-        return blockers.length > 0 ? [[keyOf(ref), waitsFor(blockers.map((one) => one.ref))]] : [];
+        const dependencies = this.dependenciesOf(ref);
+        let blockers = refsOf(dependencies).filter((one) => unready.has(one));
+        if (blockers.length === 0)
+          blockers = refsOf(this.chainOf(dependencies)).filter((one) => changing.has(one));
+        return blockers.length > 0 ? [[keyOf(ref), waitsFor(blockers)]] : [];
       }),
     );
+  }
+
+  /** To be called when something goes through a gate. */
+  warnOfAssumed(): void {
+    for (const ref of this.assumed.splice(0)) this.run.warn(assumedReady(ref));
+  }
+
+  private dependenciesOf(ref: Ref): Wanted[] {
+    return this.wanted.get(keyOf(ref))?.order?.dependsOn?.flatMap((key) => this.wanted.get(key) ?? []) ?? [];
+  }
+
+  /** These objects and all that they depend on, as far as it is not known to be steady. */
+  private chainOf(objects: readonly Wanted[]): Wanted[] {
+    const chain = new Set(objects);
+    for (const object of chain) {
+      if (this.steady.has(object)) chain.delete(object);
+      else for (const dependency of this.dependenciesOf(object.ref)) chain.add(dependency);
+    }
+    return [...chain];
+  }
+
+  private isChanging(ref: Ref): boolean {
+    const { outdated, phase, rollingOut } = this.journal.resultOf(ref)?.entry ?? {};
+    return (outdated ?? phase ?? rollingOut) !== undefined;
   }
 
   private async unready(objects: readonly Wanted[]): Promise<Ref[]> {
@@ -78,9 +115,12 @@ export class Gates {
         ? [{ settled, annotations: manifest.metadata.annotations }]
         : [];
     });
-    if (members.length > 0)
-      for (const settled of await assess(this.run.api, members, !this.run.waits))
-        this.journal.settle(settled);
+    for (const settled of members.length > 0 ? await assess(this.run.api, members, !this.run.waits) : []) {
+      this.journal.settle(settled);
+      if (!settled.assumed) continue;
+      if (settled.change.action === 'unchanged') this.assumed.push(settled.ref);
+      else this.run.warn(assumedReady(settled.ref));
+    }
     return objects.map(({ ref }) => ref).filter((ref) => this.isUnfinished(ref));
   }
 

@@ -6,7 +6,7 @@ import { describe, keyOf, RBAC } from '../../manifest/identity.js';
 import type { Normalized } from '../../manifest/normalize.js';
 import { healthAnnotationProblems } from '../health/when.js';
 import { completeManifest } from '../merge/kinds/quirks.js';
-import { hookOf, hookProblems, isJob, isRunnable } from '../member/hooks.js';
+import { hookOf, hookProblems, isJob, isRunnable, runningOf } from '../member/hooks.js';
 import { dependenciesOf, waveOf, waveProblems } from '../member/order-annotations.js';
 import type { Run } from '../run/run.js';
 import { linkDependencies } from '../plan/dependencies.js';
@@ -14,6 +14,9 @@ import { tierOf } from '../member/order.js';
 import { crossNamespaceProblems, withOwnerReference } from '../member/owner-references.js';
 import { placementProblems, resolve } from './resolve.js';
 import { holdsValues, hooksFor, type Input, type Placed, type Wanted } from '../member/wanted.js';
+
+const ARGO_SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
+const FORCED = /(^|,)\s*Force=true\s*(,|$)/;
 
 /** Places the objects on the cluster, tells hooks from members, and links each member to what it depends on. */
 export async function resolveInput(
@@ -24,7 +27,7 @@ export async function resolveInput(
   const { placed, catalog } = await resolve(run, objects, entries);
   const all = placed.map((object) => toWanted(run, object));
   const members = all.filter(({ hook }) => !hook);
-  const hooks = all.filter(({ hook }) => hook).sort(byWeight);
+  const hooks = inHookOrder(all.filter(({ hook }) => hook));
   const waved = [...members, ...hooksFor(hooks, 'sync')];
   const before = [...hooksFor(hooks, 'pre-install'), ...hooksFor(hooks, 'pre-upgrade')];
   const { graph, problems, warnings } = linkDependencies(waved, before, catalog);
@@ -45,9 +48,11 @@ export async function resolveInput(
   for (const message of warnings) run.warn(message);
 
   const gated = hooks.length > 0 || graph.size > 0 || members.some(({ order }) => order?.wave);
+  const upstream = new Set([...new Set([...graph.values()].flat())].flatMap((key) => graph.get(key) ?? []));
   const link = (object: Wanted): Wanted => ({
     ...object,
     order: { wave: object.order?.wave, dependsOn: graph.get(keyOf(object.ref)) },
+    isUpstream: upstream.has(keyOf(object.ref)),
     storesDigest: isJob(object.ref) || (gated && !holdsValues(object.ref)),
   });
   return {
@@ -60,27 +65,33 @@ function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
   const { annotations } = placed.manifest.metadata;
   const hook = hookOf(annotations);
   const object = owner && ownerReferences && !hook ? withOwnerReference(placed, owner) : placed;
-  const word = annotations?.[RECREATE];
+  const word = annotations?.[RECREATE] ?? String(FORCED.test(annotations?.[ARGO_SYNC_OPTIONS] ?? ''));
   // Helm deletes a hook before it creates it again, so charts count on changing any field of one.
   const replaceable = hook && (holdsValues(placed.ref) || placed.ref.group === RBAC);
   const recreate = word === 'orphan' ? 'Orphan' : word === 'true' || replaceable ? 'Background' : undefined;
   // In V8, keys that are added after a leading spread give each object its own hidden class, which slows every read.
   return {
     hook,
+    runs: hook && runningOf(placed.ref, placed.manifest, hook),
     recreate,
     digest: digest(object.manifest),
-    order: { wave: waveOf(annotations) || undefined },
+    order: { wave: (hook?.isArgo ? hook.weight : waveOf(annotations)) || undefined },
+    isUpstream: false,
     storesDigest: false,
     ...object,
     manifest: completeManifest(object.ref, object.manifest),
   };
 }
 
-/** Helm's order: by weight, then name, then kind. Argo CD's hooks have a wave in place of a weight. */
-function byWeight(a: Wanted, b: Wanted): number {
-  const weight = ({ hook, order }: Wanted): number => hook?.weight ?? order?.wave ?? 0;
-  const byName = Number(a.ref.name > b.ref.name) - Number(a.ref.name < b.ref.name);
-  return weight(a) - weight(b) || byName || tierOf(a.ref) - tierOf(b.ref);
+/** Within a weight, Helm goes by name and then kind. Argo CD goes by kind first, also for Helm's hooks beside its own. */
+function inHookOrder(hooks: readonly Wanted[]): Wanted[] {
+  const weight = ({ hook }: Wanted): number => hook?.weight ?? 0;
+  const waves = new Set(hooks.filter(({ hook }) => hook?.isArgo).map(weight));
+  return hooks.toSorted((a, b) => {
+    const byName = Number(a.ref.name > b.ref.name) - Number(a.ref.name < b.ref.name);
+    const byKind = tierOf(a.ref) - tierOf(b.ref);
+    return weight(a) - weight(b) || (waves.has(weight(a)) ? byKind || byName : byName || byKind);
+  });
 }
 
 function annotationProblems({ ref, manifest: { metadata }, origin }: Wanted): string[] {

@@ -47,6 +47,7 @@ export async function runSchedule(
       closed || stage.do === 'prune'
         ? undefined
         : await gates.heldByDependencies(gated.map(({ ref }) => ref));
+    if (!closed && gated.length > (blocked?.size ?? 0)) gates.warnOfAssumed();
     const applyFailed =
       closed && stage.do === 'prune' && closed.until !== 'gone' && hasFailedApply(journal, stages);
     for (const operation of gated) {

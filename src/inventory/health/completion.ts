@@ -1,10 +1,11 @@
+import type { Api } from '../../kube/read-many.js';
 import type { Ref } from '../../kube/resource.js';
 import { FAILED_WHEN, READY_WHEN } from '../../manifest/annotations.js';
 import { textAt, valueAt } from '../../manifest/object.js';
 import { isJob } from '../member/hooks.js';
 import { READY, waiting, type Health } from './health.js';
 import { hasEnded, isCrashLooping } from './pods.js';
-import { healthOf } from './rules.js';
+import { watchedHealth } from './read.js';
 import { trueCondition } from './status.js';
 import { evaluateWhen } from './when.js';
 
@@ -14,10 +15,13 @@ export const hasSucceeded = (ref: Ref, object: unknown): boolean =>
     : valueAt(object, 'status', 'phase') === 'Succeeded';
 
 /** The health of an object that must run to its end. It counts also while the object is being deleted. */
-export function completionOf(ref: Ref, object: { metadata: object }): Health {
+export function completionOf(api: Api, ref: Ref, object: { metadata: object }): Health {
   const isBuiltIn = isJob(ref) || isPod(ref);
   if (isBuiltIn && hasSucceeded(ref, object)) return READY;
-  const health = healthOf(ref, { ...object, metadata: { ...object.metadata, deletionTimestamp: undefined } });
+  const health = watchedHealth(api, ref, {
+    ...object,
+    metadata: { ...object.metadata, deletionTimestamp: undefined },
+  });
   if (health.is === 'failed') return isPod(ref) && mayStillSucceed(object) ? waiting(health.why) : health;
   const declared = valueAt(object, 'metadata', 'annotations', READY_WHEN) !== undefined;
   return health.is === 'ready' && isBuiltIn && !declared ? waiting('it has not finished') : health;

@@ -78,6 +78,7 @@ function statusOf(
     ...finding,
     message: notes.filter(Boolean).join('; ') || undefined,
     health: health?.is,
+    assumed: health?.is === 'ready' ? health.assumed : undefined,
     healthMessage: health && health.is !== 'ready' ? health.why : undefined,
     ...{ phase, held, outdated, wave, hook, createdAt },
     error: entries.get(keyOf(entry))?.error,

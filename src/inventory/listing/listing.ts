@@ -35,6 +35,8 @@ export interface EntryStatus extends ObjectId {
   state: State;
   /** Absent with `ledgerOnly`. */
   health?: 'ready' | 'waiting' | 'failed';
+  /** It is taken for ready, since no rule found an answer in its status. */
+  assumed?: true;
   /** Why it is not ready, in the cluster's words. */
   healthMessage?: string;
   /** What is not well, if anything. A `present` entry may have one too: its last error, or why it is held. */

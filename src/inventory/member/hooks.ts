@@ -1,5 +1,15 @@
-import { ARGO_HOOK, HELM_HOOK, HOOK, HOOK_ANNOTATIONS } from '../../manifest/annotations.js';
+import {
+  ARGO_HOOK,
+  HELM_HOOK,
+  HOOK,
+  HOOK_ANNOTATIONS,
+  READY_WHEN,
+  WAVE,
+} from '../../manifest/annotations.js';
 import type { Identity } from '../../manifest/identity.js';
+import type { Manifest } from '../../manifest/object.js';
+import { keepMarkers } from './keep-markers.js';
+import { ARGO_WAVE, isWholeNumber } from './order-annotations.js';
 
 const EVENTS = [
   'pre-install',
@@ -21,12 +31,24 @@ const ARGO_EVENTS = new Map<string, HookEvent[]>([
   ['postdelete', ['post-delete']],
 ]);
 
+const [OWN_WEIGHT, HELM_WEIGHT] = [`${HOOK}-weight`, `${HELM_HOOK}-weight`];
+
+/** By the annotation that makes a hook: where its weight is read, first to last. Argo CD reads Helm's, but not the reverse. */
+const WEIGHTS: Record<string, string[]> = {
+  [HOOK]: [OWN_WEIGHT, HELM_WEIGHT, WAVE, ARGO_WAVE],
+  [ARGO_HOOK]: [OWN_WEIGHT, WAVE, ARGO_WAVE, HELM_WEIGHT],
+  [HELM_HOOK]: [OWN_WEIGHT, HELM_WEIGHT, WAVE],
+};
+
 export interface Hook {
   /** Empty for one that is never run, such as a test. */
   events: readonly HookEvent[];
   /** The annotation that makes it a hook, for messages. */
   annotation: string;
-  weight: number | undefined;
+  /** Whether it is run as Argo CD would run it. Any other is run as by Helm. */
+  isArgo: boolean;
+  /** Its place among the hooks of an event. Argo CD calls that its wave. */
+  weight: number;
   deleteOnSuccess: boolean;
   deleteOnFailure: boolean;
 }
@@ -51,10 +73,10 @@ export function hookOf(annotations: Annotations = {}): Hook | undefined {
   );
   if (key === undefined) return undefined;
   const words = wordsOf(annotations[key]);
-  const policies = HOOK_ANNOTATIONS.flatMap((prefix) => wordsOf(annotations[`${prefix}-delete-policy`])).map(
-    (word) => word.replaceAll('-', ''),
-  );
-  const weight = (annotations[`${HOOK}-weight`] ?? annotations[`${HELM_HOOK}-weight`])?.trim() ?? '';
+  const policies = HOOK_ANNOTATIONS.filter((prefix) => key !== HELM_HOOK || prefix !== ARGO_HOOK)
+    .flatMap((prefix) => wordsOf(annotations[`${prefix}-delete-policy`]))
+    .map((word) => word.replaceAll('-', ''));
+  const weight = WEIGHTS[key]?.map((name) => annotations[name] ?? '').find(isWholeNumber);
   return {
     events: [
       ...new Set(
@@ -62,7 +84,8 @@ export function hookOf(annotations: Annotations = {}): Hook | undefined {
       ),
     ],
     annotation: `${key}: ${annotations[key] ?? ''}`,
-    weight: /^[-+]?\d+$/.test(weight) ? Number(weight) : undefined,
+    isArgo: key === ARGO_HOOK,
+    weight: Number(weight) || 0,
     deleteOnSuccess: policies.includes('hooksucceeded'),
     deleteOnFailure: policies.includes('hookfailed'),
   };
@@ -79,6 +102,32 @@ type GroupKind = Pick<Identity, 'group' | 'kind'>;
 
 export const isJob = ({ group, kind }: GroupKind): boolean => group === 'batch' && kind === 'Job';
 
-/** As a hook, such an object is created afresh and runs to its end. Any other is only applied. */
-export const isRunnable = (object: GroupKind): boolean =>
-  isJob(object) || (object.group === '' && object.kind === 'Pod');
+const RUNNABLE = new Set([
+  ...['batch/Job', '/Pod', 'argoproj.io/Workflow'],
+  ...['tekton.dev/PipelineRun', 'tekton.dev/TaskRun', 'tekton.dev/CustomRun'],
+]);
+const HOLDS_DATA = new Set([
+  ...['/Namespace', 'apiextensions.k8s.io/CustomResourceDefinition'],
+  ...['/PersistentVolume', '/PersistentVolumeClaim'],
+]);
+
+/** Whether objects of this kind come to an end. */
+export const isRunnable = ({ group, kind }: GroupKind): boolean => RUNNABLE.has(`${group}/${kind}`);
+
+/**
+ * How a hook is seen to its end: created `afresh` for each run, or applied `in-place` where deleting it would
+ * lose something. Undefined for one that is done once it is written.
+ */
+export type Running = 'afresh' | 'in-place' | undefined;
+
+export function runningOf(object: GroupKind, { metadata }: Manifest, { isArgo }: Hook): Running {
+  if (isRunnable(object)) return 'afresh';
+  const { group, kind } = object;
+  const readyWhen = metadata.annotations?.[READY_WHEN]?.trim();
+  if (readyWhen === 'exists') return undefined;
+  if (readyWhen !== undefined)
+    return HOLDS_DATA.has(`${group}/${kind}`) || keepMarkers(metadata).prune ? 'in-place' : 'afresh';
+  // Argo CD waits for the health of any hook.
+  const hasHealth = group === 'apps' || (group.includes('.') && !group.endsWith('.k8s.io'));
+  return isArgo && hasHealth ? 'in-place' : undefined;
+}

@@ -1,11 +1,11 @@
 import { DEPENDS_ON, WAVE } from '../../manifest/annotations.js';
 
-const ARGO_WAVE = 'argocd.argoproj.io/sync-wave';
+export const ARGO_WAVE = 'argocd.argoproj.io/sync-wave';
 const KPT_DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
 type Annotations = Record<string, string>;
 
-const isWholeNumber = (text: string): boolean => /^\s*[-+]?\d{1,15}\s*$/.test(text);
+export const isWholeNumber = (text: string): boolean => /^\s*[-+]?\d{1,15}\s*$/.test(text);
 
 /** Argo CD takes a wave that is not a number for 0. */
 export function waveOf(annotations: Annotations = {}): number {

@@ -1,7 +1,7 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Normalized } from '../../manifest/normalize.js';
 import type { Manifest } from '../../manifest/object.js';
-import type { Hook, HookEvent } from './hooks.js';
+import type { Hook, HookEvent, Running } from './hooks.js';
 import type { Order } from './order.js';
 
 /** An object of the input, placed on this cluster. */
@@ -22,7 +22,10 @@ export interface Wanted extends Placed {
   storesDigest?: boolean;
   /** How its dependents are treated if it must be deleted to change an immutable field. Absent if it may not be. */
   recreate?: 'Background' | 'Orphan';
+  /** Something depends on it through another member. */
+  isUpstream?: boolean;
   hook?: Hook;
+  runs?: Running;
   /** For a hook: the event that it is run for now. */
   event?: HookEvent;
 }

@@ -1,11 +1,12 @@
 import { isRefusal } from '../../kube/errors.js';
-import { readMany, type Api } from '../../kube/read-many.js';
+import type { Api } from '../../kube/read-many.js';
 import type { Stored } from '../../kube/resource.js';
 import { watchEvents } from '../../kube/watch-events.js';
 import type { Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import { completionOf } from '../health/completion.js';
 import { explainUnready } from '../health/explain.js';
+import { readHealth } from '../health/read.js';
 import type { Health } from '../health/rules.js';
 import { isRunnable } from '../member/hooks.js';
 import { liveIn, type Observed } from './observed.js';
@@ -18,7 +19,7 @@ export async function observeCompletions(
   runFor: string | undefined,
 ): Promise<Observed> {
   const open = entries.filter((entry) => {
-    if (!isRunnable(entry) || entry.completed) return false;
+    if (!(entry.awaited ?? isRunnable(entry)) || entry.completed) return false;
     if (entry.hook !== undefined) return runFor !== undefined && entry.runFor === runFor;
     return entry.uid !== undefined && liveIn(observed, entry)?.terminating !== false;
   });
@@ -27,14 +28,14 @@ export async function observeCompletions(
 
 /** By identity. A Job that is gone, and whose end cannot be learnt, is left out. */
 export async function readCompletions(api: Api, entries: readonly Entry[]): Promise<Map<string, Health>> {
-  const reads = await readMany(api, entries, 'whole', (object) => object);
+  const reads = await readHealth(api, entries);
   const completions = new Map<string, Health>();
   await api.client.each(entries, async (ref) => {
     const key = keyOf(ref);
     const read = reads.get(key);
-    const object = read?.state === 'live' ? read.object : await lastStateOf(api, ref);
+    const object = read?.state === 'live' ? read.object.object : await lastStateOf(api, ref);
     if (!object || (ref.phase === undefined && object.metadata.uid !== ref.uid)) return;
-    const health = completionOf(ref, object);
+    const health = completionOf(api, ref, object);
     if (health.is === 'ready') completions.set(key, health);
     else
       completions.set(key, {

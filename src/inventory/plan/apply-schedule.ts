@@ -40,7 +40,7 @@ export function applyParts(
   { id, entries, wanted, writes, cleanups, prunes }: ApplyPlan,
   { wait, pruneFirst }: ApplyOptions,
 ): Part[] {
-  const { early, pre, members, post, pending } = writes;
+  const { early, pre, members, post, pending, spentLast } = writes;
   const all = [...early, ...members];
   const written = (operations: readonly Operation[]): Stage =>
     gateStage({ until: 'written', objects: refsOf(operations) });
@@ -57,14 +57,15 @@ export function applyParts(
     ],
   });
   const cleanup = (event: string): Part => {
-    const operations = cleanups.filter(({ ref }) => entries.get(keyOf(ref))?.hook?.startsWith(event));
+    const after = (key: string): string | undefined => (spentLast.has(key) ? 'post' : entries.get(key)?.hook);
+    const operations = cleanups.filter(({ ref }) => after(keyOf(ref))?.startsWith(event));
     return { name: 'cleanups', operations, stages: () => [{ do: 'prune', operations }] };
   };
   const ready = (): Stage =>
     gateStage({
       until: 'ready',
       objects: all.flatMap(({ ref }) => wanted.get(keyOf(ref)) ?? []),
-      always: true,
+      always: wait,
     });
   const pruning: Part = {
     name: 'prunes',
@@ -90,7 +91,8 @@ export function applyParts(
         ...memberStages(members, wanted),
         written(all),
         gateStage({ until: 'hooks', objects: refsOf(pending.sync) }),
-        ...(wait ? [ready()] : []),
+        // Argo CD runs PostSync hooks once everything is healthy.
+        ...(wait === true || pending.post.some(({ hook }) => hook?.isArgo) ? [ready()] : []),
       ],
     },
     cleanup('sync'),

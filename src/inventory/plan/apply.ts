@@ -80,11 +80,17 @@ export function planApplies(
 
 /** The entry of a wanted object, with its place in the order. */
 export const entryOfWanted = (
-  { ref, order, event }: Wanted,
+  { ref, order, event, runs }: Wanted,
   earlier: Entry | undefined,
   fields: Partial<Entry>,
 ): Entry =>
-  entryFor(ref, earlier, { wave: order?.wave, dependsOn: order?.dependsOn, hook: event, ...fields });
+  entryFor(ref, earlier, {
+    wave: order?.wave,
+    dependsOn: order?.dependsOn,
+    hook: event,
+    awaited: runs && !isRunnable(ref) ? true : undefined,
+    ...fields,
+  });
 
 /** `dying` is a terminating Namespace or CRD that is about to take the object with it. */
 export function planApply(

@@ -1,12 +1,12 @@
+import type { Ref } from '../../kube/resource.js';
 import type { Entry } from '../../ledger/entry.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
-import { isRunnable } from '../member/hooks.js';
 import { liveIn, ownershipOf } from '../observe/observed.js';
 import { objectId, type Change, type Skipped } from '../result.js';
 import { BAD_ENDS } from '../member/job-end.js';
 import { entryOfWanted, planApply, type ApplyOperation, type ApplyTerms } from './apply.js';
 import { unlessRefused } from './claim.js';
-import { failed, settled, waiting } from './operation.js';
+import { failed, settled, waiting, type Settled } from './operation.js';
 import type { Wanted } from '../member/wanted.js';
 import { hookStatus, type HookFacts } from './phase.js';
 
@@ -17,19 +17,35 @@ export interface HookState extends HookFacts {
 
 export const isDone = (state: HookState, hook: Wanted): boolean => hookStatus(state, hook) === 'done';
 
-/** The operations that take one event's hooks further: up to the first Job or Pod that has not run to its end. */
+/**
+ * The operations that take one event's hooks further: up to the first that has not run to its end. Argo CD starts
+ * the rest of that one's wave with it.
+ */
 export function planHookEvent(state: HookState, hooks: readonly Wanted[]): ApplyOperation[] {
   const open = hooks.filter((hook) => !isDone(state, hook));
-  if (open.length === 0) return [];
-  const next = open.find(({ ref }) => isRunnable(ref));
+  const next = open.find(({ runs }) => runs);
+  if (!next) return open.map((hook) => planHook(state, hook));
+  const startsToo = ({ hook }: Wanted): boolean =>
+    next.hook?.isArgo === true && hook?.isArgo === true && hook.weight === next.hook.weight;
+  const last = hooks.findLastIndex((hook) => hook === next || startsToo(hook));
   // What the next Job needs is put in place again, since it may have been edited or deleted after a failure.
-  const due = next ? hooks.slice(0, hooks.indexOf(next)).filter(({ ref }) => !isRunnable(ref)) : open;
-  return [...due, ...(next ? [next] : [])].map((hook) => planHook(state, hook));
+  return hooks
+    .slice(0, last + 1)
+    .filter((hook) => !hook.runs || hook === next || (startsToo(hook) && open.includes(hook)))
+    .map((hook) => planHook(state, hook));
 }
+
+/** For a hook that has been started. */
+export const running = (
+  ref: Ref,
+  entry: Entry | undefined,
+  message: string = 'it has not finished',
+): Settled =>
+  waiting(ref, entry, { reason: 'not-ready', message }, { ref, until: 'complete', uid: entry?.uid });
 
 export function planHook(state: HookState, wanted: Wanted): ApplyOperation {
   const { observed, entries, progress, terms } = state;
-  const { ref, event } = wanted;
+  const { ref, event, runs } = wanted;
   const entry = entries.get(keyOf(ref));
   const [applied] = unlessRefused([planApply(observed, wanted, entry, { ...terms, restarts: BAD_ENDS })]) as [
     ApplyOperation,
@@ -38,11 +54,12 @@ export function planHook(state: HookState, wanted: Wanted): ApplyOperation {
     ...operation,
     change: { ...operation.change, hook: event },
   });
-  if (!isRunnable(ref) || applied.change.action === 'waiting')
-    return asHook({ ...applied, entry: applied.entry && { ...applied.entry, runFor: progress.id } });
+  const inPlace = { ...applied, entry: applied.entry && { ...applied.entry, runFor: progress.id } };
+  if (!runs || applied.change.action === 'waiting') return asHook(inPlace);
   const started = entry && planStarted(state, wanted, entry);
   if (started) return asHook(started);
   if (applied.change.action === 'failed') return asHook(applied);
+  if (runs === 'in-place') return asHook(applied.task ? inPlace : running(ref, inPlace.entry));
 
   const live = liveIn(observed, ref);
   const ours = live && ownershipOf(observed, ref, live, entry).is === 'ours';
@@ -68,10 +85,7 @@ function planStarted(state: HookState, wanted: Wanted, entry: Entry): ApplyOpera
   const live = liveIn(observed, ref);
   const started = { ...entry, uid: live?.uid ?? entry.uid, phase: undefined };
   const end = observed.completions.get(keyOf(ref));
-  if (status === 'running') {
-    const why = { reason: 'not-ready', message: end?.is === 'waiting' ? end.why : '' } as const;
-    return waiting(ref, started, why, { ref, until: 'complete', uid: started.uid });
-  }
+  if (status === 'running') return running(ref, started, end?.is === 'waiting' ? end.why : undefined);
   if ((terms.restarts ?? BAD_ENDS).includes(status)) return undefined;
   const message =
     end?.is === 'failed' ? end.why : (entry.error ?? 'it was deleted before it was seen to complete');
@@ -81,9 +95,8 @@ function planStarted(state: HookState, wanted: Wanted, entry: Entry): ApplyOpera
     : failure;
 }
 
-/** The entries of an event's hooks whose policy is to be deleted once all of them have succeeded. */
+/** The entries of an event's hooks whose policy is to be deleted once they have succeeded. */
 export function spentHooks(state: HookState, hooks: readonly Wanted[]): Entry[] {
-  if (!hooks.every((hook) => isDone(state, hook))) return [];
   return hooks.flatMap(({ ref, hook, event }) => {
     const entry = state.entries.get(keyOf(ref));
     // Helm never deletes a CRD. A kept hook would leave the ledger, and stand in the way of its next run.

@@ -27,6 +27,8 @@ export interface Settled {
   otherwise?: Settled;
   /** With the action `waiting`: the write that it is half-way through. A later pass sees only the second half. */
   begun?: Change;
+  /** It is taken for ready, since no rule found an answer in its status. */
+  assumed?: true;
 }
 
 /** With a task, `change` is what the task should bring about, and `entry` the intent that is stored first. */
@@ -79,7 +81,16 @@ export const isUnfinished = ({ action }: Change): boolean => action === 'failed'
 
 /** The entry of a wanted object. Of its earlier entry, only what outlasts an apply is carried over. */
 export function entryFor(ref: Ref, earlier: Entry | undefined, fields: Partial<Entry>): Entry {
-  const { dependents, wave, dependsOn, hook } = earlier ?? {};
+  const { dependents, wave, dependsOn, hook, rollingOut } = earlier ?? {};
   const unknown = earlier && unknownFields(earlier);
-  return { ...unknown, ...refTo(ref, ref.namespace, ref.name), dependents, wave, dependsOn, hook, ...fields };
+  return {
+    ...unknown,
+    ...refTo(ref, ref.namespace, ref.name),
+    dependents,
+    wave,
+    dependsOn,
+    hook,
+    rollingOut,
+    ...fields,
+  };
 }

@@ -2,9 +2,8 @@ import type { Entries } from '../../ledger/entry.js';
 import type { HookProgress, Ledger } from '../../ledger/format.js';
 import { isNamespace, keyOf } from '../../manifest/identity.js';
 import { isContainer } from '../member/containers.js';
-import { isRunnable } from '../member/hooks.js';
 import type { BadEnd } from '../member/job-end.js';
-import type { Wanted } from '../member/wanted.js';
+import { holdsValues, type Wanted } from '../member/wanted.js';
 import { liveIn, ownershipOf, type Observed } from '../observe/observed.js';
 
 /** Where an inventory stands. docs/ledger.md draws the steps between the phases. */
@@ -44,16 +43,20 @@ export interface HookFacts {
 export type HookStatus = 'due' | 'running' | 'done' | BadEnd;
 
 /** How `HookProgress.done` names a hook. With its digest, so that a changed Job is not taken for done. */
-export function doneName({ event, ref, digest }: Wanted, inputs: string | undefined): string {
-  return `${event ?? ''} ${keyOf(ref)}${isRunnable(ref) ? ` ${inputs ?? digest.slice(0, 12)}` : ''}`;
+export function doneName({ event, ref, digest, runs }: Wanted, inputs: string | undefined): string {
+  const version = runs && !holdsValues(ref) ? ` ${inputs ?? digest.slice(0, 12)}` : '';
+  return `${event ?? ''} ${keyOf(ref)}${version}`;
 }
 
 /** How far a hook has come for its event. One that is only applied is `due` until it is `done`. */
 export function hookStatus(facts: HookFacts, hook: Wanted): HookStatus {
   const { observed, entries, progress, inputs } = facts;
-  if (progress.done?.includes(doneName(hook, inputs))) return 'done';
-  if (!isRunnable(hook.ref) || !isStarted(facts, hook)) return 'due';
+  // Earlier releases took any hook but a Job or Pod for done once it was written.
+  const names = [doneName(hook, inputs), doneName({ ...hook, runs: undefined }, inputs)];
+  if (progress.done?.some((name) => names.includes(name))) return 'done';
+  if (!hook.runs || !isStarted(facts, hook)) return 'due';
   const key = keyOf(hook.ref);
+  if (hook.runs === 'in-place' && entries.get(key)?.outdated) return 'due';
   const end = observed.completions.get(key)?.is;
   if (end === 'ready') return 'done';
   if (end === 'waiting' && liveIn(observed, hook.ref)?.terminating === false) return 'running';

@@ -1,7 +1,6 @@
 import type { Entries, Entry } from '../../ledger/entry.js';
 import type { Ledger } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
-import { isRunnable } from '../member/hooks.js';
 import { hooksFor, type Wanted, type WantedSet } from '../member/wanted.js';
 import { isUnfinished, type Settled } from './operation.js';
 import { doneName } from './phase.js';
@@ -28,7 +27,7 @@ export function recordsAfter(
   );
   // A Job is done only when a later pass has seen its end.
   const applied = remaining.hooks
-    .filter(({ ref, event = '' }) => !isRunnable(ref) && written.has(event + keyOf(ref)))
+    .filter(({ ref, runs, event = '' }) => !runs && written.has(event + keyOf(ref)))
     .map((hook) => doneName(hook, undefined));
   const add = (done: string[] = []): string[] | undefined =>
     done.length + applied.length > 0 ? [...done, ...applied] : undefined;

@@ -5,7 +5,7 @@ import type { Ledger, Rollout } from '../../ledger/format.js';
 import { digest } from '../../manifest/digest.js';
 import { isNamespace, keyOf } from '../../manifest/identity.js';
 import { isContainer } from '../member/containers.js';
-import { isRunnable, type HookEvent } from '../member/hooks.js';
+import type { HookEvent } from '../member/hooks.js';
 import { holdsValues, hooksFor, type Input, type Wanted } from '../member/wanted.js';
 import { liveIn, readOf, type Observed } from '../observe/observed.js';
 import type { ApplyOperation, ApplyTerms } from './apply.js';
@@ -85,7 +85,8 @@ function editedEvents({ ledger, input, entries, observed, terms }: RolloutEviden
     const { ref, digest: wanted } = hook;
     const events = hook.hook?.events ?? [];
     const event = events.find((one) => one === entries.get(keyOf(ref))?.hook);
-    if (!event || isRunnable(ref) || (liveIn(observed, ref)?.digest ?? wanted) === wanted) return [];
+    if (!event || (hook.runs && !holdsValues(ref)) || (liveIn(observed, ref)?.digest ?? wanted) === wanted)
+      return [];
     const hasRun = open
       ? done.includes(doneName({ ...hook, event }, undefined))
       : events.some((one) => /upgrade|sync/.test(one));

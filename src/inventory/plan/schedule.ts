@@ -40,16 +40,19 @@ export function servedStages(objects: readonly Wanted[]): Stage[] {
   return crds.length > 0 ? [gateStage({ until: 'served', objects: crds })] : [];
 }
 
-/** One after the other. `hooks` has the object of each operation. */
+/** One after the other, and none waits for the end of one that starts with it. `hooks` has the object of each operation. */
 export function hookStages(operations: readonly ApplyOperation[], hooks: readonly Wanted[]): Stage[] {
-  return operations.flatMap((operation, index): Stage[] => [
-    {
-      gate: { until: 'written', objects: refsOf(operations.slice(Math.max(index - 1, 0), index)) },
-      do: 'apply',
-      operations: [operation],
-    },
-    ...servedStages(hooks.filter(({ ref }) => isCrd(ref) && keyOf(ref) === keyOf(operation.ref))),
-  ]);
+  const running = new Set(hooks.flatMap(({ ref, runs }) => (runs ? keyOf(ref) : [])));
+  let written: Ref[] = [];
+  return operations.flatMap((operation): Stage[] => {
+    const key = keyOf(operation.ref);
+    const gate = { until: 'written', objects: written } as const;
+    if (!running.has(key)) written = [operation.ref];
+    return [
+      { gate, do: 'apply', operations: [operation] },
+      ...servedStages(hooks.filter(({ ref }) => isCrd(ref) && keyOf(ref) === key)),
+    ];
+  });
 }
 
 /** Wave by wave. `wanted` has the object of each operation. */

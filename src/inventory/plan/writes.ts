@@ -21,6 +21,8 @@ export interface Writes {
   post: ApplyOperation[];
   /** The entries of hooks that have run, and whose policy is to be deleted. */
   spent: Entry[];
+  /** The identities of those that must outlast the members' writes. */
+  spentLast: ReadonlySet<string>;
   /** The hooks that have yet to run, by when they do. */
   pending: Record<'pre' | 'sync' | 'post', Wanted[]>;
   /** What those will do. */
@@ -53,9 +55,12 @@ export function planWrites(
     post: map(all.post),
   });
   const pending = byEvent((some) => some.filter((hook) => !isDone(state, hook)));
-  const spent = Object.values(all)
-    .flatMap((some) => spentHooks(state, some))
-    .filter((entry) => !input.members.has(keyOf(entry)));
+  // Helm deletes an event's hooks when that event is over, and Argo CD when the whole sync is.
+  const over = (['pre', 'sync', 'post'] as const).filter((when) => pending[when].length === 0);
+  const spendable = over
+    .flatMap((when) => all[when])
+    .filter(({ hook }) => !hook?.isArgo || over.length === 3);
+  const spent = spentHooks(state, spendable).filter((entry) => !input.members.has(keyOf(entry)));
 
   const pre = planHookEvent(state, all.pre);
   const busy = new Set([...pre.map(({ ref }) => keyOf(ref)), ...spent.map(keyOf)]);
@@ -78,6 +83,7 @@ export function planWrites(
     members: [...members.filter((operation) => !isEarly(operation)), ...sync],
     post: isPostDue ? planHookEvent(state, all.post) : [],
     spent,
+    spentLast: new Set(spendable.flatMap(({ ref, hook }) => (hook?.isArgo ? keyOf(ref) : []))),
     pending,
     forecast: byEvent((some) => forecastHooks(state, some)),
     done: [...new Set([...(rollout.done ?? []), ...finished.map((hook) => doneName(hook, state.inputs))])],
