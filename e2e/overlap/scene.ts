@@ -1,6 +1,7 @@
 // Runs of one inventory that a test can stop where they wait, and wake in the order that it chooses.
-import { afterAll, test as base, expect } from 'vitest';
+import { afterAll, beforeAll, test as base, expect } from 'vitest';
 import { connect, type Inventory, type Result, type RunOptions } from '../../src/index.js';
+import { argoKind } from '../rollout/app.js';
 import { FINALIZER, gate, isLedgerRequest, settled } from '../safety/site.js';
 import {
   admin,
@@ -14,11 +15,15 @@ import {
   type SeenRequest,
 } from '../support/index.js';
 
+export const workflows = argoKind('Workflow');
+beforeAll(workflows.install);
+
 const KINDS = [
   ['v1', 'ConfigMap'],
   ['v1', 'Secret'],
   ['v1', 'ServiceAccount'],
   ['v1', 'Pod'],
+  ['argoproj.io/v1alpha1', 'Workflow'],
   ['rbac.authorization.k8s.io/v1', 'RoleBinding'],
 ];
 const OF_THE_CLUSTER = ['default', 'kube-root-ca.crt'];
@@ -99,7 +104,11 @@ export class Run {
     if (status! >= 300 || !path.includes(`/namespaces/${this.scene.ns}/`)) return;
     const [name, sent] = [nameIn(request), JSON.parse(body)];
     if (isLedgerRequest(request)) this.#locked = sent.data?.lock !== undefined;
-    const of = name.startsWith('inventory.') ? 'ledger' : path.includes('/pods') ? 'hook' : 'member';
+    const of = name.startsWith('inventory.')
+      ? 'ledger'
+      : /\/(pods|workflows)\b/.test(path)
+        ? 'hook'
+        : 'member';
     const version = sent.metadata?.labels?.version;
     await this.scene.note({ run: this, method, name, created: status === 201, of, version });
   }
@@ -168,7 +177,7 @@ export class Run {
   }
 }
 
-/** A namespace in which each hook is a Pod that succeeds at once, unless it is held. */
+/** A namespace in which each hook succeeds at once, unless it is held. It is a Pod, unless it is named `workflow`. */
 export class Scene {
   readonly runs: Run[] = [];
   readonly writes: Write[] = [];
@@ -207,9 +216,8 @@ export class Scene {
   }
 
   endHook(name: string, phase = 'Succeeded') {
-    return admin
-      .patch(object('v1', 'Pod', name, this.ns), { status: { phase } }, 'status')
-      .catch(unlessAbsent);
+    const hook = name === 'workflow' ? workflows.instance(name, this.ns) : object('v1', 'Pod', name, this.ns);
+    return admin.patch(hook, { status: { phase } }, 'status').catch(unlessAbsent);
   }
 
   holds = (name: string) => this.#held.has(name);
@@ -270,7 +278,7 @@ export class Scene {
       ledgers,
       /** By name, for all but hooks: a ConfigMap's value, or else the label `version`. */
       versions: byName(
-        objects.filter(({ kind }) => kind !== 'Pod'),
+        objects.filter(({ kind }) => kind !== 'Pod' && kind !== 'Workflow'),
         ({ data, metadata }) =>
           metadata.deletionTimestamp ? 'terminating' : (data?.key ?? metadata.labels?.version),
       ),

@@ -1,5 +1,6 @@
 // A table: each point at which a run can wait, by each thing that another run can do meanwhile.
 import { describe, expect } from 'vitest';
+import { noted } from '../rollout/app.js';
 import { admin, ledgerOf, type Json } from '../support/index.js';
 import {
   adopt,
@@ -14,7 +15,7 @@ import {
   rename,
   values,
 } from './manifests.js';
-import { test, UNTIL_LIFTED, type Run, type Scene } from './scene.js';
+import { test, UNTIL_LIFTED, workflows, type Run, type Scene } from './scene.js';
 
 interface Point {
   at: string;
@@ -30,6 +31,12 @@ interface Point {
 }
 
 const sync = (version: string) => [hook('sync', version, { 'argocd.argoproj.io/hook': 'Sync', wave: 1 })];
+const workflow = (version: string) => [
+  noted(workflows.instance('workflow', '', { metadata: { labels: { version } } }), {
+    'argocd.argoproj.io/hook': 'Sync',
+    wave: 1,
+  }),
+];
 const slow = (wave: number) => (version: string) => [
   member('slow', version, { wave, ...(version !== '1' && UNTIL_LIFTED) }),
 ];
@@ -51,6 +58,7 @@ const POINTS: Point[] = [
     atHook(during, 'sync', 2, sync),
     atHook(during, `post-${during}`, 2),
   ]),
+  atHook('upgrade', 'workflow', 2, workflow),
   { at: 'a wave', during: 'upgrade', on: 'slow', by: 'readiness', hooksStarted: 1, extra: slow(1) },
   {
     at: '--wait',
@@ -104,13 +112,15 @@ describe.concurrent.each(POINTS)('while the $during waits at $at', (point) => {
   const versionsOf = (version: string, value = version) =>
     Object.fromEntries(
       app(version)
-        .filter(({ kind }) => kind !== 'Pod')
+        .filter(({ kind }) => kind !== 'Pod' && kind !== 'Workflow')
         .map(({ metadata: { name } }) => [name, name === 'values' ? value : version]),
     );
   const hooksOf = (event: string, version: string) =>
-    [`pre-${event}`, ...(on === 'sync' && event !== 'delete' ? [on] : []), `post-${event}`].map(
-      (name) => `${name} ${version}`,
-    );
+    [
+      `pre-${event}`,
+      ...(['sync', 'workflow'].includes(on) && event !== 'delete' ? [on] : []),
+      `post-${event}`,
+    ].map((name) => `${name} ${version}`);
   const allHooks = hooksOf(during, own);
   const hooksSoFar = allHooks.slice(0, point.hooksStarted);
 

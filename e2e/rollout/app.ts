@@ -1,5 +1,15 @@
 // What the tests of order and hooks build their applications from.
-import { admin, configMap, deployment, eventually, job, plane, type Json } from '../support/index.js';
+import { expect } from 'vitest';
+import {
+  admin,
+  configMap,
+  customKind,
+  deployment,
+  eventually,
+  job,
+  plane,
+  type Json,
+} from '../support/index.js';
 import { startKubelet } from '../support/kubelet.js';
 import { test as siteTest } from '../safety/site.js';
 
@@ -57,3 +67,17 @@ export const namesSent = (proxy, method: string) => [
 
 export const standsAtGate = (site) =>
   eventually(async () => (await site.direct().list()).lastRun?.waiting === true);
+
+/** One of Argo's kinds, with no controller. Another file may have installed it already. */
+export function argoKind(kind: string) {
+  const { crd, instance } = customKind({ kind, group: 'argoproj.io', versions: ['v1alpha1'] });
+  const install = () => admin.create(crd).catch((error) => expect(error.status).toBe(409));
+  return { instance, install };
+}
+
+/** The live object, once it exists and is not the one that was seen `before`. */
+export const created = (object: Json, ns: string, before?: Json): Promise<Json> =>
+  eventually(async () => {
+    const live = await liveOf(object, ns);
+    return live !== undefined && live.metadata.uid !== before?.metadata.uid && live;
+  });

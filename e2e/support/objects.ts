@@ -48,8 +48,12 @@ export const ledgerOf = (name: string, namespace: string) =>
   object('v1', 'ConfigMap', `inventory.${name}`, namespace);
 
 /** A CRD in an API group of its own, and a builder for its instances. */
-export function customKind({ kind = 'Widget', scope = 'Namespaced', versions = ['v1'] } = {}) {
-  const group = `${unique('test')}.example.com`;
+export function customKind({
+  kind = 'Widget',
+  scope = 'Namespaced',
+  versions = ['v1'],
+  group = `${unique('test')}.example.com`,
+} = {}) {
   const plural = `${kind.toLowerCase()}s`;
   const schema = () => ({
     openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },

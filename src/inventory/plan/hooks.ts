@@ -54,7 +54,10 @@ export function planHook(state: HookState, wanted: Wanted): ApplyOperation {
     ...operation,
     change: { ...operation.change, hook: event },
   });
-  const inPlace = { ...applied, entry: applied.entry && { ...applied.entry, runFor: progress.id } };
+  const inPlace = {
+    ...applied,
+    entry: applied.entry && { ...applied.entry, runFor: progress.id, completed: undefined },
+  };
   if (!runs || applied.change.action === 'waiting') return asHook(inPlace);
   const started = entry && planStarted(state, wanted, entry);
   if (started) return asHook(started);
