@@ -16,3 +16,7 @@ export type { Condition, Outcome, Reconciler, Step } from './reconcile/api/outco
 export { Stalled, Waiting } from './reconcile/api/errors.js';
 export { statusSchema } from './reconcile/status/schema.js';
 export { createReconciler } from './reconcile/reconciler.js';
+export type { OperatorLogger, OperatorOptions } from './process/options.js';
+export { runOperator } from './process/run-operator.js';
+export { operatorRbac } from './rbac/manifests.js';
+export type { RbacOptions } from './rbac/rights.js';

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { ListenAddress } from '../../bundle/endpoints.js';
+import type { ListenAddress } from '../../operator/process/options.js';
 import { count, duration, examples, type ClusterFlags } from '../flags.js';
 import { abortOnSignal } from '../signals.js';
 
@@ -42,9 +42,9 @@ export function registerOperator(program: Command): void {
       const flags = command.optsWithGlobals<OperatorFlags>();
       const signal = abortOnSignal();
       const { openCluster } = await import('../work.js');
-      const { runOperator } = await import('../../bundle/operator.js');
+      const { runBundleOperator } = await import('../../bundle/operator.js');
       const { cluster, namespace } = openCluster(flags);
       const { timeout: timeoutMs, lockTtl: lockTtlMs, leaseTtl: leaseTtlMs } = flags;
-      await runOperator(cluster, { ...flags, namespace, signal, timeoutMs, lockTtlMs, leaseTtlMs });
+      await runBundleOperator(cluster, { ...flags, namespace, signal, timeoutMs, lockTtlMs, leaseTtlMs });
     });
 }

@@ -44,12 +44,11 @@ export async function callWithContext<T>(
   const api = sourceApiOf(context, account);
   const answers = new Map(known.map((source) => [toJson(source.query), source]));
   const sources: RenderSource[] = [];
-  const ask = async <A>(query: SourceQuery): Promise<A> => {
-    checkQuery(query);
+  const answer = async (query: SourceQuery): Promise<unknown> => {
     const source = answers.get(toJson(query)) ?? (await readSource(api, query, 'whole'));
     sources.push(source);
     if ('error' in source) throw source.error;
-    return structuredClone(source.value) as A;
+    return source.value;
   };
   const home = memberNamespaceOf(context);
   const offered: Context = {
@@ -57,12 +56,7 @@ export async function callWithContext<T>(
     namespace: home,
     inventory: { ...access.inventory },
     signal: context.signal,
-    read: ({ apiVersion, kind, namespace = home, name }) =>
-      ask({ verb: 'read', apiVersion, kind, namespace, name }),
-    list: ({ apiVersion, kind, namespace = home, selector }) =>
-      ask({ verb: 'list', apiVersion, kind, namespace, selector }),
-    serves: ({ apiVersion, kind }) => ask({ verb: 'serves', apiVersion, kind }),
-    capabilities: () => ask({ verb: 'capabilities' }),
+    ...questionsOf(home, answer),
     get: (path) => getPath(api.client, path),
     seed: async () => {
       const derived = await context.cache.seeds.of(context.api.client, access);
@@ -77,8 +71,27 @@ export async function callWithContext<T>(
   );
 }
 
+/** The functions of a Context that ask the cluster something. `home` is their default namespace. */
+export function questionsOf(
+  home: string,
+  answer: (query: SourceQuery) => Promise<unknown>,
+): Pick<Context, 'read' | 'list' | 'serves' | 'capabilities'> {
+  const ask = async <A>(query: SourceQuery): Promise<A> => {
+    checkQuery(query);
+    return structuredClone(await answer(query)) as A;
+  };
+  return {
+    read: ({ apiVersion, kind, namespace = home, name }) =>
+      ask({ verb: 'read', apiVersion, kind, namespace, name }),
+    list: ({ apiVersion, kind, namespace = home, selector }) =>
+      ask({ verb: 'list', apiVersion, kind, namespace, selector }),
+    serves: ({ apiVersion, kind }) => ask({ verb: 'serves', apiVersion, kind }),
+    capabilities: () => ask({ verb: 'capabilities' }),
+  };
+}
+
 /** An Event of no known type is a Warning, so that it is not overlooked. */
-const fitEvent = (event: unknown): OwnerEvent => ({
+export const fitEvent = (event: unknown): OwnerEvent => ({
   type: valueAt(event, 'type') === 'Normal' ? 'Normal' : 'Warning',
   reason: fitReason(valueAt(event, 'reason'), 'Unspecified'),
   // It is cut to an Event's length later, after it is masked.

@@ -62,7 +62,7 @@ async function render(
   const { cache, handle, intent, loop, signal } = context;
   cache.renderings.delete(handle.id.uid);
   const called = await callWithContext(context, access, context.options.render);
-  const output = 'thrown' in called ? asError(called.thrown) : outputOf(context, called.value);
+  const output = 'thrown' in called ? asError(called.thrown) : outputOf(called.value, context.warn);
   const sources = [...earlier, ...called.sources];
   const rendering = {
     output,
@@ -99,7 +99,7 @@ function renderAgainOf({ output, at }: Pick<Rendering, 'output' | 'at'>): StepRe
   return afterMs === undefined ? undefined : { from: at, afterMs };
 }
 
-function outputOf(context: ReconcileContext, returned: unknown): RenderOutput | Error {
+export function outputOf(returned: unknown, warn: ReconcileContext['warn']): RenderOutput | Error {
   if (Array.isArray(returned)) return { objects: returned as ObjectInput[] };
   const record = valueAt(returned, 'record');
   if (!Array.isArray(record ?? valueAt(returned, 'objects')))
@@ -111,7 +111,7 @@ function outputOf(context: ReconcileContext, returned: unknown): RenderOutput | 
   if (namespace !== undefined && (typeof namespace !== 'string' || !isDnsLabel(namespace)))
     return new Error(`render returned the namespace ${JSON.stringify(namespace)}, which is not a valid name`);
   if (requeueAfterMs !== undefined && requeueAfterMs !== Infinity && fitDelayMs(requeueAfterMs) === undefined)
-    context.warn('the requeueAfterMs that render returned is no number, and is ignored', 'RenderWarning');
+    warn('the requeueAfterMs that render returned is no number, and is ignored', 'RenderWarning');
   const extras = { namespace, state, requeueAfterMs };
   if (record) return { objects: record as ObjectInput[], recorded: true, ...extras };
   const { objects, revision, sensitive } = given;
