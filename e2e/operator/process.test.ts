@@ -3,15 +3,15 @@ import { Counter, collectDefaultMetrics, Registry } from 'prom-client';
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/index.js';
 import { createReconciler, runOperator, Stalled } from '../../src/operator/index.js';
-import { admin, clusterRole, configMap, eventually, object, plane, unique } from '../support/index.js';
+import { admin, clusterRole, configMap, eventually, object, plane, testProxy, unique } from '../support/index.js';
 import { ownerKind, renderSize, testProgram } from '../support/operator-library.js';
 import { reaches } from '../support/operator.js';
 
 const kind = await ownerKind(admin);
 const leaseOf = ({ ledgerNamespace }) => object('coordination.k8s.io/v1', 'Lease', 'db-operator', ledgerNamespace);
 
-function start(site, { render = renderSize, others = [], ...options } = {}) {
-  const [cluster, abort, lines] = [connect(plane.kubeConfig), new AbortController(), []];
+function start(site, { render = renderSize, others = [], via = plane, ...options } = {}) {
+  const [cluster, abort, lines] = [connect(via.kubeConfig), new AbortController(), []];
   const logAt = (level) => [level, (fields, msg) => lines.push({ level, ...fields, msg })];
   const reconcile = createReconciler(cluster, { ledgerNamespace: site.ledgerNamespace, render });
   const running = runOperator(cluster, {
@@ -57,7 +57,8 @@ test('it is ready only once it leads or stands by, and a standby takes over when
   const site = await kind.apart();
   const leader = start(site);
   await eventually(async () => (await leader.metrics()).includes('kube_inventory_leader 1'));
-  const standby = start(site);
+  // At the same address, two controllers of one process would share the Lease.
+  const standby = start(site, { via: await testProxy() });
   await eventually(async () => (await standby.get('/readyz')).ok);
   expect(await standby.metrics()).toContain('kube_inventory_leader 0');
   await leader.stop();
