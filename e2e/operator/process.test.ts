@@ -3,12 +3,22 @@ import { Counter, collectDefaultMetrics, Registry } from 'prom-client';
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/index.js';
 import { createReconciler, runOperator, Stalled } from '../../src/operator/index.js';
-import { admin, clusterRole, configMap, eventually, object, plane, testProxy, unique } from '../support/index.js';
+import {
+  admin,
+  clusterRole,
+  configMap,
+  eventually,
+  object,
+  plane,
+  testProxy,
+  unique,
+} from '../support/index.js';
 import { ownerKind, renderSize, testProgram } from '../support/operator-library.js';
 import { reaches } from '../support/operator.js';
 
 const kind = await ownerKind(admin);
-const leaseOf = ({ ledgerNamespace }) => object('coordination.k8s.io/v1', 'Lease', 'db-operator', ledgerNamespace);
+const leaseOf = ({ ledgerNamespace }) =>
+  object('coordination.k8s.io/v1', 'Lease', 'db-operator', ledgerNamespace);
 
 function start(site, { render = renderSize, others = [], via = plane, ...options } = {}) {
   const [cluster, abort, lines] = [connect(via.kubeConfig), new AbortController(), []];
@@ -26,7 +36,8 @@ function start(site, { render = renderSize, others = [], via = plane, ...options
   });
   const stop = () => (abort.abort(), running);
   onTestFinished(() => stop().catch(() => {}));
-  const get = async (path) => fetch(`http://127.0.0.1:${await eventually(() => lines[0].listen.port)}${path}`);
+  const get = async (path) =>
+    fetch(`http://127.0.0.1:${await eventually(() => lines[0].listen.port)}${path}`);
   const metrics = async () => (await get('/metrics')).text();
   return { running, stop, lines, get, metrics };
 }
@@ -37,7 +48,10 @@ test('the gauge follows each owner of each controller, and forgets one that is g
   const role = await admin.create(clusterRole(unique('owner'), { metadata: { labels: { [selector]: '' } } }));
   const render = ({ metadata: { name } }) =>
     name === 'bad' ? Promise.reject(new Stalled('no')) : [configMap(name, site.ns)];
-  const operator = start(site, { render, others: [{ apiVersion: role.apiVersion, kind: role.kind, selector }] });
+  const operator = start(site, {
+    render,
+    others: [{ apiVersion: role.apiVersion, kind: role.kind, selector }],
+  });
   const [good] = [await site.create('good'), await site.create('bad')];
   const gauge = async () => (await operator.metrics()).match(/(?<=^kube_inventory_owner_ready)\{.*/gm).sort();
   const series = [
@@ -71,7 +85,9 @@ test('a controller that cannot start keeps it from being ready, then stops the o
   const site = await kind.apart();
   const listeners = process.listenerCount('SIGTERM');
   const operator = start(site, { others: [{ apiVersion: 'example.com/v1', kind: 'Missing' }] });
-  expect([(await operator.get('/healthz')).status, (await operator.get('/readyz')).status]).toEqual([200, 503]);
+  expect([(await operator.get('/healthz')).status, (await operator.get('/readyz')).status]).toEqual([
+    200, 503,
+  ]);
   await expect(operator.running).rejects.toThrow(/Missing/);
   expect((await admin.get(leaseOf(site))).spec.holderIdentity).toBe('');
   expect(process.listenerCount('SIGTERM')).toBe(listeners);
@@ -109,7 +125,10 @@ test('as a process, it logs JSON, and on SIGTERM frees the Lease and exits 0', a
   const operator = await testProgram(plane, source, []);
   await reaches(admin, await site.create('w'), 'Applied');
   const { code, stderr } = await operator.kill('SIGTERM');
-  const messages = stderr.trim().split('\n').map((line) => JSON.parse(line).msg);
+  const messages = stderr
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line).msg);
   expect([code, messages[0], messages[1], messages.at(-1)]).toEqual([0, 'starting', 'leading', 'stopped']);
   expect((await admin.get(leaseOf(site))).spec.holderIdentity).toBe('');
 });

@@ -18,7 +18,8 @@ export function countBundles(): { registry: Registry; observe: (event: Controlle
   const observe = (event: ControllerEvent): void => {
     if (event.type === 'standby') reasons.clear();
     if (event.type === 'gone') reasons.delete(event.owner.uid);
-    if (event.type === 'step') reasons.set(event.owner.uid, event.outcome.conditions?.[0]?.reason ?? 'Skipped');
+    if (event.type === 'step')
+      reasons.set(event.owner.uid, event.outcome.conditions?.[0]?.reason ?? 'Skipped');
   };
   return { registry, observe };
 }

@@ -34,11 +34,22 @@ const KINDS = {
 export type KnownKind = Omit<Resource, 'verbs' | 'subresources'>;
 
 /** With the plural that English gives it. */
-export function knownKind(apiVersion: string, kind: string, namespaced: boolean, shortNames: string[] = []): KnownKind {
+export function knownKind(
+  apiVersion: string,
+  kind: string,
+  namespaced: boolean,
+  shortNames: string[] = [],
+): KnownKind {
   const singular = kind.toLowerCase();
   const regular = `${singular.replace(/(?<=[^aeiou])y$/, 'ie').replace(/(s|x|ch|sh)$/, '$1e')}s`;
   const plural = kind === 'Endpoints' ? singular : regular;
-  return { ...splitApiVersion(apiVersion), kind, plural, namespaced, aliases: [plural, singular, ...shortNames] };
+  return {
+    ...splitApiVersion(apiVersion),
+    kind,
+    plural,
+    namespaced,
+    aliases: [plural, singular, ...shortNames],
+  };
 }
 
 /** The kinds that Kubernetes 1.34 stores with no feature gate. */

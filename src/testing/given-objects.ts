@@ -16,7 +16,9 @@ export function catalogFor(objects: readonly Manifest[]): Catalog {
     }),
   );
   const known: KnownKind[] = [...builtInKinds(), ...defined];
-  const others = [...new Map(objects.map((object) => [`${object.apiVersion} ${object.kind}`, object])).values()];
+  const others = [
+    ...new Map(objects.map((object) => [`${object.apiVersion} ${object.kind}`, object])).values(),
+  ];
   const guessed = others.map(({ apiVersion, kind }) => {
     const { group, version } = splitApiVersion(apiVersion);
     const same = known.find((one) => one.group === group && one.kind === kind);
@@ -42,7 +44,11 @@ export class GivenObjects {
       const whole = JSON.parse(JSON.stringify(input)) as Manifest;
       return normalize([input]).map(({ manifest }) =>
         whole.kind === manifest.kind
-          ? { ...manifest, metadata: { ...whole.metadata }, ...('status' in whole && { status: whole.status }) }
+          ? {
+              ...manifest,
+              metadata: { ...whole.metadata },
+              ...('status' in whole && { status: whole.status }),
+            }
           : manifest,
       );
     });
@@ -71,7 +77,8 @@ export class GivenObjects {
   }
 }
 
-const TERM = /^\s*(?:(!?)\s*([\w./-]+)|([\w./-]+)(?:\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w.,\s-]*)\)))\s*$/;
+const TERM =
+  /^\s*(?:(!?)\s*([\w./-]+)|([\w./-]+)(?:\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w.,\s-]*)\)))\s*$/;
 
 function selectorOf(selector: string): (labels: unknown) => boolean {
   const terms = selector.trim() === '' ? [] : selector.split(/,(?![^(]*\))/);

@@ -5,7 +5,13 @@ import type { Catalog } from '../kube/discovery.js';
 import { apiVersionOf, isNamespace, splitApiVersion } from '../manifest/identity.js';
 import { normalize } from '../manifest/normalize.js';
 import type { Manifest, ObjectInput } from '../manifest/object.js';
-import type { Capabilities, Context, Owner, OwnerEvent, ReconcilerOptions } from '../operator/reconcile/api/options.js';
+import type {
+  Capabilities,
+  Context,
+  Owner,
+  OwnerEvent,
+  ReconcilerOptions,
+} from '../operator/reconcile/api/options.js';
 import { inventoryName, type OwnerId } from '../operator/reconcile/owner/id.js';
 import { checkForApply, checkMeaning } from '../operator/reconcile/owner/settings.js';
 import { summarizeCatalog, type SourceQuery } from '../operator/reconcile/step/sources.js';
@@ -24,7 +30,8 @@ export interface TestRenderOptions {
 }
 
 /** An owner as its manifest has it: the server's fields, such as the UID, may be missing. */
-export type TestOwner<O> = O | (Partial<Omit<O, 'metadata'>> & { metadata: Partial<Owner['metadata']> & { name: string } });
+export type TestOwner<O> =
+  O | (Partial<Omit<O, 'metadata'>> & { metadata: Partial<Owner['metadata']> & { name: string } });
 
 /**
  * Runs `settings`, `preflight` and `render` with no cluster, and gives the manifests as they would be applied.
@@ -53,7 +60,12 @@ export async function testRender<O = Owner>(
   const context: Context = {
     name,
     namespace: home,
-    inventory: { ...id, nextRollout: 'install', adopts: Boolean(settings.adopt || settings.adoptLegacy), ...inventory },
+    inventory: {
+      ...id,
+      nextRollout: 'install',
+      adopts: Boolean(settings.adopt || settings.adoptLegacy),
+      ...inventory,
+    },
     signal: new AbortController().signal,
     ...questionsOf(home, (query) => Promise.resolve(answer(cluster, offers, query))),
     get: (path) => Promise.resolve(getGiven(cluster, path)),
@@ -68,7 +80,8 @@ export async function testRender<O = Owner>(
   const manifests = normalized.map(({ manifest }) => manifest);
   const catalog = catalogFor([...cluster.objects, ...manifests]);
   const defaultNamespace = output.namespace ?? home;
-  if (!output.recorded) await resolveInput(offlineRun(catalog, { id, owner: ownerId, defaultNamespace }), normalized, new Map());
+  if (!output.recorded)
+    await resolveInput(offlineRun(catalog, { id, owner: ownerId, defaultNamespace }), normalized, new Map());
   return manifests.map((manifest) => {
     const { namespace: own = defaultNamespace, ...rest } = manifest.metadata;
     const { namespaced } = catalog.find(splitApiVersion(manifest.apiVersion).group, manifest.kind) ?? {};
@@ -95,13 +108,21 @@ function answer(cluster: GivenObjects, offers: Capabilities, query: SourceQuery)
 function getGiven(cluster: GivenObjects, target: string): { status: number; body: unknown } {
   const [path = '', search] = target.split('?');
   const [, version, groupVersion = version, namespace = '', plural, name] =
-    /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/.exec(path) ?? [];
-  const resource = cluster.catalog.all().find((one) => one.plural === plural && apiVersionOf(one) === groupVersion);
-  const missing = { status: 404, body: { apiVersion: 'v1', kind: 'Status', status: 'Failure', reason: 'NotFound', code: 404 } };
+    /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/.exec(path) ??
+    [];
+  const resource = cluster.catalog
+    .all()
+    .find((one) => one.plural === plural && apiVersionOf(one) === groupVersion);
+  const missing = {
+    status: 404,
+    body: { apiVersion: 'v1', kind: 'Status', status: 'Failure', reason: 'NotFound', code: 404 },
+  };
   if (!resource) return missing;
   const [apiVersion, { kind }] = [apiVersionOf(resource), resource];
   const selector = new URLSearchParams(search).get('labelSelector') ?? undefined;
   const items = structuredClone(cluster.list({ apiVersion, kind, namespace, selector }));
-  const body = name ? items.find(({ metadata }) => metadata.name === name) : { apiVersion, kind: `${kind}List`, items };
+  const body = name
+    ? items.find(({ metadata }) => metadata.name === name)
+    : { apiVersion, kind: `${kind}List`, items };
   return body ? { status: 200, body } : missing;
 }

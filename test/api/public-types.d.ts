@@ -54,7 +54,9 @@ declare module 'kube-inventory/operator' {
         Waiting,
         createLoop,
         createReconciler,
+        operatorRbac,
         runController,
+        runOperator,
         statusSchema,
         type Capabilities,
         type Condition,
@@ -64,10 +66,13 @@ declare module 'kube-inventory/operator' {
         type Loop,
         type LoopOptions,
         type Member,
+        type OperatorLogger,
+        type OperatorOptions,
         type Outcome,
         type OwnStatus,
         type Owner,
         type OwnerEvent,
+        type RbacOptions,
         type Reconciler,
         type ReconcilerOptions,
         type Rendered,
@@ -80,12 +85,14 @@ declare module 'kube-inventory/testing' {
     export {
         startControlPlane,
         startKubelet,
+        testRender,
         type ClusterAccess,
         type ControlPlane,
         type Kubelet,
         type KubeletOptions,
         type PodScript,
         type TestPod,
+        type TestRenderOptions,
     };
 }
 
@@ -389,6 +396,11 @@ interface LedgerOwner {
     finalized?: true;
 }
 
+interface ListenAddress {
+    host?: string;
+    port: number;
+}
+
 interface Listing extends Heading {
     inventory: InventoryId;
     exists: boolean;
@@ -441,6 +453,11 @@ interface Membership {
     via?: ObjectId;
 }
 
+interface MetricsRegistry {
+    metrics: () => Promise<string>;
+    getSingleMetric: (name: string) => unknown;
+}
+
 interface ObjectHealth {
     health: 'ready' | 'waiting' | 'failed';
     message?: string;
@@ -456,6 +473,22 @@ interface ObjectId {
 }
 
 type ObjectInput = Typed | (Typed & JsonObject);
+
+type OperatorLogger = Record<'debug' | 'info' | 'warn' | 'error', (fields: object, message: string) => void>;
+
+interface OperatorOptions {
+    name: string;
+    namespace: string;
+    controllers: readonly Omit<ControllerOptions<any>, 'signal' | 'lease'>[];
+    listen?: string | ListenAddress;
+    signal?: AbortSignal;
+    leaseDurationMs?: number;
+    logger?: OperatorLogger;
+    logLevel?: keyof OperatorLogger;
+    registry?: MetricsRegistry;
+}
+
+declare function operatorRbac(options: RbacOptions): Manifest[];
 
 declare function originOf(object: object): string | undefined;
 
@@ -562,6 +595,19 @@ declare const POD_SCRIPTS: readonly [
 
 type PodScript = (typeof POD_SCRIPTS)[number];
 
+interface RbacOptions {
+    name: string;
+    namespace: string;
+    owners: readonly string[];
+    members?: readonly string[];
+    reads?: readonly string[];
+    patches?: readonly string[];
+    tenantMembers?: readonly string[];
+    binds?: readonly string[];
+    inspectNamespaces?: boolean;
+    watchNamespace?: string;
+}
+
 interface ReadOptions {
     signal?: AbortSignal;
     timeoutMs?: number;
@@ -639,6 +685,8 @@ interface Result {
 
 declare function runController<O = Owner>(cluster: Cluster, given: ControllerOptions<O>): Promise<void>;
 
+declare function runOperator(cluster: Cluster, options: OperatorOptions): Promise<void>;
+
 interface RunOptions extends WaitOptions {
     lockTtlMs?: number;
     dryRun?: boolean;
@@ -705,6 +753,12 @@ interface Summary extends InventoryId, Heading {
     attention?: string[];
 }
 
+type TestOwner<O> = O | (Partial<Omit<O, 'metadata'>> & {
+    metadata: Partial<Owner['metadata']> & {
+        name: string;
+    };
+});
+
 interface TestPod {
     metadata: {
         name: string;
@@ -720,6 +774,15 @@ interface TestPod {
     status?: {
         phase?: string;
     };
+}
+
+declare function testRender<O = Owner>(options: Pick<ReconcilerOptions<O>, 'render'> & Partial<ReconcilerOptions<O>>, given: NoInfer<TestOwner<O>>, { objects, capabilities, inventory, onEvent }?: TestRenderOptions): Promise<Manifest[]>;
+
+interface TestRenderOptions {
+    objects?: readonly ObjectInput[];
+    capabilities?: Partial<Capabilities>;
+    inventory?: Partial<Context['inventory']>;
+    onEvent?: (event: OwnerEvent) => void;
 }
 
 interface Typed {

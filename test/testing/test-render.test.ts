@@ -11,13 +11,21 @@ const annotated = (name, value) => ({ metadata: { annotations: { [`kube-inventor
 /** What a render gets from its context. */
 async function asked(question, options) {
   let answer;
-  await testRender({ render: async (_, context) => ((answer = await question(context)), []) }, owner, options);
+  await testRender(
+    { render: async (_, context) => ((answer = await question(context)), []) },
+    owner,
+    options,
+  );
   return answer;
 }
 
 test('it gives plain manifests, in the namespace that they would go into', async () => {
   const model = Object.assign(new V1ConfigMap(), configMap('model', 'other'));
-  const objects = [model, { apiVersion: 'v1', kind: 'List', items: [configMap('listed')] }, clusterRole('global')];
+  const objects = [
+    model,
+    { apiVersion: 'v1', kind: 'List', items: [configMap('listed')] },
+    clusterRole('global'),
+  ];
   const manifests = await testRender({ render: () => ({ objects, namespace: 'tenant' }) }, owner);
   expect(manifests.map(({ metadata }) => metadata.namespace)).toEqual(['other', 'tenant', undefined]);
   expect(Object.getPrototypeOf(manifests[0])).toBe(Object.prototype);
@@ -25,7 +33,11 @@ test('it gives plain manifests, in the namespace that they would go into', async
 });
 
 test.each([
-  ['a mistyped depends-on', [deployment('db'), configMap('a', undefined, annotated('depends-on', 'deployment/bd'))], /"deployment\/bd"/],
+  [
+    'a mistyped depends-on',
+    [deployment('db'), configMap('a', undefined, annotated('depends-on', 'deployment/bd'))],
+    /"deployment\/bd"/,
+  ],
   ['a cycle', [configMap('a', undefined, annotated('depends-on', 'cm/a'))], /cycle/],
   ['a wave that is no number', [configMap('a', undefined, annotated('wave', 'late'))], /wave/],
   ['two objects of one name', [configMap('a'), configMap('a', 'test', { data: { b: 'c' } })], /twice/],
@@ -88,13 +100,16 @@ test.each([
 ])('list with the selector %j', async (selector, names) => {
   const labelled = (name, tier) => configMap(name, undefined, { metadata: { labels: { tier } } });
   const objects = [labelled('a', 'web'), labelled('b', 'db'), configMap('c'), configMap('d', 'other')];
-  const found = await asked(({ list }) => list({ apiVersion: 'v1', kind: 'ConfigMap', selector }), { objects });
+  const found = await asked(({ list }) => list({ apiVersion: 'v1', kind: 'ConfigMap', selector }), {
+    objects,
+  });
   expect(found.map(({ metadata }) => metadata.name).join('')).toBe(names);
 });
 
 test('a custom kind is served only if the test says so', async () => {
   const monitor = { apiVersion: 'monitoring.coreos.com/v1', kind: 'ServiceMonitor' };
-  const question = ({ serves }) => Promise.all([serves({ apiVersion: 'apps/v1', kind: 'Deployment' }), serves(monitor)]);
+  const question = ({ serves }) =>
+    Promise.all([serves({ apiVersion: 'apps/v1', kind: 'Deployment' }), serves(monitor)]);
   expect(await asked(question)).toEqual([true, false]);
   const capabilities = { apiVersions: ['monitoring.coreos.com/v1/ServiceMonitor'] };
   expect(await asked(question, { capabilities })).toEqual([true, true]);

@@ -63,7 +63,8 @@ export class ControllerLog {
     const owner = { [this.ownerKey]: { namespace, name } };
     for (const { action, wrote, kind, namespace, name, reason } of changes) {
       const object = { kind, namespace, name };
-      if (!/^(unchanged|held|waiting|failed)$/.test(action)) this.log.info({ ...owner, object, reason }, action);
+      if (!/^(unchanged|held|waiting|failed)$/.test(action))
+        this.log.info({ ...owner, object, reason }, action);
       else if (wrote) this.log.info({ ...owner, object }, wrote);
     }
     for (const warning of isNew ? warnings : []) this.log.warn(owner, warning);

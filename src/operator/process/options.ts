@@ -48,7 +48,9 @@ export function checkOperatorOptions({ name, namespace, controllers }: Partial<O
 
 export function checkOperatorName(name: unknown, namespace: unknown): void {
   if (typeof name !== 'string' || !isDnsSubdomain(name))
-    throw new InputError(`name must be lower-case letters, digits, "-" and ".", and is ${JSON.stringify(name)}`);
+    throw new InputError(
+      `name must be lower-case letters, digits, "-" and ".", and is ${JSON.stringify(name)}`,
+    );
   if (typeof namespace !== 'string' || !isDnsLabel(namespace))
     throw new InputError(`namespace must be a namespace's name, and is ${JSON.stringify(namespace)}`);
 }
@@ -57,5 +59,7 @@ export function listenAddressOf(listen: string | ListenAddress): ListenAddress {
   if (typeof listen === 'object') return listen;
   const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(listen) ?? [];
   if (Number(port) <= 65535) return { host: bracketed ?? (plain || undefined), port: Number(port) };
-  throw new InputError(`listen must be HOST:PORT, or :PORT for every interface, and is ${JSON.stringify(listen)}`);
+  throw new InputError(
+    `listen must be HOST:PORT, or :PORT for every interface, and is ${JSON.stringify(listen)}`,
+  );
 }

@@ -56,10 +56,14 @@ function checkRbacOptions(options: RbacOptions): void {
   const { watchNamespace, owners } = options as Partial<RbacOptions>;
   const problems = [
     ...Object.keys(options).flatMap((key) =>
-      OPTIONS.includes(key) ? [] : `there is no option ${JSON.stringify(key)}: the options are ${OPTIONS.join(', ')}`,
+      OPTIONS.includes(key)
+        ? []
+        : `there is no option ${JSON.stringify(key)}: the options are ${OPTIONS.join(', ')}`,
     ),
     ...(owners?.length ? [] : ['owners must name at least one resource, such as "dbs.example.com"']),
-    ...(watchNamespace === undefined || isDnsLabel(watchNamespace) ? [] : ["watchNamespace must be a namespace's name"]),
+    ...(watchNamespace === undefined || isDnsLabel(watchNamespace)
+      ? []
+      : ["watchNamespace must be a namespace's name"]),
     ...[...RESOURCE_LISTS, 'binds' as const].flatMap((list) => {
       const given: unknown = options[list] ?? [];
       if (!Array.isArray(given)) return `${list} must be a list`;
@@ -73,6 +77,10 @@ function resourceProblems(resource: unknown): string[] {
   const text = typeof resource === 'string' ? resource : '';
   const meant = builtInResourceFor(text);
   if (meant && meant !== text) return [`write ${JSON.stringify(text)} as "${meant}"`];
-  const fits = /^(\*|[a-z][a-z\d-]*)(\.\*|(\.[a-z\d-]+)*)$/.test(text) && !/^[^.]+\.v\d+((alpha|beta)\d+)?(\.|$)/.test(text);
-  return fits ? [] : [`${JSON.stringify(resource)} is not a plural and its group, such as "deployments.apps"`];
+  const fits =
+    /^(\*|[a-z][a-z\d-]*)(\.\*|(\.[a-z\d-]+)*)$/.test(text) &&
+    !/^[^.]+\.v\d+((alpha|beta)\d+)?(\.|$)/.test(text);
+  return fits
+    ? []
+    : [`${JSON.stringify(resource)} is not a plural and its group, such as "deployments.apps"`];
 }

@@ -53,7 +53,13 @@ export function rightsFor(options: RbacOptions): Right[] {
     resources: readonly string[],
     required: string,
     optional: string,
-  ): Right => ({ on, where, resources, required: required.match(/\w+/g) ?? [], optional: optional.match(/\w+/g) ?? [] });
+  ): Right => ({
+    on,
+    where,
+    resources,
+    required: required.match(/\w+/g) ?? [],
+    optional: optional.match(/\w+/g) ?? [],
+  });
 
   const statuses = owners.map((resource) => resource.replace(/\.|$/, '/status$&'));
   const related = [...when(explained, 'pods'), ...when(explained, 'events')];
@@ -64,9 +70,21 @@ export function rightsFor(options: RbacOptions): Right[] {
     right('reads', 'watched', reads, 'get list', 'watch'),
     right('patches', 'watched', patches, 'get patch', 'list watch'),
     right('tenantMembers', 'watched', tenantMembers, 'get patch delete', 'list watch'),
-    right('ServiceAccounts', 'watched', when(impersonates, 'serviceaccounts'), 'get impersonate', 'list watch'),
+    right(
+      'ServiceAccounts',
+      'watched',
+      when(impersonates, 'serviceaccounts'),
+      'get impersonate',
+      'list watch',
+    ),
     {
-      ...right('binds', 'watched', when(binds.length > 0, 'clusterroles.rbac.authorization.k8s.io'), 'bind', ''),
+      ...right(
+        'binds',
+        'watched',
+        when(binds.length > 0, 'clusterroles.rbac.authorization.k8s.io'),
+        'bind',
+        '',
+      ),
       resourceNames: binds,
     },
     right('every kind', 'cluster', when(options.inspectNamespaces, '*.*'), 'list', ''),
@@ -87,7 +105,10 @@ export function rightsFor(options: RbacOptions): Right[] {
     right(
       'StorageClasses',
       'watched',
-      when(members.includes('persistentvolumeclaims') && !options.watchNamespace, 'storageclasses.storage.k8s.io'),
+      when(
+        members.includes('persistentvolumeclaims') && !options.watchNamespace,
+        'storageclasses.storage.k8s.io',
+      ),
       '',
       'get',
     ),
