@@ -3,6 +3,8 @@ import type { Api } from '../kube/read-many.js';
 import { InputError } from '../manifest/errors.js';
 import { describe, isDnsLabel, isDnsSubdomain } from '../manifest/identity.js';
 import { textAt } from '../manifest/object.js';
+import type { RecordedHooks } from './adopted-hooks.js';
+import type { Forbidden } from './intent.js';
 import type { AdoptCandidate, Findings, LiveObject } from './candidate.js';
 import { readCandidates } from './read-candidates.js';
 import type { RetirementStep } from './retirement-steps.js';
@@ -14,6 +16,11 @@ export interface LegacyRecord extends Findings {
   managers?: string[];
   /** What the tool made and does not track, and how to keep it once it is adopted by name. */
   unlisted?: { what: string; refs: Ref[]; caution: string };
+  /** What the record's own settings forbid for a member. */
+  forbids?: (member: LiveObject) => Forbidden;
+  deleteHooks?: RecordedHooks;
+  /** A warning for each setting against deleting or writing that cannot be carried over. */
+  notCarried?: string[];
   /** What applies the record itself, where only this tool can tell. */
   recreator?: string;
   /** Retiring removes what the members are found by, so a run that resumes it may find none. */

@@ -11,6 +11,8 @@ import { describe } from '../manifest/identity.js';
 import { textAt, valueAt } from '../manifest/object.js';
 import { classifyCandidates, type Classified } from './classify.js';
 import { findCandidates, readLegacyRecord } from './find.js';
+import { annotationsFor, intentWarnings } from './intent.js';
+import { planAdoptedHooks } from './adopted-hooks.js';
 import { NoRecordError, type LegacyRecord } from './legacy-record.js';
 import { withoutManaged } from './managed.js';
 import { adoptInventory } from './rename.js';
@@ -65,7 +67,7 @@ async function migrateFrom(run: Run, from: string, options: AdoptOptions): Promi
     ...(recreator ? [`# ${recreator}`] : []),
     ...stepsFor(legacy, classified).flatMap(commandsFor),
   ];
-  const adoption = await adoptMembers(run, classified, options, legacy.managers);
+  const adoption = await adoptMembers(run, classified, options, legacy);
   const result = { ...adoption, ...(notice && { notice }), retirement: { steps, done: false } };
   if (!result.ok) return result;
   // A selector is a best effort. A record promises all of its members.
@@ -91,11 +93,19 @@ export async function adoptMembers(
   run: Run,
   { members, skipped, failed }: Pick<Classified, 'members' | 'skipped' | 'failed'>,
   options: AdoptOptions,
-  toolManagers: string[] = [],
+  { managers, forbids, deleteHooks, notCarried = [] }: Partial<LegacyRecord> = {},
 ): Promise<Result> {
+  for (const warning of [...intentWarnings(members, forbids), ...notCarried]) run.warn(warning);
+  const objects = members.map((member) => ({
+    ...member,
+    annotations: annotationsFor(member, forbids?.(member)),
+  }));
   const result: Result =
     members.length > 0
-      ? await adopt(run, members, options, toolManagers)
+      ? await adopt(run, objects, options, {
+          managers,
+          planHooks: deleteHooks && ((ledger) => planAdoptedHooks(run, ledger, deleteHooks)),
+        })
       : { inventory: run.id, ok: true, changes: [], ...(options.dryRun && { dryRun: true }) };
   for (const change of failed) run.emit({ type: 'change', change });
   return {

@@ -7,6 +7,7 @@ import type { LiveObject } from './candidate.js';
 import { readLegacyRecord } from './find.js';
 import { performSteps, type RetirementStep } from './retirement-steps.js';
 import { classifyCandidates, type Classified } from './classify.js';
+import { annotationsFor } from './intent.js';
 import { NoRecordError, type LegacyRecord } from './legacy-record.js';
 import { applicationOf } from './tools/argocd.js';
 import { kustomizationOf } from './tools/flux.js';
@@ -76,6 +77,10 @@ export function retire(run: Run, from: string, adoption: Result): Promise<void> 
       const classified = await classifyCandidates(run, legacy);
       const reason = whyNotRetire(legacy, classified, adoption);
       if (reason) throw new Error(reason);
+      const exposed = classified.members.find(
+        (member) => Object.keys(annotationsFor(member, legacy.forbids?.(member))).length > 0,
+      );
+      if (exposed) throw new Error(`its settings for ${describe(exposed.ref)} have changed; run this again`);
       for (const { ref } of await performSteps(run.api.client, stepsFor(legacy, classified)))
         run.warn(`${describe(ref)} is deleted, and waits for a finalizer`);
     } catch (error) {

@@ -4,6 +4,7 @@ import { CONFIG_MAPS, type Metadata } from '../../kube/resource.js';
 import { isCrd, keyOf } from '../../manifest/identity.js';
 import { itemsAt, textAt, valueAt } from '../../manifest/object.js';
 import { IS_HOOK, type LiveObject } from '../candidate.js';
+import { applicationForbids, applicationNotCarried } from './argocd-settings.js';
 import { dropFinalizers } from '../retirement-steps.js';
 import {
   remoteClusterError,
@@ -58,6 +59,8 @@ export const argocd: RecordReader = async (api, name, defaultNamespace) => {
     candidates: items.map((item) => listedCandidate(record, item)),
     records: [record],
     managers: ['argocd-controller', 'argocd-application-controller'],
+    forbids: applicationForbids(record),
+    notCarried: applicationNotCarried(record),
     recreator: parent && !isThis(parent) ? `Application ${parent}` : undefined,
     whyNotMember: (live) => {
       if (hooks.has(keyOf(live.ref))) return IS_HOOK;

@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import { textAt } from '../../manifest/object.js';
+import type { Forbidden } from '../intent.js';
 import { scanKinds } from '../scan.js';
 import { dropFinalizers } from '../retirement-steps.js';
 import { recordNameOf, readCustomRecord, type RecordName, type RecordReader } from '../legacy-record.js';
@@ -23,6 +25,7 @@ export const eunomia: RecordReader = async (api, name, defaultNamespace) => {
       everywhere: true,
     })),
     records,
+    forbids: () => forbiddenBy(config?.object.spec),
     retirement: () =>
       records.flatMap((record) => [
         ...dropFinalizers(record, /eunomia/, 'or Eunomia deletes the objects with the GitOpsConfig'),
@@ -30,3 +33,17 @@ export const eunomia: RecordReader = async (api, name, defaultNamespace) => {
       ]),
   };
 };
+
+/** Eunomia prunes only in the mode `Apply`. With either mode `None` it neither writes nor deletes. */
+function forbiddenBy(spec: unknown): Forbidden {
+  const mode = (field: string, ...values: string[]): string | undefined => {
+    const value = textAt(spec, field) ?? '';
+    return values.includes(value) ? `the GitOpsConfig's ${field}: ${value}` : undefined;
+  };
+  const none = mode('resourceHandlingMode', 'None') ?? mode('resourceDeletionMode', 'None');
+  return {
+    prune: none ?? mode('resourceHandlingMode', 'Create', 'Patch', 'Replace'),
+    delete: none ?? mode('resourceDeletionMode', 'Retain'),
+    update: mode('resourceHandlingMode', 'Create', 'None'),
+  };
+}

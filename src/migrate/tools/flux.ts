@@ -7,6 +7,7 @@ import {
   readCustomRecord,
   type RecordReader,
 } from '../legacy-record.js';
+import { ignoredFieldsWarning, pausedWarning, type Forbidden } from '../intent.js';
 import { keyedCandidate } from './cli-utils.js';
 
 const GROUP = 'kustomize.toolkit.fluxcd.io';
@@ -31,6 +32,8 @@ export const flux: RecordReader = async (api, name, defaultNamespace) => {
     })),
     records: [record],
     managers: ['kustomize-controller'],
+    forbids: () => forbiddenBy(record.object.spec),
+    notCarried: notCarried(record.object.spec),
     whyNotMember: ({ metadata }) => (marked(metadata) ? undefined : `its ${GROUP} labels do not name ${id}`),
     retirement: () => [
       {
@@ -43,3 +46,21 @@ export const flux: RecordReader = async (api, name, defaultNamespace) => {
     ],
   };
 };
+
+function forbiddenBy(spec: unknown): Forbidden {
+  const prune = valueAt(spec, 'prune') === true ? undefined : "the Kustomization's prune: false";
+  const policy = textAt(spec, 'deletionPolicy') ?? 'MirrorPrune';
+  if (policy === 'MirrorPrune') return { prune, delete: prune };
+  const deletes = policy === 'Delete' || policy === 'WaitForTermination';
+  return { prune, delete: deletes ? undefined : `the Kustomization's deletionPolicy: ${policy}` };
+}
+
+function notCarried(spec: unknown): string[] {
+  const ignored = itemsAt(spec, 'ignore').flatMap((rule) =>
+    itemsAt(rule, 'paths').map((path) => `${String(path)} of ${textAt(rule, 'target', 'kind') ?? 'any kind'}`),
+  );
+  return [
+    ...(ignored.length > 0 ? [ignoredFieldsWarning("the Kustomization's ignore", ignored)] : []),
+    ...(valueAt(spec, 'suspend') === true ? [pausedWarning("the Kustomization's suspend: true")] : []),
+  ];
+}

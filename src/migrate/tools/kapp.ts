@@ -1,5 +1,7 @@
 import { CONFIG_MAPS } from '../../kube/resource.js';
 import { itemsAt, textAt } from '../../manifest/object.js';
+import { describe } from '../../manifest/identity.js';
+import { ignoredFieldsWarning } from '../intent.js';
 import { scanKinds } from '../scan.js';
 import {
   NoRecordError,
@@ -11,6 +13,8 @@ import {
 } from '../legacy-record.js';
 
 export const KAPP_IDENTITY = 'kapp.k14s.io/identity';
+
+const CONFIG = 'kapp.k14s.io/config';
 
 export const KAPP_RECORD = /\.apps\.k14s\.io$/;
 
@@ -35,9 +39,13 @@ export const kapp: RecordReader = async (api, name, defaultNamespace) => {
   }));
   const known = kinds.length > 0 && kinds.every(({ kind }) => kind);
   const scope = { namespaces: [place.namespace], everywhere: true, kinds: known ? kinds : undefined };
+  const configs = await scanKinds(api, { ...scope, selector: `${selector},${CONFIG}`, kinds: [CONFIG_MAPS] });
   return {
     ...(await scanKinds(api, { selector, ...scope })),
     records: [record],
+    notCarried: configs.candidates.map((config) =>
+      ignoredFieldsWarning(`the kapp config in ${describe(config)}`, ['those that its rebaseRules copy']),
+    ),
     // kapp's field manager is not replaced: it holds the label that kapp put into immutable selectors.
     whyNotMember: ({ ref: { namespace, group, kind, name }, metadata }) =>
       metadata.annotations?.[KAPP_IDENTITY]?.startsWith(`v1;${namespace}/${group}/${kind}/${name};`)
