@@ -92,6 +92,8 @@ export interface Ledger {
     secret: string;
     /** The user that the hooks were stored for, if the run impersonated one. */
     as?: string;
+    /** They come from another tool's record, and no apply has had any since. `uids` are what they left behind there. */
+    adopted?: { uids: string[] };
   };
   /** The keys that a later release wrote. */
   unknown?: LedgerData;

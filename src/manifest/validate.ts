@@ -26,7 +26,8 @@ export function metadataProblems({ metadata }: JsonObject): string[] {
     (namespace ?? '') === '' ? undefined : textProblem('metadata.namespace', namespace, isDnsLabel, rule),
     ...stringMapProblems('metadata.labels', labels),
     ...stringMapProblems('metadata.annotations', annotations),
-    ...[KEEP, ONCE, CREATE_ONLY].map((key) => switchProblem(key, valueAt(annotations, key))),
+    switchProblem(KEEP, valueAt(annotations, KEEP), 'on-prune', 'on-delete'),
+    ...[ONCE, CREATE_ONLY].map((key) => switchProblem(key, valueAt(annotations, key))),
     switchProblem(RECREATE, valueAt(annotations, RECREATE), 'orphan'),
     ...pointerProblems(valueAt(annotations, IGNORE_FIELDS)),
   ].filter((problem) => problem !== undefined);
@@ -70,11 +71,11 @@ function textProblem(
 }
 
 /** `keep: "yes"` read as false would delete what its author meant to keep. */
-function switchProblem(key: string, value: unknown, third?: string): string | undefined {
+function switchProblem(key: string, value: unknown, ...others: string[]): string | undefined {
   const malformed =
-    value === null || (typeof value === 'string' && !['true', 'false', third].includes(value));
+    value === null || (typeof value === 'string' && !['true', 'false', ...others].includes(value));
   return malformed
-    ? `annotation ${key} must be "true" or "false"${third ? `, or "${third}"` : ''}`
+    ? `annotation ${key} must be "true" or "false"${others.map((word) => `, or "${word}"`).join('')}`
     : undefined;
 }
 

@@ -1,9 +1,11 @@
 import type { Ref, Stored } from '../../kube/resource.js';
+import { MARKS } from '../../manifest/annotations.js';
 import { describe } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import type { Problem, Remedy } from '../../messages/remedy.js';
 import {
+  asFieldSet,
   childrenOf,
   fieldSetOf,
   fieldsIn,
@@ -26,6 +28,8 @@ import { stickyField } from './immutable.js';
 
 /** Someone has edited a field of ours. It is `alone` if the manifest is the one that was last applied. */
 export type Drift = 'alone' | 'with-change';
+
+const MARK_FIELDS = asFieldSet(MARKS.map((mark) => ({ keys: ['f:metadata', 'f:annotations', `f:${mark}`] })));
 
 export const absorbing = (manager: string): Remedy => ({
   goal: `To delete every field of ${manager} that the manifest lacks, which may restart pods`,
@@ -83,7 +87,8 @@ export function droppedFieldWarnings(
   // With no apply of ours on record, as after a restore, taking the fields has already warned of what stays.
   const wasEdited = before && drift === 'with-change' && live.fingerprint !== undefined;
   const edited = wasEdited ? editedFields(ref, after, sent) : {};
-  const dropped = unite(droppedFields(live, sent), edited);
+  // Every apply sends the marks, although no manifest has them.
+  const dropped = subtract(unite(droppedFields(live, sent), edited), MARK_FIELDS);
   if (isLeaf(dropped)) return [];
   const stays = (fields: FieldSet, why: string): string =>
     `${describe(ref)} still has ${listSome(pathsOf(fields), 5)}, which its manifest does not set: ${why}`;

@@ -19,6 +19,7 @@ import { withoutFilledIn } from './filled-in.js';
 import { quirksOf } from './kinds/quirks.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { withLiveValues } from '../member/ignore-fields.js';
+import { markersOf } from '../member/keep-markers.js';
 import { isControlPlane } from '../member/provenance.js';
 
 /** The managers that an inventory replaces. Whole names only: `kubectl-rollout` and `kubectl-edit` are none. */
@@ -34,6 +35,8 @@ export const USUAL_MANAGERS: readonly string[] = [
 export interface TransferInput {
   /** The manifests that made the object, or that are about to be applied to it. */
   manifests: readonly Manifest[];
+  /** The one among them that the caller has given. */
+  given?: Manifest;
   /** A custom kind's. */
   schema?: unknown;
   /** The managers that we replace. */
@@ -70,6 +73,11 @@ export function planTransfer(ref: Ref, live: Stored, input: TransferInput): Tran
   const neverTaken = asFieldSet(
     (quirksOf(ref).neverTaken ?? []).map((field) => ({ keys: ['f:spec', `f:${field}`] })),
   );
+  // A marker against deleting or writing must outlive a first apply that lacks it.
+  const markers = asFieldSet(
+    markersOf(live.metadata).map(({ field, key }) => ({ keys: ['f:metadata', `f:${field}`, `f:${key}`] })),
+  );
+  const spared = unite(neverTaken, subtract(markers, fieldsIn(markers, input.given)));
   const current = managedFields.find(isOurApply);
   const before = current ? fieldSetOf(ref, current) : {};
   let [ours, apiVersion] = [before, current?.apiVersion];
@@ -96,13 +104,13 @@ export function planTransfer(ref: Ref, live: Stored, input: TransferInput): Tran
     else if (absorbed) proven.push(subtract(set, filledIn));
     // No manifest that we apply can hold these, so the next apply would remove them.
     const repeated = absorbed ? {} : repeatedIn(set, live);
-    const taken = subtract(proven.reduce(unite, {}), unite(neverTaken, repeated));
+    const taken = subtract(proven.reduce(unite, {}), absorbed ? neverTaken : unite(spared, repeated));
     const kept = subtract(set, unite(taken, filledIn));
 
     if (!isLeaf(taken)) [ours, apiVersion] = [unite(ours, taken), apiVersion ?? entry.apiVersion];
     if (isLeaf(taken) && isLeaf(filledIn)) others.push(entry);
     else if (!isLeaf(kept)) others.push({ ...entry, fieldsV1: kept });
-    const paths = [...leftoverPaths(subtract(kept, neverTaken), written, applied), ...pathsOf(repeated)];
+    const paths = [...leftoverPaths(subtract(kept, spared), written, applied), ...pathsOf(repeated)];
     if (paths.length > 0) leftovers.set(manager, [...(leftovers.get(manager) ?? []), ...paths]);
   }
 

@@ -67,6 +67,7 @@ export async function planHandover(
   const tracked = stored.metadata.managedFields?.length ? stored : await asTracked(run, ref, stored);
   const { managedFields, leftovers } = planTransfer(ref, tracked, {
     ...input,
+    given: manifest,
     schema: await readSchema(run.api.client, ref),
   });
   return { stored, managedFields, adopting, leftovers: adopting ? leftovers : [], release };
@@ -80,16 +81,17 @@ async function asTracked({ api }: Run, ref: Ref, stored: Stored): Promise<Stored
   return { ...stored, metadata: { ...stored.metadata, managedFields } };
 }
 
-/** One write, or none if the object has our mark and no field moves. */
+/** One write, or none if the object has our mark, no field moves, and no annotation is `added`. */
 export async function handOver(
   run: Run,
   ref: Ref,
   live: Live,
   { stored, managedFields, adopting }: Handover,
+  added: Record<string, string> = {},
 ): Promise<Stored> {
-  if (!managedFields && live.markedBy === nameOf(run.id)) return stored;
+  if (!managedFields && live.markedBy === nameOf(run.id) && Object.keys(added).length === 0) return stored;
   const { uid, resourceVersion } = stored.metadata;
-  const annotations = { [OWNER_MARK]: ownerMark(run.id, ref), ...(adopting && { [LAST_APPLIED]: null }) };
+  const annotations = { ...added, [OWNER_MARK]: ownerMark(run.id, ref), ...(adopting && { [LAST_APPLIED]: null }) };
   const patch = { metadata: { uid, resourceVersion, annotations, managedFields } };
   return mergePatch(run.api.client, ref, patch, { depth: 'whole' });
 }

@@ -1,8 +1,8 @@
 import type { OwnerReference, Ref, Stored } from '../../kube/resource.js';
-import { DIGEST_MARK, ONCE } from '../../manifest/annotations.js';
+import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { valueAt } from '../../manifest/object.js';
 import { appliedFieldsOf, isOurApply } from '../member/fingerprint.js';
-import { keepMarkers, type KeepMarkers } from '../member/keep-markers.js';
+import { keepMarkers, markersOf, type KeepMarkers, type Marker } from '../member/keep-markers.js';
 import { markedBy } from '../member/mark.js';
 import { FIELD_MANAGER } from '../../kube/write.js';
 
@@ -22,8 +22,8 @@ export interface Live {
   /** The field set behind the fingerprint, as JSON. Objects that have the same share one string. */
   appliedFields?: string;
   keep: KeepMarkers;
-  /** Someone annotated the live object `once`. An annotation that we applied follows the manifest instead. */
-  once: boolean;
+  /** The markers that others have put on it. One that we applied follows the manifest instead. */
+  markers: readonly Marker[];
   /** Its field managers, without those of subresources. */
   managers: readonly string[];
 }
@@ -38,6 +38,10 @@ export function liveOf({ metadata }: Stored, ref: Ref): Live {
         manager === FIELD_MANAGER &&
         valueAt(fieldsV1, 'f:metadata', 'f:ownerReferences', `k:${JSON.stringify({ uid })}`),
     );
+  const markers = markersOf(metadata).filter(
+    ({ field, key }) =>
+      !valueAt(metadata.managedFields?.find(isOurApply)?.fieldsV1, 'f:metadata', `f:${field}`, `f:${key}`),
+  );
   return {
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
@@ -50,14 +54,7 @@ export function liveOf({ metadata }: Stored, ref: Ref): Live {
     fingerprint: applied?.fingerprint,
     appliedFields: applied?.text,
     keep: keepMarkers(metadata),
-    once:
-      metadata.annotations?.[ONCE] === 'true' &&
-      !valueAt(
-        metadata.managedFields?.find(isOurApply)?.fieldsV1,
-        'f:metadata',
-        'f:annotations',
-        `f:${ONCE}`,
-      ),
+    markers: markers.length > 0 ? markers : NONE,
     managers:
       metadata.managedFields?.flatMap(({ manager = '', subresource }) => (subresource ? [] : manager)) ??
       NONE,

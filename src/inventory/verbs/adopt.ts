@@ -1,7 +1,7 @@
 import { isRefusal } from '../../kube/errors.js';
 import type { Ref } from '../../kube/resource.js';
 import { retryOnConflict } from '../../kube/retry.js';
-import { nameOf } from '../../ledger/format.js';
+import { nameOf, type Ledger } from '../../ledger/format.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
 import { handOver, planHandover, readAsObserved, warnOfLeftover, type Handover } from '../merge/handover.js';
@@ -15,14 +15,28 @@ import type { Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { ExplainedError } from '../failure.js';
 import type { Run } from '../run/run.js';
+import type { HookSecret } from '../execute/delete-hooks.js';
 import { transact } from '../execute/pass.js';
+
+export interface Adoptee {
+  ref: Ref;
+  manifest?: Manifest;
+  /** They are written together with the mark, so that it is never a member without them. */
+  annotations?: Record<string, string>;
+}
+
+/** What else is taken over from the old tool. */
+export interface OldTool {
+  managers?: readonly string[];
+  planHooks?: (ledger: Ledger | undefined) => Promise<HookSecret | undefined>;
+}
 
 /** Makes live objects members. It also rebuilds a damaged ledger, keeping each entry that can still be read. */
 export async function adopt(
   run: Run,
-  objects: readonly { ref: Ref; manifest?: Manifest }[],
+  objects: readonly Adoptee[],
   options: AdoptOptions,
-  toolManagers: readonly string[],
+  { managers: toolManagers, planHooks }: OldTool,
 ): Promise<Result> {
   const { takeOver, absorbManagers } = options;
   const byKey = new Map(objects.map((object) => [keyOf(object.ref), object]));
@@ -54,9 +68,11 @@ export async function adopt(
     return keys;
   };
 
-  const result = await transact(run, 'adopt', async (entries) => {
+  const result = await transact(run, 'adopt', async (entries, ledger) => {
     const observed = await observe(run, { entries, wanted });
     const moving = await withFieldsToMove(observed);
+    for (const [key, { annotations = {} }] of byKey) if (Object.keys(annotations).length > 0) moving.add(key);
+    const hookSecret = await planHooks?.(ledger);
     const plan = (now: Observed, ref: Ref): ReturnType<typeof planAdoption> =>
       planAdoption(now, ref, entries.get(keyOf(ref)), { takeOver, fieldsMove: moving.has(keyOf(ref)) });
     const operations = unlessRefused(wanted.map((ref) => plan(observed, ref)));
@@ -74,6 +90,7 @@ export async function adopt(
           ref,
           live,
           await handoverOf(locked, ref, await readAsObserved(locked, ref, live)),
+          byKey.get(keyOf(ref))?.annotations,
         );
         return { ref, change, entry: adoptedEntry(ref, entry, live.uid) };
       });
@@ -82,6 +99,7 @@ export async function adopt(
         ...operation,
         task: operation.task && ((locked: Run) => adoptOne(locked, operation)),
       })),
+      ...(hookSecret && { hookSecret, records: { deleteHooks: hookSecret.record } }),
       namespace: options.createNamespace ? 'bare' : undefined,
     };
   });
