@@ -82,3 +82,8 @@ export function shellProgram(name: 'zsh' | 'fish'): string {
     ? name
     : join(install('shells', ['zsh', 'fish'], 'put zsh and fish on PATH'), name);
 }
+
+/** The `flux` command, whose CRDs the migration tests install. */
+export function fluxProgram(): string {
+  return versionOf('flux', '--version') ? 'flux' : join(install('flux', ['flux=2'], 'put flux on PATH'), 'flux');
+}

@@ -15,6 +15,7 @@ import { describe, isCrd, isNamespace, keyOf } from '../manifest/identity.js';
 import type { Manifest } from '../manifest/object.js';
 import { listSome } from '../messages/list.js';
 import { cleanManifest } from './clean-manifest.js';
+import { withinExport, type Exported } from './export-order.js';
 import { writtenFields } from './written-fields.js';
 
 export interface ExportOptions extends ReadOptions {
@@ -36,7 +37,7 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
     const entries = [...ledger.entries.values()].sort((a, b) => rank(a) - rank(b));
     const reads = await readMany(api, entries, 'whole', (object) => object);
 
-    const manifests: Manifest[] = [];
+    const exported: Exported[] = [];
     for (const entry of entries) {
       const read = reads.get(keyOf(entry));
       // An apply of all the others would prune it.
@@ -51,7 +52,7 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
       }
       const { ref, object } = read;
       const { fields, repeated } = writtenFields(ref, object, await readSchema(api.client, ref));
-      manifests.push(cleanManifest(ref, object, fields, showSecrets));
+      exported.push({ entry: { ...entry, ...ref }, manifest: cleanManifest(ref, object, fields, showSecrets) });
       if (entry.hook !== undefined)
         warn(`${describe(ref)} is a hook, and is exported as an ordinary member`, entry);
       if (repeated.length > 0) {
@@ -62,8 +63,9 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
         );
       }
     }
-    if (ledger.deleteHooks) warn('the delete hooks are left out, so an apply of this export drops them');
-    return manifests;
+    if (ledger.deleteHooks && !ledger.deleteHooks.adopted)
+      warn('the delete hooks are left out, so an apply of this export drops them');
+    return withinExport(exported, await api.discovery.catalog(api.client), warn);
   });
 }
 

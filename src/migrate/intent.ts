@@ -35,8 +35,7 @@ export function intentWarnings(
     if (keep) add(`${settings} is carried over as ${KEEP}: "${keep}"`, member);
     if (frozen) add(`${forbidden.update ?? ''} is carried over as ${CREATE_ONLY}: "true"`, member);
     const own = updateMarker(markersOf(member.metadata));
-    if (own && !own.marker.startsWith('kube-inventory.dev/'))
-      add(`${own.marker} is honoured, so no apply updates such an object`, member);
+    if (own?.message) add(`${own.message}, so no apply updates it`, member);
   }
   return [...objects].map(([text, names]) => `${listSome(names, 3)}: ${text}`);
 }

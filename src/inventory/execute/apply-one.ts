@@ -1,10 +1,11 @@
 import type { Metadata, Ref } from '../../kube/resource.js';
 import { retryOnConflict } from '../../kube/retry.js';
 import type { Entry } from '../../ledger/entry.js';
-import { CREATE_ONLY, DIGEST_MARK, ONCE } from '../../manifest/annotations.js';
+import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { keyOf } from '../../manifest/identity.js';
 import { fingerprintOf } from '../member/fingerprint.js';
 import { isJob } from '../member/hooks.js';
+import { whyFrozen } from '../member/keep-markers.js';
 import { ownedBy } from '../member/owner-references.js';
 import { observe } from '../observe/observe.js';
 import { liveIn, nothingObserved } from '../observe/observed.js';
@@ -120,10 +121,10 @@ export const recreates = ({ recreate }: Wanted, error: unknown): boolean =>
 function writtenEntry(task: WriteTask, intent: Entry | undefined, metadata: Metadata): Entry {
   const { wanted } = task;
   if (intent && 'owners' in task) return { ...intent, fingerprint: fingerprintOf(metadata) };
-  const { annotations } = wanted.manifest.metadata;
-  const once = annotations?.[ONCE] === 'true' || undefined;
+  const marker = whyFrozen(wanted.manifest.metadata);
+  const once = marker?.as === 'once' || undefined;
   // Drift is not tracked for an object that is never updated.
-  const frozen = once ?? (task.do === 'annotate' || annotations?.[CREATE_ONLY] === 'true');
+  const frozen = marker !== undefined || task.do === 'annotate';
   return entryOfWanted(wanted, intent, {
     uid: metadata.uid,
     once,

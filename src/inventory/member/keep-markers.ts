@@ -10,7 +10,8 @@ export interface KeepMarkers {
 /** The marker that forbids updating an object. With `once`, it is not created again either. */
 export interface UpdateMarker {
   as: 'once' | 'create-only';
-  marker: string;
+  /** Names the marker, if it is another tool's. */
+  message?: string;
 }
 
 type Marked = Pick<Metadata, 'annotations' | 'labels'>;
@@ -92,7 +93,9 @@ export function keepToAdd(has: KeepMarkers, wanted: KeepMarkers): string | undef
 export function updateMarker(markers: readonly Marker[]): UpdateMarker | undefined {
   const once = having(markers, 'once');
   const marker = once ?? having(markers, 'create-only');
-  return marker === undefined ? undefined : { as: once ? 'once' : 'create-only', marker };
+  if (marker === undefined) return undefined;
+  const isOurs = marker.startsWith(ONCE) || marker.startsWith(CREATE_ONLY);
+  return { as: once ? 'once' : 'create-only', ...(!isOurs && { message: `it is marked ${marker}` }) };
 }
 
 /**

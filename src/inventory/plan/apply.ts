@@ -1,8 +1,9 @@
 import type { Entries, Entry } from '../../ledger/entry.js';
-import { CREATE_ONLY, KEEP, ONCE, REVIVED_MARK } from '../../manifest/annotations.js';
+import { KEEP, REVIVED_MARK } from '../../manifest/annotations.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { contains, isContainer } from '../member/containers.js';
 import { isRunnable } from '../member/hooks.js';
+import { keepMarkers, keepToAdd, whyFrozen } from '../member/keep-markers.js';
 import type { UpdateTask } from '../merge/plan-update.js';
 import type { Live } from '../observe/live.js';
 import { liveIn, readOf, type Observed } from '../observe/observed.js';
@@ -33,6 +34,8 @@ export type ApplyOperation = Operation<ApplyTask>;
 export interface ApplyTerms extends ApplyOptions {
   /** The objects were rendered from the same inputs as those of the last rollout. */
   sameInputs?: boolean;
+  /** The strangers that may be adopted without `adopt`. */
+  adoptUids?: readonly string[];
   /** The hooks and Jobs that this pass starts again. All by default. */
   restarts?: readonly BadEnd[];
   /** Whether the run is still waiting for this CRD to be served. */
@@ -111,9 +114,10 @@ export function planApply(
   const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, { owned, ...fields });
   const outdated = changed || undefined;
 
-  const once = manifest.metadata.annotations?.[ONCE] === 'true' || live?.once || undefined;
+  const frozen = whyFrozen(manifest.metadata, live?.markers);
+  const once = frozen?.as === 'once' || undefined;
   const leave = (uid: string): ApplyOperation =>
-    settled(ref, 'unchanged', next({ uid, once }), { reason: once ? 'once' : 'create-only' });
+    settled(ref, 'unchanged', next({ uid, once }), { reason: frozen?.as, ...(frozen?.message && { message: frozen.message }) });
   const create = (how: { after?: Wanted; replaces?: boolean }, uid?: string): ApplyOperation => ({
     ...settled(ref, 'created', undefined, entry?.uid ? { reason: 'missing' } : {}),
     entry: next({ phase: 'pending', uid, outdated, digest: entry?.digest }),
@@ -149,13 +153,11 @@ export function planApply(
     };
   }
 
-  const frozen = once ?? manifest.metadata.annotations?.[CREATE_ONLY] === 'true';
+  const keep = frozen && keepToAdd(live.keep, keepMarkers(manifest.metadata));
   const annotate = {
     // A DELETE of a killed run may still be on its way. Any write makes its precondition fail.
     ...(entry?.phase === 'deleting' && { [REVIVED_MARK]: live.resourceVersion }),
-    ...(frozen &&
-      manifest.metadata.annotations?.[KEEP] === 'true' &&
-      !live.keep.delete && { [KEEP]: 'true' }),
+    ...(keep && { [KEEP]: keep }),
   };
   const annotates = Object.keys(annotate).length > 0;
   const task: UpdateTask = {

@@ -24,7 +24,7 @@ export function claim(
   ref: Ref,
   live: Live,
   entry: Entry | undefined,
-  { adopt, takeOver }: { adopt?: boolean; takeOver?: boolean },
+  { adopt, takeOver, adoptUids }: { adopt?: boolean; takeOver?: boolean; adoptUids?: readonly string[] },
 ): Claim {
   const ownership = ownershipOf(observed, ref, live, entry);
   if (ownership.is === 'elsewhere' && !takeOver) {
@@ -33,7 +33,7 @@ export function claim(
       remedy: { goal: 'Or to take it from there with apply or adopt', option: 'takeOver', value: true },
     };
   }
-  if (ownership.is === 'stranger' && !adopt && !takeOver) {
+  if (ownership.is === 'stranger' && !adopt && !takeOver && !adoptUids?.includes(live.uid)) {
     return {
       refusal: 'exists and is not a member of this inventory',
       remedy: { goal: 'To take it', option: 'adopt', value: true },

@@ -62,7 +62,7 @@ export function linkDependencies(
 }
 
 /** Gives the identities that a name may mean. With no namespace, that of the dependent comes first. */
-function finder(
+export function finder(
   refs: readonly Ref[],
   catalog: Catalog,
 ): (dependency: Dependency, nearby: string) => string[] {
