@@ -165,3 +165,26 @@ test('the printed steps retire an ApplySet by hand', async () => {
   expect(await admin.get(secret('set', ns))).toBeUndefined();
   expect((await admin.get(deployment('api', ns))).metadata.labels).toBeUndefined();
 });
+
+test.each([[['-l', 'app=shop']], [['--untracked']], [[]]])(
+  'after "kubectl apply" and adopt %j, no later apply or diff warns',
+  async (source) => {
+    const ns = await admin.namespace();
+    const fileOf = (a: string) =>
+      manifestFile(
+        shop({ a }).map((each) => ({ ...each, metadata: { ...each.metadata, labels: { app: 'shop' } } })),
+      );
+    await succeed(kubectl(['apply', '-n', ns, '-f', fileOf('1')]));
+    await succeed(
+      inventory(['adopt', 'web', '-n', ns, ...(source.length > 0 ? source : ['-f', fileOf('1')])]),
+    );
+    for (const [verb, a] of [
+      ['apply', '1'],
+      ['diff', '1'],
+      ['apply', '2'],
+    ]) {
+      const { stderr } = await succeed(inventory([verb, 'web', '-n', ns, '-f', fileOf(a)]));
+      expect(stderr).not.toContain('warning');
+    }
+  },
+);

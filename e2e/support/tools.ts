@@ -85,5 +85,7 @@ export function shellProgram(name: 'zsh' | 'fish'): string {
 
 /** The `flux` command, whose CRDs the migration tests install. */
 export function fluxProgram(): string {
-  return versionOf('flux', '--version') ? 'flux' : join(install('flux', ['flux=2'], 'put flux on PATH'), 'flux');
+  return versionOf('flux', '--version')
+    ? 'flux'
+    : join(install('flux', ['flux=2'], 'put flux on PATH'), 'flux');
 }

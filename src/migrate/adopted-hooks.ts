@@ -29,7 +29,11 @@ export async function planAdoptedHooks(
   { manifests: recorded, namespace }: RecordedHooks,
 ): Promise<HookSecret | undefined> {
   if (recorded.length === 0) return undefined;
-  const { hooks } = await resolveInput({ ...run, defaultNamespace: namespace }, normalize(recorded), new Map());
+  const { hooks } = await resolveInput(
+    { ...run, defaultNamespace: namespace },
+    normalize(recorded),
+    new Map(),
+  );
   const before = ledger?.deleteHooks;
   const found = before && (await readDeleteHooks(run.ledgers, run.id));
   const stored = found?.copied ? undefined : found;

@@ -43,6 +43,9 @@ export function withinExport(
       if (kept.length > 0) annotations[key] = kept.map(({ text }) => text).join(',');
     }
     const { annotations: written, ...metadata } = manifest.metadata;
-    return { ...manifest, metadata: { ...metadata, ...(Object.keys(annotations).length > 0 && { annotations }) } };
+    return {
+      ...manifest,
+      metadata: { ...metadata, ...(Object.keys(annotations).length > 0 && { annotations }) },
+    };
   });
 }

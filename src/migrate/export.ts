@@ -52,7 +52,10 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
       }
       const { ref, object } = read;
       const { fields, repeated } = writtenFields(ref, object, await readSchema(api.client, ref));
-      exported.push({ entry: { ...entry, ...ref }, manifest: cleanManifest(ref, object, fields, showSecrets) });
+      exported.push({
+        entry: { ...entry, ...ref },
+        manifest: cleanManifest(ref, object, fields, showSecrets),
+      });
       if (entry.hook !== undefined)
         warn(`${describe(ref)} is a hook, and is exported as an ordinary member`, entry);
       if (repeated.length > 0) {

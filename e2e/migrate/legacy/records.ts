@@ -72,7 +72,7 @@ export const tools = {
     }),
     record: (namespace, members) =>
       object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', 'old', namespace, {
-        spec: { prune: true },
+        spec: { prune: true, interval: '10m', sourceRef: { kind: 'GitRepository', name: 'old' } },
         status: { inventory: { entries: members.map((member) => ({ id: key(member), v: 'v1' })) } },
       }),
   },
@@ -87,7 +87,10 @@ export const tools = {
     record: (namespace, members) =>
       object('argoproj.io/v1alpha1', 'Application', 'old', namespace, {
         metadata: { finalizers: ['resources-finalizer.argocd.argoproj.io'] },
-        spec: { destination: { server: 'https://kubernetes.default.svc', namespace } },
+        spec: {
+          destination: { server: 'https://kubernetes.default.svc', namespace },
+          syncPolicy: { automated: { prune: true } },
+        },
         status: { resources: members.map((member) => ({ ...member, version: 'v1' })) },
       }),
   },

@@ -42,7 +42,8 @@ export async function planHookSecret(
 ): Promise<{ intent: Ledger['deleteHooks']; write?: HookSecret }> {
   const before = ledger?.deleteHooks;
   const stored = hooks.filter(({ hook }) => hook?.events.some((event) => event.endsWith('-delete')));
-  if (terms.hooks === false || (stored.length === 0 && (!before || before.adopted))) return { intent: before };
+  if (terms.hooks === false || (stored.length === 0 && (!before || before.adopted)))
+    return { intent: before };
 
   const record = { secret: deleteHooksRef(run.id).name, as: run.api.client.scope.as };
   // Keep the tenant's name until the Secret is replaced, so that its old hooks never run with the operator's rights.

@@ -91,7 +91,11 @@ export async function handOver(
 ): Promise<Stored> {
   if (!managedFields && live.markedBy === nameOf(run.id) && Object.keys(added).length === 0) return stored;
   const { uid, resourceVersion } = stored.metadata;
-  const annotations = { ...added, [OWNER_MARK]: ownerMark(run.id, ref), ...(adopting && { [LAST_APPLIED]: null }) };
+  const annotations = {
+    ...added,
+    [OWNER_MARK]: ownerMark(run.id, ref),
+    ...(adopting && { [LAST_APPLIED]: null }),
+  };
   const patch = { metadata: { uid, resourceVersion, annotations, managedFields } };
   return mergePatch(run.api.client, ref, patch, { depth: 'whole' });
 }

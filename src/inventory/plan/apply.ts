@@ -117,7 +117,10 @@ export function planApply(
   const frozen = whyFrozen(manifest.metadata, live?.markers);
   const once = frozen?.as === 'once' || undefined;
   const leave = (uid: string): ApplyOperation =>
-    settled(ref, 'unchanged', next({ uid, once }), { reason: frozen?.as, ...(frozen?.message && { message: frozen.message }) });
+    settled(ref, 'unchanged', next({ uid, once }), {
+      reason: frozen?.as,
+      ...(frozen?.message && { message: frozen.message }),
+    });
   const create = (how: { after?: Wanted; replaces?: boolean }, uid?: string): ApplyOperation => ({
     ...settled(ref, 'created', undefined, entry?.uid ? { reason: 'missing' } : {}),
     entry: next({ phase: 'pending', uid, outdated, digest: entry?.digest }),

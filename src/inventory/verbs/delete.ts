@@ -60,7 +60,11 @@ async function planPass(
   earlier: Earlier | undefined,
 ): Promise<{ transaction: Transaction; namespace?: Live }> {
   // Observe the entries and the hooks.
-  const terms = { ...options, restarts: earlier ? [] : run.restarts, adoptUids: ledger?.deleteHooks?.adopted?.uids };
+  const terms = {
+    ...options,
+    restarts: earlier ? [] : run.restarts,
+    adoptUids: ledger?.deleteHooks?.adopted?.uids,
+  };
   const hooks = ledger && terms.hooks !== false ? await loadDeleteHooks(run, ledger, entries) : [];
   const progress = ledger?.deletion ?? { id: randomUUID() };
   const all = [...entries.values()];

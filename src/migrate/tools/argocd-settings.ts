@@ -38,7 +38,8 @@ export function applicationForbids(record: StoredRecord): (member: LiveObject) =
 export function applicationNotCarried(record: StoredRecord): string[] {
   const { object, metadata } = record;
   const has = (finalizer: string): boolean =>
-    metadata.finalizers?.some((each) => each.startsWith(`${finalizer}-finalizer.argocd.argoproj.io`)) ?? false;
+    metadata.finalizers?.some((each) => each.startsWith(`${finalizer}-finalizer.argocd.argoproj.io`)) ??
+    false;
   const ignored = itemsAt(object, 'spec', 'ignoreDifferences').flatMap((rule) => {
     const target = [textAt(rule, 'kind'), textAt(rule, 'name')].filter(Boolean).join(' ');
     return [

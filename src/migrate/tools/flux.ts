@@ -57,7 +57,9 @@ function forbiddenBy(spec: unknown): Forbidden {
 
 function notCarried(spec: unknown): string[] {
   const ignored = itemsAt(spec, 'ignore').flatMap((rule) =>
-    itemsAt(rule, 'paths').map((path) => `${String(path)} of ${textAt(rule, 'target', 'kind') ?? 'any kind'}`),
+    itemsAt(rule, 'paths').map(
+      (path) => `${String(path)} of ${textAt(rule, 'target', 'kind') ?? 'any kind'}`,
+    ),
   );
   return [
     ...(ignored.length > 0 ? [ignoredFieldsWarning("the Kustomization's ignore", ignored)] : []),

@@ -85,11 +85,15 @@ function deleteHooksOf(
 ): Pick<LegacyRecord, 'deleteHooks' | 'notCarried'> {
   const runsOnDelete = ({ metadata }: Manifest): boolean =>
     hookOf(metadata.annotations)?.events.some((event) => event.endsWith('-delete')) ?? false;
-  const read = hooks.filter((text) => /(pre|post)-delete/i.test(text)).map((text) => readableManifests([text]));
+  const read = hooks
+    .filter((text) => /(pre|post)-delete/i.test(text))
+    .map((text) => readableManifests([text]));
   return {
     deleteHooks: { manifests: read.flat().filter(runsOnDelete), namespace },
     notCarried: read.some((manifests) => manifests.length === 0)
-      ? ['a delete hook of the release is not carried over, since it is no valid manifest: see "helm get hooks"']
+      ? [
+          'a delete hook of the release is not carried over, since it is no valid manifest: see "helm get hooks"',
+        ]
       : [],
   };
 }
