@@ -8,8 +8,10 @@ import {
   configMap,
   deployment,
   eventually,
+  inventory,
   job,
   namespaceObject,
+  object,
   plane,
   secret,
   testProxy,
@@ -17,7 +19,7 @@ import {
 } from '../support/index.js';
 import { ownerKind, renderSize, testController } from '../support/operator-library.js';
 import { reaches, readyOf } from '../support/operator.js';
-import { annotated, eventsOf, kubeletIn } from './site.js';
+import { annotated, eventsOf, hookJob, kubeletIn } from './site.js';
 
 const kind = await ownerKind(admin, (crd) => {
   const status = { ...statusSchema, properties: { ...statusSchema.properties, url: { type: 'string' } } };
@@ -285,6 +287,54 @@ test('each rollout is one Applied Event, and a repair or a restart is none', asy
   expect(await applied()).toBe(2);
 });
 
+test('a healthy rollout with hooks is one row of the history, and says what it wrote while it waits', async () => {
+  const web = deployment('web', undefined, { spec: { replicas: 1 } });
+  const render = () => [hookJob('before', 'pre-install'), web, hookJob('after', 'post-install')];
+  const { ns, step } = await oneOwner({ render, settings: () => ({ wait: true }) });
+  const kubelet = await kubeletIn(ns);
+  const changes = [];
+  const { inventory: id } = await eventually(async () => {
+    const outcome = await step();
+    changes.push(...outcome.changes.filter(({ name }) => name === 'web'));
+    return outcome.conditions[0].reason === 'Applied' && outcome;
+  });
+  expect(kubelet.order()).toHaveLength(3);
+  expect(changes.filter(({ wrote }) => wrote)).toMatchObject([{ wrote: 'created' }]);
+  const { json } = await inventory(['list', id.name, '-n', id.namespace, '--history', '-o', 'json']);
+  expect(json.history).toMatchObject([{ verb: 'apply', ok: true, counts: { created: 3 } }]);
+});
+
+test('a member that is waited for is "waiting", and says that it was created', async () => {
+  const render = () => [deployment('web', undefined, { spec: { replicas: 1 } })];
+  const { step } = await oneOwner({ render, settings: () => ({ wait: true }) });
+  expect((await step()).changes).toMatchObject([{ action: 'waiting', wrote: 'created' }]);
+});
+
+test("the advice on another owner's object moves it, and deletes nothing", async () => {
+  const render = ({ spec }) => [
+    configMap(`own-${spec.size}`),
+    ...(spec.size > 0 ? [configMap('disputed')] : []),
+  ];
+  const { owner, ns, ledgerNamespace, create, step } = await oneOwner({ render });
+  const rival = await create('rival', { spec: { size: 2 } });
+  const reconcile = createReconciler(connect(plane.kubeConfig), {
+    ledgerNamespace,
+    render,
+    settings: () => ({ adopt: true }),
+  });
+  await step();
+  const disputed = await admin.get(configMap('disputed', ns));
+  const { message } = (await reconcile(rival)).conditions[0];
+  expect(message).toContain('kube-inventory.dev/keep: "true", and stop rendering it for the other owner');
+  expect(message).not.toMatch(/--\w|inventory release|Release it/);
+
+  await admin.patch(disputed, annotated('keep'));
+  await admin.patch(owner, { spec: { size: 0 } });
+  await step();
+  expect((await reconcile(rival)).conditions[0].reason).toBe('Applied');
+  expect(await admin.uid(disputed)).toBe(disputed.metadata.uid);
+});
+
 test("finalize's message is in Ready", async () => {
   const { owner, step, condition } = await oneOwner({
     finalize: () => ({ retryAfterMs: 5000, message: 'the backup is at 40%' }),
@@ -317,7 +367,7 @@ describe('a cluster-scoped owner', () => {
       await admin.namespace('ledgers'),
     ];
     const reconcile = createReconciler(connect(plane.kubeConfig), { ledgerNamespace, ...options });
-    return { owner, step: () => reconcile(owner) };
+    return { owner, ledgerNamespace, step: () => reconcile(owner) };
   }
 
   test('is warned of objects that name no namespace', async () => {
@@ -329,6 +379,71 @@ describe('a cluster-scoped owner', () => {
     expect(await eventsOf(owner, 'NoNamespace')).toMatchObject([
       { count: 1, message: expect.stringContaining('Rendered.namespace') },
     ]);
+  });
+
+  describe('that lets go of a Namespace with limits', () => {
+    async function limitedTenant() {
+      const namespace = unique('tenant');
+      const limits = [
+        object('v1', 'ResourceQuota', 'pods', namespace, { spec: { hard: { pods: '1' } } }),
+        object('v1', 'LimitRange', 'sizes', namespace, { spec: { limits: [] } }),
+        object('networking.k8s.io/v1', 'NetworkPolicy', 'closed', namespace, { spec: { podSelector: {} } }),
+      ];
+      const objects = [namespaceObject(namespace), configMap('ours', namespace), ...limits];
+      const render = vi.fn(() => objects);
+      const tenant = await tenantWith({ render, settings: () => ({ allowEmpty: true }) });
+      await tenant.step();
+      const theirs = await admin.create(configMap('theirs', namespace));
+      const left = async () =>
+        (await Promise.all(objects.map((one) => admin.get(one)))).flatMap((one) => one?.kind ?? []);
+      return { ...tenant, namespace, render, theirs, left };
+    }
+    const held = ['Namespace', 'ResourceQuota', 'LimitRange', 'NetworkPolicy'];
+
+    test('holds them for as long as a stranger holds the Namespace', async () => {
+      const { owner, step, render, theirs, left } = await limitedTenant();
+      render.mockReturnValue([]);
+      await step();
+      await step();
+      expect(await left()).toEqual(held);
+      expect(await eventsOf(owner, 'Held')).toMatchObject([
+        { message: expect.stringMatching(/^Namespace.*theirs/) },
+      ]);
+      await admin.delete(theirs);
+      await eventually(async () => (await step(), (await left()).length === 0));
+    });
+
+    test('leaves them in a Namespace that outlives it', async () => {
+      const { owner, step, left } = await limitedTenant();
+      await admin.delete(owner);
+      await eventually(async () => !(await step()).requeueAfterMs);
+      expect(await left()).toEqual(held);
+      expect(await eventsOf(owner, 'LeftBehind')).toMatchObject([
+        { message: expect.stringMatching(/^Namespace.*theirs/) },
+      ]);
+    });
+
+    test('deletes them and the Namespace if the stranger goes while the members do', async () => {
+      const { owner, ledgerNamespace, theirs, left } = await limitedTenant();
+      const proxy = await testProxy();
+      proxy.rule({
+        match: { method: 'DELETE', path: /configmaps\/ours/ },
+        before: () => admin.delete(theirs),
+      });
+      const reconcile = createReconciler(connect(proxy.kubeConfig), { ledgerNamespace, render: () => [] });
+      await admin.delete(owner);
+      await eventually(async () => !(await reconcile(owner)).requeueAfterMs);
+      expect(await left()).toEqual([]);
+    });
+
+    test('prunes one that the render has replaced', async () => {
+      const { step, render, namespace, left } = await limitedTenant();
+      render.mockReturnValue([
+        object('v1', 'ResourceQuota', 'more', namespace, { spec: { hard: { pods: '2' } } }),
+      ]);
+      await step();
+      expect(await left()).toEqual(['Namespace', 'LimitRange', 'NetworkPolicy']);
+    });
   });
 
   test.each([false, true])(

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { admin, clusterRole, configMap, eventually, namespaceObject, object } from '../support/index.js';
 import { plane, unique } from '../support/index.js';
 import { exampleOperator, ownerKind, testProgram } from '../support/operator-library.js';
-import { eventsAbout, FINALIZER, reaches, readyOf } from '../support/operator.js';
+import { FINALIZER, reaches, readyOf, warningsAbout } from '../support/operator.js';
 
 test('the example operator owns Namespaces, sees their deletion, and ends silently on SIGTERM', async () => {
   const operator = await testProgram(plane, exampleOperator(), [await admin.namespace()]);
@@ -69,7 +69,7 @@ test('hooks get defined values, and one that throws fails one step of one cluste
       error: 'no licence',
     });
     expect(heard()).toContainEqual({ name: 'healthy', objects: 1, reason: 'Applied', error: null });
-    expect(await eventsAbout(admin, broken)).toMatchObject([
+    expect(await warningsAbout(admin, broken)).toMatchObject([
       { message: 'onStatus failed: the hook is broken' },
     ]);
   });

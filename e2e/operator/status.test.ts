@@ -13,7 +13,7 @@ import {
   unique,
 } from '../support/index.js';
 import { ownerKind, renderSize } from '../support/operator-library.js';
-import { eventsAbout, readyOf } from '../support/operator.js';
+import { readyOf, warningsAbout } from '../support/operator.js';
 
 const kind = await ownerKind(admin);
 const { ns, ledgerNamespace } = kind;
@@ -84,7 +84,7 @@ test.each([
   const { error, requeueAfterMs } = await reconciler({ status })(owner);
   expect([error.message, requeueAfterMs < 1000]).toEqual([expect.stringContaining(words), true]);
   expect((await admin.get(owner)).status).toMatchObject({ url: 'a', conditions: [{ reason: 'Applied' }] });
-  expect(await eventsAbout(admin, owner)).toMatchObject([{ reason: 'HookFailed' }]);
+  expect(await warningsAbout(admin, owner)).toMatchObject([{ reason: 'HookFailed' }]);
 });
 
 test('an own field that the schema refuses does not keep Ready from being written', async () => {

@@ -4,7 +4,7 @@ import { createReconciler } from '../../src/operator/index.js';
 import { admin, clusterRole, configMap, eventually, ledgerOf, object } from '../support/index.js';
 import { plane, succeed, testProxy, unique } from '../support/index.js';
 import { ownerKind, renderSize } from '../support/operator-library.js';
-import { eventsAbout, FINALIZER, readyOf } from '../support/operator.js';
+import { eventsAbout, FINALIZER, readyOf, warningsAbout } from '../support/operator.js';
 
 const kind = await ownerKind(admin);
 const { ns, ledgerNamespace } = kind;
@@ -83,7 +83,7 @@ test('a failed render prunes nothing, backs off, and is one Event however often 
   expect(proxy.writes()).toEqual([]);
   expect(third.requeueAfterMs).toBeGreaterThan(2 * first.requeueAfterMs);
   expect(readyOf(await admin.get(owner))).toMatchObject({ status: 'False', reason: 'RenderFailed' });
-  expect(await eventsAbout(admin, owner)).toMatchObject([{ type: 'Warning', message: 'no such branch' }]);
+  expect(await warningsAbout(admin, owner)).toMatchObject([{ type: 'Warning', message: 'no such branch' }]);
   expect(await admin.get(memberOf(owner))).toBeDefined();
 });
 

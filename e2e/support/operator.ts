@@ -111,3 +111,6 @@ export async function eventsAbout(admin: Admin, { metadata: { namespace = 'defau
   const events = await admin.list('v1', 'Event', namespace);
   return events.filter(({ involvedObject }) => involvedObject.uid === uid);
 }
+
+export const warningsAbout = async (admin: Admin, owner: Json) =>
+  (await eventsAbout(admin, owner)).filter(({ type }) => type === 'Warning');

@@ -4,6 +4,7 @@ import { MAX_CONFLICTS } from '../../kube/retry.js';
 import { remove } from '../../kube/write.js';
 import { isNamespace, keyOf } from '../../manifest/identity.js';
 import type { GuardInput } from '../guards/guard.js';
+import { isLimit } from '../guards/limits.js';
 import { isContainer, isLedgerNamespace } from '../member/containers.js';
 import { observeCascade } from '../observe/cascade.js';
 import { observe } from '../observe/observe.js';
@@ -52,7 +53,10 @@ export class Pruner {
     const terminating: Terminating[] = [];
     for (const batch of this.batches(due)) {
       // A container's contents can change without any precondition noticing, so they are read again just in time.
-      await this.judgeAgain(batch.filter(({ ref }) => isContainer(ref)));
+      await this.judgeAgain([
+        ...batch.filter(({ ref }) => isContainer(ref)),
+        ...this.namespacesHolding(batch),
+      ]);
       let round = this.asJudged(batch);
       for (let conflicts = 0; round.length > 0; conflicts++) {
         const stale = await this.send(round, conflicts, terminating);
@@ -122,12 +126,19 @@ export class Pruner {
     return stale;
   }
 
+  /** A limit that was released in vain would keep its Namespace from being deleted. */
+  private namespacesHolding(operations: readonly PruneOperation[]): { ref: Ref }[] {
+    const limits = operations.filter(({ ref, change }) => isLimit(ref) && change.reason === 'in-use');
+    const names = new Set(limits.map(({ ref }) => ref.namespace));
+    return this.input.dropped.flatMap((ref) => (isNamespace(ref) && names.has(ref.name) ? [{ ref }] : []));
+  }
+
   private asJudged(operations: readonly PruneOperation[]): PruneOperation[] {
     return operations.map((operation) => this.judged.get(keyOf(operation.ref)) ?? operation);
   }
 
   /** Reads these objects again, and judges all: one that turns out to stay protects its owners and containers. */
-  private async judgeAgain(toRead: readonly PruneOperation[]): Promise<void> {
+  private async judgeAgain(toRead: readonly { ref: Ref }[]): Promise<void> {
     if (toRead.length === 0) return;
     const { run, journal } = this;
     const { entries } = this.context;

@@ -5,6 +5,7 @@ import { applied } from './applied.js';
 import { contents } from './contents.js';
 import type { GuardInput, Objection, PruneCandidate } from './guard.js';
 import { keep } from './keep.js';
+import { limit } from './limits.js';
 import { moved } from './moved.js';
 import { dependentsByOwner, owner, type Survivor } from './owner.js';
 import { homeNamespace, systemNamespace } from './protected.js';
@@ -45,6 +46,11 @@ export function judge(candidates: PruneCandidate[], input: GuardInput): Map<Prun
         owner(candidate, dependents) ?? contents(candidate, input, { kept, going, dependents }),
       );
     }
+  }
+  // These are no survivors: they stay only for as long as their Namespace does, and must not hold it themselves.
+  for (const candidate of candidates) {
+    const objection = objections.get(candidate) ?? limit(candidate, input, objections);
+    if (objection) objections.set(candidate, objection);
   }
   return objections;
 }

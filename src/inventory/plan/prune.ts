@@ -4,6 +4,7 @@ import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { GuardInput, Objection, PruneCandidate } from '../guards/guard.js';
 import { judge } from '../guards/judge.js';
+import { isLimit } from '../guards/limits.js';
 import { isContainer, isLedgerNamespace } from '../member/containers.js';
 import { releaseCommand } from '../member/spelling.js';
 import type { Live } from '../observe/live.js';
@@ -86,7 +87,7 @@ function operationFor(
   const losesOwner =
     why.reason !== 'replaced' && live.owners.some((reference) => reference.uid === owner?.uid);
   // The finalizers of earlier stages may yet empty a container.
-  const mayEmpty = why.reason === 'in-use' && isContainer(ref);
+  const mayEmpty = why.reason === 'in-use' && (isContainer(ref) || isLimit(ref));
   if (!losesMark && !losesOwner && !mayEmpty)
     return settled(ref, 'released', undefined, { uid: entry.uid, ...why });
   const task: PruneTask = { do: losesMark || losesOwner ? 'unmark' : 'release', live };

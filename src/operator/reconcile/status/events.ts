@@ -16,6 +16,12 @@ const DELETE_CONTENTS =
 const isUnwanted = ({ reason }: Change): boolean =>
   reason === 'in-use' || reason === 'protected' || reason === 'replaced';
 
+/** An Event names only a few objects, and a Namespace is the reason why its limits stay. */
+const containersFirst = (changes: readonly Change[]): Change[] =>
+  changes.toSorted(
+    (a, b) => Number(isContainer(identityOfChange(b))) - Number(isContainer(identityOfChange(a))),
+  );
+
 const sentences = (objects: readonly (Change | Skipped)[], fate: string): string =>
   listSome(
     objects.map((object) => `${describe(object)} is ${fate}${object.message ? `: ${object.message}` : ''}`),
@@ -34,7 +40,7 @@ export function addEventsOf(
     if (message) events.addFinding({ type, reason, message });
   };
   const released = changes.filter(({ action }) => action === 'released');
-  const left = released.filter(isUnwanted);
+  const left = containersFirst(released.filter(isUnwanted));
   const full = left.some((change) => change.reason === 'in-use' && isContainer(identityOfChange(change)));
   found(
     'Warning',
@@ -62,7 +68,7 @@ export function addEventsOf(
       'Warning',
       'Held',
       sentences(
-        changes.filter((change) => change.action === 'held' && isUnwanted(change)),
+        containersFirst(changes.filter((change) => change.action === 'held' && isUnwanted(change))),
         'held',
       ),
     );
