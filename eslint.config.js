@@ -8,6 +8,8 @@ const layers = [
   'testing',
   'cli',
   'bundle',
+  'helm',
+  'sandbox',
   'operator',
   'cluster',
   'migrate',
@@ -58,8 +60,8 @@ export default defineConfig(
   {
     files: ['src/bundle/**/*.ts'],
     rules: forbid(
-      `^(\\.\\./)+(?!operator/index\\.js$)(${layers.filter((layer) => layer !== 'bundle').join('|')})/`,
-      'The Bundle operator is built on the public API alone: index.js and operator/index.js.',
+      `^(\\.\\./)+(?!operator/index\\.js$)(${layers.slice(layers.indexOf('operator')).join('|')})/`,
+      'The Bundle operator reaches the cluster through the public API: index.js and operator/index.js.',
     ),
   },
 );

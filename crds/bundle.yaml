@@ -37,13 +37,17 @@ spec:
               description: What to apply, and how.
               type: object
               required: [source]
+              x-kubernetes-validations:
+                - rule: >-
+                    !has(self.source.chart) || !has(self.render) || !(has(self.render.kustomize) || has(self.render.openshiftTemplate))
+                  message: a chart is rendered by helm; to change its objects, use patches
               properties:
                 source:
                   description: Where the manifests come from. Exactly one field.
                   type: object
                   x-kubernetes-validations:
-                    - rule: '[has(self.inline), has(self.configMap), has(self.git)].exists_one(x, x)'
-                      message: set exactly one of inline, configMap and git
+                    - rule: '[has(self.inline), has(self.configMap), has(self.git), has(self.chart)].exists_one(x, x)'
+                      message: set exactly one of inline, configMap, git and chart
                   properties:
                     inline:
                       description: Manifests as YAML or JSON text.
@@ -79,6 +83,28 @@ spec:
                           <<: *name
                           description: >-
                             A Secret in the Bundle's namespace, with username and password, or ssh-privatekey and known_hosts, and optionally ca.crt.
+                    chart:
+                      description: A Helm chart in a repository or an OCI registry. It is rendered by helm.
+                      type: object
+                      required: [repository, name]
+                      properties:
+                        repository:
+                          description: An https, http or oci URL, without the chart's name and with no credentials in it.
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                        name:
+                          description: The chart's name.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                        version:
+                          description: A version, or a range such as 6.x. By default, the latest.
+                          type: string
+                          maxLength: 255
+                        secretName:
+                          <<: *name
+                          description: A Secret in the Bundle's namespace, with username and password, or ca.crt, or all three.
                 render:
                   description: How the source becomes manifests. At most one field; none means plain manifests.
                   type: object
@@ -144,6 +170,52 @@ spec:
                           description: Values for the Templates' parameters.
                           type: object
                           additionalProperties: { type: string }
+                patches:
+                  description: Patches for the rendered objects, as in a kustomization.
+                  type: array
+                  maxItems: 256
+                  items:
+                    type: object
+                    required: [patch]
+                    properties:
+                      patch:
+                        description: A strategic merge patch or a JSON patch, as YAML or JSON text.
+                        type: string
+                        minLength: 1
+                      target:
+                        description: The objects to patch. By default, the one that a strategic merge patch names.
+                        type: object
+                        properties:
+                          group: { type: string }
+                          version: { type: string }
+                          kind: { type: string }
+                          name: { type: string }
+                          namespace: { type: string }
+                          labelSelector: { type: string }
+                          annotationSelector: { type: string }
+                      options:
+                        description: Whether a strategic merge patch may change an object's name or kind.
+                        type: object
+                        properties:
+                          allowNameChange: { type: boolean }
+                          allowKindChange: { type: boolean }
+                targetNamespace: &namespace
+                  description: The namespace of the objects that name none, and of a chart's release. By default, the Bundle's.
+                  type: string
+                  maxLength: 63
+                  pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                dependsOn:
+                  description: Bundles that must be Ready before a rollout of this one starts. They are read as the Bundle's account.
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: *name
+                      namespace:
+                        <<: *namespace
+                        description: By default, this Bundle's.
                 serviceAccountName:
                   <<: *name
                   description: The ServiceAccount, in the Bundle's namespace, whose rights apply the members.
@@ -189,7 +261,7 @@ spec:
                   type: integer
                   format: int64
                 revision:
-                  description: The commit, or a hash of the source, that was last applied in full.
+                  description: The commit, the chart's version and digest, or a hash of the source, that was last applied in full.
                   type: string
                 inventory:
                   description: The inventory that lists the members.

@@ -5,6 +5,7 @@ import ts from 'typescript';
 
 const ENTRY_POINTS = {
   'kube-inventory': 'index',
+  'kube-inventory/helm': 'helm/index',
   'kube-inventory/operator': 'operator/index',
   'kube-inventory/testing': 'testing/index',
 };

@@ -1,18 +1,47 @@
 import { createReadStream, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import type { Inventory } from '../cluster/inventory.js';
+import type { ApplyOptions } from '../inventory/options.js';
+import type { Result } from '../inventory/result.js';
 import { InputError } from '../manifest/errors.js';
 import type { Manifest } from '../manifest/object.js';
 import { MAX_INPUT_BYTES, parseTexts, parseTextsAsync, type Text } from '../manifest/parse.js';
 import { causeOf } from '../messages/file-error.js';
 import { shellWord } from '../messages/shell.js';
-import type { InputFlags } from './flags.js';
+import type { ChartFlags } from './chart-flags.js';
+import type { InputFlags, RunFlags } from './flags.js';
 import { buildKustomization } from './kustomize.js';
 
 const STDIN = '-';
 
+/** `apply` and `diff`, for the objects that the flags name. */
+type InputVerbs = Record<'apply' | 'diff', (inventory: Inventory, options: ApplyOptions) => Promise<Result>>;
+
 /** The objects of `-k`, or of every `-f` in order. The limits are for all of them together. */
-export const readObjects = async (flags: InputFlags): Promise<Manifest[]> =>
-  parseTexts(await readTexts(flags));
+export const readObjects = async (flags: InputFlags): Promise<Manifest[]> => parseTexts(await readTexts(flags));
+
+export async function objectsToAdopt(name: string, flags: RunFlags & ChartFlags): Promise<Manifest[]> {
+  if (flags.chart === undefined) return readObjects(flags);
+  const { renderForCommand } = await import('./chart.js');
+  return (await renderForCommand(name, flags.chart, { ...flags, adopt: true })).objects;
+}
+
+export async function withInput<T>(name: string, flags: RunFlags & ChartFlags, use: (verbs: InputVerbs) => Promise<T>): Promise<T> {
+  if (flags.chart === undefined) {
+    return whileParsing(flags, (objects) =>
+      use({
+        apply: (inventory, options) => inventory.apply(objects, options),
+        diff: (inventory, options) => inventory.diff(objects, options),
+      }),
+    );
+  }
+  const { renderForCommand } = await import('./chart.js');
+  const chart = await renderForCommand(name, flags.chart, flags);
+  return use({
+    apply: (inventory, given) => chart.use(given, (options) => inventory.apply(chart.objects, options)),
+    diff: (inventory, given) => chart.use({ ...given, dryRun: true }, (options) => inventory.diff(chart.objects, options)),
+  });
+}
 
 /** Starts `use` while the objects are still being parsed. A fault in the input is reported before any other. */
 export async function whileParsing<T>(

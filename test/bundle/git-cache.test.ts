@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startGitServer } from '../../e2e/support/git-server.js';
 import { scratch } from '../../e2e/support/process.js';
-import { CommitCache } from '../../src/bundle/sources/commit-cache.js';
+import { DownloadCache } from '../../src/bundle/sources/download-cache.js';
 import { configMap, failure, names, newOperator, render, rendering } from './render-support.js';
 
 const files = { 'a/a.yaml': configMap('a'), 'b/b.yaml': configMap('b') };
@@ -90,15 +90,15 @@ async function fill(
   return held;
 }
 
-test.each([{ commits: 2 }, { bytes: 10 }])('past %j the least recently used commit goes', async (bound) => {
-  const cache = new CommitCache(bound);
+test.each([{ downloads: 2 }, { bytes: 10 }])('past %j the least recently used commit goes', async (bound) => {
+  const cache = new DownloadCache(bound);
   onTestFinished(() => cache.clear());
   for (const key of 'abac') await fill(cache, key, 'old');
   expect([await fill(cache, 'a', 'new'), await fill(cache, 'b', 'new')]).toEqual(['old', 'new']);
 });
 
 test('those who wait for a fetch share its failure, but not its cancellation', async () => {
-  const cache = new CommitCache();
+  const cache = new DownloadCache();
   onTestFinished(() => cache.clear());
   const before = vi.fn(() => Promise.reject(new Error('failed')));
   const both = [1, 2].map(() => failure(fill(cache, 'a', '', { before })));

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { scratch } from '../../e2e/support/process.js';
-import { openHelmGateway } from '../../src/bundle/renderers/helm/gateway.js';
-import { lookupInputs } from '../../src/bundle/renderers/helm/lookups.js';
+import { openHelmGateway } from '../../src/helm/gateway.js';
+import { lookupInputs } from '../../src/helm/lookups.js';
 import { CAPABILITIES, configMap, gitFixture, newOperator, rendering } from './render-support.js';
 
 const { repository } = await gitFixture();
@@ -80,12 +80,9 @@ test("a lookup's inputs leave out what applying the render changes", () => {
     metadata: { name, namespace: 'shop', ...metadata },
     ...fields,
   });
-  const bundle = {
-    metadata: { namespace: 'shop' },
-    status: { inventory: { namespace: 'ops', name: 'web' } },
-  };
+  const release = { namespace: 'shop', inventory: { namespace: 'ops', name: 'web' } };
   const inputs = (...objects) =>
-    lookupInputs(objects, [{ kind: 'Pod', metadata: { name: 'rendered' } }], bundle);
+    lookupInputs(objects, [{ kind: 'Pod', metadata: { name: 'rendered' } }], release);
   const marked = found('dropped', {
     annotations: { 'kube-inventory.dev/owner': 'ops/web:/Pod/shop/dropped' },
   });

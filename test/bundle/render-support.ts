@@ -1,6 +1,6 @@
 import { afterAll } from 'vitest';
 import { startGitServer, type Files } from '../../e2e/support/git-server.js';
-import { RENDER_LIMITS } from '../../src/bundle/limits.js';
+import { RENDER_LIMITS } from '../../src/sandbox/limits.js';
 import { BundleRenderer } from '../../src/bundle/render.js';
 
 const operators: BundleRenderer[] = [];
@@ -21,8 +21,8 @@ export const CAPABILITIES = {
   apiVersions: ['apps/v1', 'apps/v1/Deployment', 'v1', 'v1/Pod'],
 };
 
-const buffers = (keys = {}, encoding?: BufferEncoding) =>
-  Object.fromEntries(Object.entries(keys).map(([key, text]) => [key, Buffer.from(text, encoding)]));
+const encoded = (keys = {}) =>
+  Object.fromEntries(Object.entries(keys).map(([key, text]) => [key, Buffer.from(text).toString('base64')]));
 
 /**
  * Renders `spec` for the Bundle shop/web. `given` stands for what the operator reads from the cluster.
@@ -34,14 +34,16 @@ export function rendering(spec: object, given = {}) {
   return operator.render(
     { metadata: { name: 'web', namespace: 'shop', uid }, spec },
     {
+      name: 'web',
+      namespace: 'shop',
+      inventory: { namespace: 'ops', name: 'web', nextRollout: 'install', adopts: false, ...given.inventory },
       signal,
-      readKeys: async (kind) =>
-        kind === 'Secret'
-          ? buffers(given.secret)
-          : { ...buffers(given.data), ...buffers(given.binaryData, 'base64') },
+      read: async ({ kind }) =>
+        kind === 'Secret' ? { data: encoded(given.secret) } : { data: given.data, binaryData: given.binaryData },
       seed: async () => Buffer.from(seed),
       capabilities: async () => capabilities,
       get: () => Promise.reject(new Error('there is no cluster')),
+      event: (event) => given.events?.push(event),
     },
   );
 }

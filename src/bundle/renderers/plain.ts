@@ -1,9 +1,9 @@
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { InputError, type Manifest } from '../../index.js';
-import type { Checkout, Workspace } from '../workspace.js';
-import { RenderBudget } from '../parse/budget.js';
-import { BoundedParser } from '../parse/parser.js';
+import type { Checkout, Workspace } from '../../sandbox/workspace.js';
+import { RenderBudget } from '../../sandbox/parse/budget.js';
+import { BoundedParser } from '../../sandbox/parse/parser.js';
 import { KUSTOMIZATION_FILES } from './kustomize/confine.js';
 
 const NEEDS_RENDERER = new Map([

@@ -1,5 +1,5 @@
 import type { Manifest } from '../../index.js';
-import type { Checkout, Workspace } from '../workspace.js';
+import type { Checkout, Workspace } from '../../sandbox/workspace.js';
 
 /** What a renderer makes of a source. */
 export interface RendererOutput {

@@ -1,15 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError } from '../../index.js';
-import { hideValues } from '../redact.js';
+import { hideValues } from '../../sandbox/redact.js';
 import { GIT_PROTOCOLS, type GitAddress } from './git-address.js';
-import type { Invocation } from '../program.js';
-import type { Workspace } from '../workspace.js';
-
-export interface GitSecret {
-  name: string;
-  data: Record<string, Buffer>;
-}
+import type { Invocation } from '../../sandbox/program.js';
+import type { Workspace } from '../../sandbox/workspace.js';
+import type { SourceSecret } from './source.js';
 
 // ssh finds ~/.ssh from the user database, not from HOME, so each of its defaults is turned off by name.
 // git runs this constant in a shell. No part of it comes from a Bundle.
@@ -22,7 +18,7 @@ const SSH_COMMAND = [
 /** The environment in which git has the Secret's credentials and none of the operator's. */
 export async function gitAccess(
   { protocol }: GitAddress,
-  secret: GitSecret | undefined,
+  secret: SourceSecret | undefined,
   { home, limits }: Workspace,
 ): Promise<Pick<Invocation, 'env' | 'redact'>> {
   const data = secret?.data ?? {};

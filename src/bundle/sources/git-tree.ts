@@ -1,8 +1,8 @@
 import { readlink, realpath, rm, symlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { InputError } from '../../index.js';
-import { mebibytes, OversizedError, type RenderLimits } from '../limits.js';
-import { isInside } from '../workspace.js';
+import { mebibytes, OversizedError, type RenderLimits } from '../../sandbox/limits.js';
+import { isInside } from '../../sandbox/workspace.js';
 
 const SYMLINK = '120000';
 const SUBMODULE = '160000';

@@ -1,30 +1,30 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError } from '../../index.js';
-import { checksum } from '../checksum.js';
-import { mebibytes } from '../limits.js';
-import { runProgram, type Invocation } from '../program.js';
+import { checksum } from '../../sandbox/checksum.js';
+import { mebibytes } from '../../sandbox/limits.js';
+import { runProgram, type Invocation } from '../../sandbox/program.js';
 import type { GitSource } from '../spec.js';
-import { folderSize, inWorkspace, type Checkout, type RenderBounds, type Workspace } from '../workspace.js';
-import type { CommitCache } from './commit-cache.js';
-import { gitAccess, type GitSecret } from './git-access.js';
+import { folderSize, inWorkspace, type Checkout, type RenderBounds, type Workspace } from '../../sandbox/workspace.js';
+import type { DownloadCache } from './download-cache.js';
+import { gitAccess } from './git-access.js';
 import { parseGitAddress, type GitAddress } from './git-address.js';
 import { pickRef, type RemoteRef } from './git-refs.js';
 import { checkTreeSize, confineLinks, parseTreeEntries } from './git-tree.js';
-import type { ResolvedSource } from './source.js';
+import type { SourceFiles, SourceSecret } from './source.js';
 
 type Git = (args: string[], options?: Pick<Invocation, 'label' | 'checkSize'>) => Promise<string>;
 
 /** Asks the server which commit the ref names. That commit is fetched only when it is checked out. */
 export async function resolveGit(
   source: GitSource,
-  secret: GitSecret | undefined,
-  commits: CommitCache,
+  secret: SourceSecret | undefined,
+  downloads: DownloadCache,
   bounds: RenderBounds,
-): Promise<ResolvedSource> {
+): Promise<SourceFiles> {
   const address = parseGitAddress(source);
   const { url, ref, path } = address;
-  const remote: RemoteRef = /^[\da-f]{40}$/i.test(ref)
+  const remote: RemoteRef = /^([\da-f]{40}|[\da-f]{64})$/i.test(ref)
     ? { id: ref.toLowerCase(), commit: ref.toLowerCase() }
     : await inWorkspace(bounds, async (workspace) => askRemote(await gitIn(workspace), address));
   // With the credentials in the key, a tenant never gets a commit that only another tenant could fetch.
@@ -46,7 +46,7 @@ export async function resolveGit(
     const [repository, root] = [join(home, 'repository'), join(home, 'source')];
     const git = await gitIn(workspace);
     await mkdir(root);
-    await git(['init', '--quiet', '--template=']);
+    await git(['init', '--quiet', '--template=', `--object-format=${remote.commit.length === 64 ? 'sha256' : 'sha1'}`]);
     // The repository's own attributes could make a file larger on disk than ls-tree says.
     await mkdir(join(repository, 'info'));
     await writeFile(join(repository, 'info/attributes'), '* -text -ident -filter -working-tree-encoding\n');
@@ -57,7 +57,7 @@ export async function resolveGit(
         ? `downloaded more than ${mebibytes(limits.checkoutBytes)}`
         : undefined;
     const flags = ['--quiet', '--depth=1', '--no-tags', '--no-recurse-submodules'];
-    await commits.fill(packs, cacheKey, signal, () =>
+    await downloads.fill(packs, cacheKey, signal, () =>
       git(['fetch', ...flags, '--', url, remote.id], { checkSize }),
     );
 

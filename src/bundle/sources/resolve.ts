@@ -1,31 +1,36 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError } from '../../index.js';
-import { checksum } from '../checksum.js';
-import type { BundleContext } from '../context.js';
+import type { Context } from '../../operator/index.js';
+import { checksum } from '../../sandbox/checksum.js';
+import type { RenderBounds } from '../../sandbox/workspace.js';
+import { readKeys } from '../keys.js';
 import type { BundleSpec } from '../spec.js';
-import type { RenderBounds } from '../workspace.js';
-import type { CommitCache } from './commit-cache.js';
+import { dependencyDownload, resolveChart } from './chart/resolve.js';
+import type { ChartStore } from './chart/store.js';
+import type { DownloadCache } from './download-cache.js';
 import { resolveGit } from './git.js';
-import type { ResolvedSource } from './source.js';
+import type { ResolvedSource, SourceFiles } from './source.js';
 
 export async function resolveSource(
-  { source: { inline = '', configMap, git } }: BundleSpec,
-  context: BundleContext,
-  commits: CommitCache,
+  { source: { inline = '', configMap, git, chart } }: BundleSpec,
+  context: Context,
+  { downloads, charts }: { downloads: DownloadCache; charts: ChartStore },
   bounds: RenderBounds,
 ): Promise<ResolvedSource> {
-  if (git) {
-    const name = git.secretName;
-    const secret = name ? { name, data: await context.readKeys('Secret', name) } : undefined;
-    return resolveGit(git, secret, commits, bounds);
-  }
-  if (!configMap) return fileSource('spec.source.inline', { inline }, 'inline');
-  return fileSource(`ConfigMap ${configMap.name}`, await context.readKeys('ConfigMap', configMap.name));
+  const name = (git ?? chart)?.secretName;
+  const secret = name ? { name, data: await readKeys(context, 'Secret', name) } : undefined;
+  const resolve = async (): Promise<SourceFiles> => {
+    if (git) return resolveGit(git, secret, downloads, bounds);
+    if (chart) return resolveChart(chart, secret, charts, bounds);
+    if (!configMap) return fileSource('spec.source.inline', { inline }, 'inline');
+    return fileSource(`ConfigMap ${configMap.name}`, await readKeys(context, 'ConfigMap', configMap.name));
+  };
+  return { ...(await resolve()), download: dependencyDownload(git?.url ?? chart?.repository, secret, charts, bounds) };
 }
 
 /** Each key becomes a file, as in a mounted volume. */
-function fileSource(label: string, files: Record<string, string | Buffer>, target = ''): ResolvedSource {
+function fileSource(label: string, files: Record<string, string | Buffer>, target = ''): SourceFiles {
   const entries = Object.entries(files).sort(([a], [b]) => (a < b ? -1 : 1));
   const hash = checksum(entries.flat());
   return {

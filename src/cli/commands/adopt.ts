@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { InputError } from '../../manifest/errors.js';
 import type { AdoptSource } from '../../migrate/source.js';
+import { addChartFlags } from '../chart-flags.js';
 import { absorbManager, addInputFlags, addRunFlags, examples, takeOver, type RunFlags } from '../flags.js';
 
 interface AdoptFlags extends RunFlags {
@@ -10,7 +11,7 @@ interface AdoptFlags extends RunFlags {
 }
 
 export function registerAdopt(program: Command): void {
-  const adopt = addInputFlags(program.command('adopt'), { required: false })
+  const adopt = addChartFlags(addInputFlags(program.command('adopt'), { required: false }))
     .option('-l, --selector <selector>', 'the objects with these labels')
     .option('--from <tool:name>', "the objects in another tool's record, such as helm:web or inventory:old")
     .option('--untracked', 'the objects in the namespace that nothing manages')
@@ -32,7 +33,7 @@ export function registerAdopt(program: Command): void {
       }),
     )
     .action(async (name: string, names: string[], _: unknown, command: Command) => {
-      const { readObjects, run } = await import('../work.js');
+      const { objectsToAdopt, run } = await import('../work.js');
       const flags = command.optsWithGlobals<AdoptFlags>();
       const { filename, selector, from } = flags;
       const given: (AdoptSource | undefined)[] = [
@@ -40,11 +41,11 @@ export function registerAdopt(program: Command): void {
         selector === undefined ? undefined : { selector },
         from === undefined ? undefined : { from },
         flags.untracked ? { untracked: true } : undefined,
-        filename && (await readObjects(flags)),
+        filename && (await objectsToAdopt(name, flags)),
       ];
       const [source, another] = given.filter((each) => each !== undefined);
       if (!source || another)
-        throw new InputError('give exactly one of KIND/NAME, -f, -l, --from and --untracked');
+        throw new InputError('give exactly one of KIND/NAME, -f, --chart, -l, --from and --untracked');
       if (flags.retire && from === undefined) throw new InputError('--retire needs --from');
       await run(name, flags, (inventory, options) => inventory.adopt(source, options));
     });

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { addChartFlags } from '../chart-flags.js';
 import {
   absorbManager,
   addInputFlags,
@@ -17,7 +18,7 @@ function limit(text: string): number {
 
 /** diff takes these too, so that changing one word previews any apply. */
 export function addApplyFlags(command: Command): Command {
-  addInputFlags(command.argument('<name>', 'the inventory'), { required: true })
+  addChartFlags(addInputFlags(command.argument('<name>', 'the inventory'), { required: true }))
     .option('--no-prune', 'keep the members that are not in the input')
     .option('--full', 'apply unchanged objects too')
     .option('--prune-first', 'prune before anything is applied, to free a port, name or quota')
@@ -39,15 +40,14 @@ export function registerApply(program: Command): void {
       'after',
       examples({
         'Apply a folder': 'inventory apply web -f manifests/ -n shop',
-        'Apply a rendered chart, and wait until it is ready':
-          'helm template web ./chart | inventory apply web -f - -n shop --wait',
+        'Install or upgrade a Helm chart, and wait until it is ready':
+          'inventory apply web --chart ./chart --values prod.yaml -n shop --wait',
+        'A chart from a repository': 'inventory apply web --chart podinfo --repo https://example.com/charts --chart-version 6.x -n shop',
       }),
     )
     .action(async (name: string, _: unknown, command: Command) => {
-      const { run, whileParsing } = await import('../work.js');
+      const { run, withInput } = await import('../work.js');
       const flags = command.optsWithGlobals<RunFlags>();
-      await whileParsing(flags, (objects) =>
-        run(name, flags, (inventory, options) => inventory.apply(objects, options)),
-      );
+      await withInput(name, flags, ({ apply }) => run(name, flags, apply));
     });
 }

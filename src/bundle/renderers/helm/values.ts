@@ -1,50 +1,47 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { InputError } from '../../../index.js';
-import type { BundleContext } from '../../context.js';
-import { RenderBudget } from '../../parse/budget.js';
-import { BoundedParser } from '../../parse/parser.js';
+import type { Context } from '../../../operator/index.js';
+import { readKeys } from '../../keys.js';
+import { RenderBudget } from '../../../sandbox/parse/budget.js';
+import { BoundedParser } from '../../../sandbox/parse/parser.js';
 import type { HelmOptions } from '../../spec.js';
-import { isInside, type Checkout, type RenderBounds } from '../../workspace.js';
-import { jsonWithBigints } from './json.js';
-import { quotableForms } from './sensitive.js';
-
-/** One `--values` file. A later one overrides an earlier one. */
-export interface ValuesLayer {
-  /** Names it in messages. */
-  label: string;
-  text: string;
-  secret?: boolean;
-}
+import { isInside, type Checkout, type RenderBounds } from '../../../sandbox/workspace.js';
+import { fileInArchive } from '../../../helm/chart.js';
+import type { ValuesLayer } from '../../../helm/template.js';
+import { jsonWithBigints } from '../../../helm/json.js';
+import { quotableForms } from '../../../helm/sensitive.js';
 
 export async function readValuesFrom(
   { valuesFrom = [] }: HelmOptions,
-  context: BundleContext,
+  context: Context,
 ): Promise<ValuesLayer[]> {
   const layers: ValuesLayer[] = [];
   for (const { kind, name, key = 'values.yaml' } of valuesFrom) {
-    const content = new Map(Object.entries(await context.readKeys(kind, name))).get(key);
+    const content = new Map(Object.entries(await readKeys(context, kind, name))).get(key);
     if (!content) throw new InputError(`valuesFrom: ${kind} ${name} has no key ${key}`);
     layers.push({ label: `${key} of ${kind} ${name}`, text: content.toString(), secret: kind === 'Secret' });
   }
   return layers;
 }
 
-/** A name is relative to the chart's folder, or else to the root of the source. */
+/** A name is relative to the chart's folder, or else to the root of the source. Last, an archive is searched. */
 export async function readValuesFiles(
   { valuesFiles = [] }: HelmOptions,
   { root, target }: Checkout,
-  { limits }: RenderBounds,
+  bounds: RenderBounds,
 ): Promise<ValuesLayer[]> {
   const folder = (await stat(target)).isDirectory() ? target : dirname(target);
-  const budget = new RenderBudget(limits);
+  const budget = new RenderBudget(bounds.limits);
   const layers: ValuesLayer[] = [];
   for (const name of valuesFiles) {
     const file =
       (await fileInside(root, resolve(folder, name))) ?? (await fileInside(root, resolve(root, name)));
-    if (!file) throw new InputError(`valuesFiles: ${JSON.stringify(name)} is not a file in the source`);
-    budget.spend((await stat(file)).size);
-    layers.push({ label: name, text: await readFile(file, 'utf8') });
+    const packed = !file && folder !== target ? await fileInArchive(target, name, bounds) : undefined;
+    budget.spend(file ? (await stat(file)).size : (packed?.length ?? 0));
+    const content = file ? await readFile(file) : packed;
+    if (!content) throw new InputError(`valuesFiles: ${JSON.stringify(name)} is not a file in the source`);
+    layers.push({ label: name, text: content.toString() });
   }
   return layers;
 }

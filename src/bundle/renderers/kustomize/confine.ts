@@ -3,9 +3,9 @@
 import { readdir, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { InputError } from '../../../index.js';
-import { isInside, type Checkout, type Workspace } from '../../workspace.js';
-import { BoundedParser } from '../../parse/parser.js';
-import type { YamlDialect } from '../../parse/yaml-dialects.js';
+import { isInside, type Checkout, type Workspace } from '../../../sandbox/workspace.js';
+import { BoundedParser } from '../../../sandbox/parse/parser.js';
+import type { YamlDialect } from '../../../sandbox/parse/yaml-dialects.js';
 import { isBuiltinPlugin, isRemoteBase, listsUnder, namesRemoteFile } from './fields.js';
 
 export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];

@@ -1,5 +1,5 @@
 import { InputError, type Manifest } from '../../../index.js';
-import type { RenderBudget } from '../../parse/budget.js';
+import type { RenderBudget } from '../../../sandbox/parse/budget.js';
 import { expandExpression } from './expression.js';
 
 export type Mapping = Record<string, unknown>;

@@ -1,8 +1,8 @@
 import { InputError, type Manifest } from '../../../index.js';
-import type { Workspace } from '../../workspace.js';
+import type { Workspace } from '../../../sandbox/workspace.js';
 import type { TemplateOptions } from '../../spec.js';
-import { RenderBudget } from '../../parse/budget.js';
-import { BoundedParser } from '../../parse/parser.js';
+import { RenderBudget } from '../../../sandbox/parse/budget.js';
+import { BoundedParser } from '../../../sandbox/parse/parser.js';
 import { currentApiVersion } from './api-groups.js';
 import { isMapping, templateList, resolveParameters, type Mapping } from './parameters.js';
 

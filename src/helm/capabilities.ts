@@ -1,11 +1,22 @@
-import { InputError, type Manifest } from '../../../index.js';
-import type { ChartCapabilities } from '../../context.js';
-import type { HelmOptions } from '../../spec.js';
+import { InputError } from '../manifest/errors.js';
+import type { Manifest } from '../manifest/object.js';
 
-/** The cluster's capabilities, with the Bundle's version in place of the cluster's and its API versions added. */
+export interface ChartCapabilities {
+  /** Such as `v1.34.2`. */
+  version: string;
+  /** Spelled as in Helm: both `apps/v1` and `apps/v1/Deployment`. */
+  apiVersions: readonly string[];
+}
+
+export interface CapabilityOverrides {
+  kubeVersion?: string;
+  apiVersions?: readonly string[];
+}
+
+/** The cluster's capabilities, with the given version in place of the cluster's and the given API versions added. */
 export function withOverrides(
   cluster: ChartCapabilities,
-  { kubeVersion, apiVersions = [] }: HelmOptions,
+  { kubeVersion, apiVersions = [] }: CapabilityOverrides,
 ): ChartCapabilities {
   const version = (kubeVersion || cluster.version).replace(/^v?(\d+\.\d+)$/, '$1.0').replace(/^v?/, 'v');
   if (!/^v\d+\.\d+\./.test(version)) {

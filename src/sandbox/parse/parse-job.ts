@@ -1,5 +1,7 @@
 import { loadAll, YAMLException } from 'js-yaml';
-import { InputError, originOf, parseManifests } from '../../index.js';
+import { InputError } from '../../manifest/errors.js';
+import { originOf } from '../../manifest/origin.js';
+import { parseManifests } from '../../manifest/parse.js';
 import type { RenderLimits } from '../limits.js';
 import { RenderBudget } from './budget.js';
 import { YAML_DIALECTS, type YamlDialect } from './yaml-dialects.js';

@@ -1,4 +1,4 @@
-import { CORE_SCHEMA, Type } from 'js-yaml';
+import { CORE_SCHEMA, FAILSAFE_SCHEMA, Type } from 'js-yaml';
 
 const merge = new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' });
 
@@ -16,9 +16,11 @@ const wordBoolean = new Type('tag:yaml.org,2002:bool', {
   construct: (text: string) => /^(y|t|on)/i.test(text),
 });
 
-/** The two ways in which kustomize and helm read YAML. Only in 1.1 are `on` and `yes` booleans. */
+/** The ways in which kustomize and helm read YAML. Only in 1.1 are `on` and `yes` booleans. */
 export const YAML_DIALECTS = {
   'yaml-1.1': CORE_SCHEMA.extend({ implicit: [merge, integer, wordBoolean] }),
   'yaml-1.2': CORE_SCHEMA.extend({ implicit: [merge, integer] }),
+  /** Every scalar stays as it is written, so that the version 1.10 does not become 1.1. */
+  text: FAILSAFE_SCHEMA.extend({ implicit: [merge] }),
 };
 export type YamlDialect = keyof typeof YAML_DIALECTS;

@@ -1,5 +1,5 @@
-import { MIB } from '../../limits.js';
-import { hideValues, withoutQuotations } from '../../redact.js';
+import { MIB } from '../sandbox/limits.js';
+import { hideValues, withoutQuotations } from '../sandbox/redact.js';
 
 /** How helm reports a `required` or a `fail`: where it is, and then the chart's own sentence. */
 const CHART_ERROR = /(execution error at \([^\s()]*\): )([^]*?)\s*(?:\nUse --debug[^]*)?$/;

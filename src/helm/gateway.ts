@@ -4,9 +4,8 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { InputError } from '../../../index.js';
-import type { ChartCapabilities } from '../../context.js';
-import { discoveryDocument, versionDocument } from './capabilities.js';
+import { InputError } from '../manifest/errors.js';
+import { discoveryDocument, versionDocument, type ChartCapabilities } from './capabilities.js';
 import { jsonWithBigints } from './json.js';
 
 const AGGREGATED_DISCOVERY = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
@@ -23,6 +22,8 @@ export interface HelmGateway {
   url: string;
   /** Each object and list that `lookup` found, by path. */
   found: Map<string, unknown>;
+  /** Whether the chart called `lookup`. */
+  asked: boolean;
   /** Why a lookup failed, if one did. */
   failure?: InputError;
   close(): void;
@@ -54,6 +55,7 @@ export async function openHelmGateway(
     if ((path === '/api' || path === '/apis') && headers.accept?.includes(AGGREGATED_DISCOVERY)) {
       return { code: 200, body: discoveryDocument(capabilities, path), type: AGGREGATED_DISCOVERY };
     }
+    gateway.asked = true;
     // Only discovery sends a timeout. A 404 here would fail the chart, where an empty list lets it find nothing.
     if (RESOURCE_LIST.test(path) && searchParams.has('timeout')) {
       return { code: 200, body: (await get?.(path)) ?? { kind: 'APIResourceList', resources: [] } };
@@ -78,6 +80,7 @@ export async function openHelmGateway(
   const gateway: HelmGateway = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
     found: new Map(),
+    asked: false,
     close: () => server.close().closeAllConnections(),
   };
   return gateway;

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { access, constants, readFile, stat } from 'node:fs/promises';
 import { delimiter, resolve } from 'node:path';
-import { InputError } from '../index.js';
+import { InputError } from '../manifest/errors.js';
 import { mebibytes, OversizedError } from './limits.js';
 import { withoutHome, type Workspace } from './workspace.js';
 
@@ -15,10 +15,14 @@ export interface Invocation {
   command: [string, ...string[]];
   /** Names it in messages. By default, the first two words of the command. */
   label?: string;
-  /** Nothing is inherited from the operator, not even PATH. */
+  /** Unless the source is trusted, nothing is inherited from this process, not even PATH. */
   env?: Record<string, string | undefined>;
   /** Takes out of stderr what must not be shown. */
   redact?: (stderr: string) => string;
+  /** Finds the cause of a failure in stdout, for a program that prints it there. */
+  explain?: (stdout: string) => string | undefined;
+  /** Return stderr too, after stdout. */
+  withStderr?: boolean;
   /** Polled while it runs. Once it has written too much to disk, this says so, which stops it. */
   checkSize?: () => Promise<string | undefined>;
 }
@@ -26,19 +30,19 @@ export interface Invocation {
 /** Runs a program with no shell, within the limits, and returns what it printed. */
 export async function runProgram(
   invocation: Invocation,
-  { home, signal, limits }: Workspace,
+  { home, signal, limits, trusted }: Workspace,
 ): Promise<string> {
   const { command, env, redact = String, checkSize } = invocation;
   const label = invocation.label ?? command.slice(0, 2).join(' ');
   const [program, ...args] = command;
-  const file = await findOnPath(program);
+  const file = trusted ? program : await findOnPath(program);
   signal.throwIfAborted();
   const child = spawn(file, args, {
-    cwd: home,
-    env: { HOME: home, TMPDIR: home, PATH: '/nonexistent', LC_ALL: 'C', ...env },
+    cwd: trusted ? undefined : home,
+    env: { ...(trusted ? process.env : { HOME: home, TMPDIR: home, PATH: '/nonexistent', LC_ALL: 'C' }), ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
     // Its own process group, so that one signal also ends the helpers that git starts.
-    detached: true,
+    detached: process.platform !== 'win32',
   });
 
   let failure: InputError | undefined;
@@ -47,11 +51,12 @@ export async function runProgram(
     if (cause === undefined || failure || closed) return;
     failure = new Failure(`${label} ${cause}`);
     killGroup(child.pid);
+    child.kill('SIGKILL');
   };
   const stopOversized = (cause: string | undefined): void => stop(cause, OversizedError);
   const onAbort = (): void => stop('was cancelled');
   signal.addEventListener('abort', onAbort);
-  const deadline = setTimeout(stop, limits.seconds * 1000, `did not finish in ${limits.seconds}s`);
+  const deadline = Number.isFinite(limits.seconds) ? setTimeout(stop, limits.seconds * 1000, `did not finish in ${limits.seconds}s`) : undefined;
   const watchdog = setInterval(() => {
     // These reject if the process, or a file that it was writing, is gone by the time it is read.
     for (const check of [checkMemory(child.pid, limits.memoryBytes), checkSize?.()]) {
@@ -75,6 +80,8 @@ export async function runProgram(
 
   try {
     await once(child, 'close');
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException).code === 'ENOENT' ? notInstalled(program) : error;
   } finally {
     closed = true;
     clearTimeout(deadline);
@@ -86,8 +93,8 @@ export async function runProgram(
   // It may have passed the limit and finished between two polls.
   const oversized = await checkSize?.();
   if (oversized) throw new OversizedError(`${label} ${oversized}`);
-  if (child.exitCode === 0) return Buffer.concat(stdout).toString();
-  const detail = withoutHome(redact(stderr), home)
+  if (child.exitCode === 0) return Buffer.concat(stdout).toString() + (invocation.withStderr ? stderr : '');
+  const detail = withoutHome(redact(invocation.explain?.(Buffer.concat(stdout).toString()) ?? stderr), home)
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim()
     .slice(0, MESSAGE_LENGTH);
@@ -111,8 +118,10 @@ async function findOnPath(program: string): Promise<string> {
     );
     if (isExecutable) return file;
   }
-  throw new InputError(`${program} is not installed: it was not found on the operator's PATH`);
+  throw notInstalled(program);
 }
+
+const notInstalled = (program: string): InputError => new InputError(`${program} is not installed: it was not found on PATH`);
 
 function killGroup(pid: number | undefined): void {
   try {

@@ -1,4 +1,5 @@
-import { InputError } from '../index.js';
+import { InputError } from '../manifest/errors.js';
+import { MAX_INPUT_BYTES } from '../manifest/parse.js';
 
 export const MIB = 2 ** 20;
 
@@ -17,6 +18,14 @@ export const RENDER_LIMITS = {
   objects: 30_000,
 };
 export type RenderLimits = typeof RENDER_LIMITS;
+
+/** For a chart that the caller trusts: only what any input is held to. */
+export const TRUSTED_LIMITS: RenderLimits = {
+  ...RENDER_LIMITS,
+  seconds: Infinity,
+  memoryBytes: Infinity,
+  outputBytes: MAX_INPUT_BYTES,
+};
 
 /** The same source would fail the same way, and at a high cost, so it is not tried again until it changes. */
 export class OversizedError extends InputError {}

@@ -1,31 +1,31 @@
 import { open, readdir, writeFile, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { MIB } from '../limits.js';
-import { folderSize } from '../workspace.js';
+import { MIB } from '../../sandbox/limits.js';
+import { folderSize } from '../../sandbox/workspace.js';
 
 const CHUNK_BYTES = MIB;
 
-/** The pack files of one fetched commit. They are closed once neither the cache nor a reader holds them. */
+/** The files of one download: a commit's packs, or a chart's archive. They are closed once neither the cache nor a reader holds them. */
 interface Pack {
   files: Map<string, FileHandle>;
   holders: number;
 }
 
 /**
- * Fetched commits, the most recently used within a bound. They are kept as open files whose names have
+ * Commits and charts, the most recently used within a bound. They are kept as open files whose names have
  * been deleted with their workspace: they take disk and not memory, no renderer can find them, and
  * a killed operator leaves none behind.
  */
-export class CommitCache {
+export class DownloadCache {
   private readonly packs: LRUCache<string, Pack>;
   private readonly fetching = new Map<string, Promise<void>>();
 
-  constructor({ commits = 64, bytes = 512 * MIB } = {}) {
-    this.packs = new LRUCache({ max: commits, maxSize: bytes, dispose: (pack) => void release(pack) });
+  constructor({ downloads = 64, bytes = 512 * MIB } = {}) {
+    this.packs = new LRUCache({ max: downloads, maxSize: bytes, dispose: (pack) => void release(pack) });
   }
 
-  /** Fills a repository's pack folder from the cache, or by `fetch`. Callers with one key share one fetch. */
+  /** Fills a folder from the cache, or by `fetch`. Callers with one key share one fetch. */
   async fill(folder: string, key: string, signal: AbortSignal, fetch: () => Promise<unknown>): Promise<void> {
     for (let other; (other = this.fetching.get(key));) await orAbort(other, signal);
     const pack = this.packs.get(key);

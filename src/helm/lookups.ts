@@ -1,5 +1,6 @@
-import type { Manifest } from '../../../index.js';
-import type { Bundle } from '../../spec.js';
+import { LEDGER_LABEL, nameOf, type InventoryId } from '../ledger/format.js';
+import { OWNER_MARK } from '../manifest/annotations.js';
+import type { Manifest } from '../manifest/object.js';
 import { quotableForms } from './sensitive.js';
 
 /** An object as `lookup` found it. */
@@ -18,25 +19,25 @@ export function lookedUpObjects(found: Map<string, unknown>): LookedUp[] {
   });
 }
 
-export function secretValuesOf(lookedUp: LookedUp[]): string[] {
-  const encoded = lookedUp.flatMap(({ kind, data }) =>
-    kind === 'Secret' ? Object.values((data ?? {}) as Record<string, string>) : [],
-  );
-  return quotableForms(encoded.map((text) => [text, Buffer.from(text, 'base64').toString()]));
+export function secretValuesOf(objects: readonly Manifest[]): string[] {
+  const secrets = objects.filter(({ kind }) => kind === 'Secret');
+  const encoded = secrets.flatMap(({ data }) => Object.values(data ?? {}).map(String));
+  const decoded = encoded.map((text) => Buffer.from(text, 'base64').toString());
+  return quotableForms([encoded, decoded, secrets.map(({ stringData }) => stringData)]);
 }
 
 /**
- * What the lookups add to a render's inputs. The Bundle's own members are left out. In a list, so are
+ * What the lookups add to a render's inputs. The inventory's own members, and ledgers, are left out. In a list, so are
  * statuses and objects that have an owner. Applying a render changes those, so it would cause another rollout.
  */
-export function lookupInputs(lookedUp: LookedUp[], rendered: Manifest[], bundle: Bundle): unknown[] {
-  const keyOf = ({ kind, metadata: { namespace = bundle.metadata.namespace, name } }: Manifest): string =>
+export function lookupInputs(lookedUp: LookedUp[], rendered: Manifest[], { namespace: home, inventory }: { namespace: string; inventory: InventoryId }): unknown[] {
+  const keyOf = ({ kind, metadata: { namespace = home, name } }: Manifest): string =>
     `${kind}/${namespace}/${name}`;
   const members = new Set(rendered.map(keyOf));
-  const { namespace = '', name = '' } = bundle.status?.inventory ?? {};
   const isOwn = (object: Manifest): boolean =>
     members.has(keyOf(object)) ||
-    !!object.metadata.annotations?.['kube-inventory.dev/owner']?.startsWith(`${namespace}/${name}:`);
+    object.metadata.labels?.[LEDGER_LABEL] !== undefined ||
+    !!object.metadata.annotations?.[OWNER_MARK]?.startsWith(`${nameOf(inventory)}:`);
 
   return lookedUp
     .filter((object) => !isOwn(object) && !(object.inList && object.metadata.ownerReferences))

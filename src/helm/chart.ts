@@ -1,11 +1,12 @@
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { join, posix, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { InputError } from '../../../index.js';
-import { checksum } from '../../checksum.js';
-import { mebibytes, OversizedError } from '../../limits.js';
-import type { Checkout, RenderBounds } from '../../workspace.js';
+import { InputError } from '../manifest/errors.js';
+import { checksum } from '../sandbox/checksum.js';
+import { mebibytes, OversizedError } from '../sandbox/limits.js';
+import { isInside, type Checkout, type RenderBounds } from '../sandbox/workspace.js';
+import { readIgnoreRules } from './ignore.js';
 
 const TAR_BLOCK = 512;
 /** The files whose text can decide what a chart asks of the cluster, and what its errors say. */
@@ -20,12 +21,14 @@ export interface Chart {
   text: string;
 }
 
-export async function readChart(checkout: Checkout, { signal, limits }: RenderBounds): Promise<Chart> {
-  const path = await findChart(checkout);
+/** `root` is the folder that no symlink of an untrusted chart may leave. */
+export async function readChart(path: string, root: string, { signal, limits, trusted }: RenderBounds): Promise<Chart> {
+  // A working copy holds files that change by themselves, which a commit does not.
+  const isIgnored = trusted ? await readIgnoreRules(path) : () => false;
   const checksums: string[] = [];
   const texts: Buffer[] = [];
   const seen = new Set<string>();
-  let [unpackedBytes, textBytes] = [0, 0];
+  let [unpackedBytes, unpackedFiles, textBytes] = [0, 0, 0];
 
   async function collectText(name: string, content: Buffer): Promise<void> {
     signal.throwIfAborted();
@@ -35,7 +38,10 @@ export async function readChart(checkout: Checkout, { signal, limits }: RenderBo
       const tar = await promisify(gunzip)(content, options).catch(() => undefined);
       unpackedBytes += tar?.length ?? limits.checkoutBytes / 4;
       if (unpackedBytes > limits.checkoutBytes) throw tooLarge('archives', limits.checkoutBytes);
-      for (const [inner, file] of tar ? filesInTar(tar) : []) await collectText(inner, file);
+      for (const [inner, file] of tar ? filesInTar(tar) : []) {
+        if (++unpackedFiles > limits.checkoutFiles) throw new OversizedError(`the chart's archives hold more than ${limits.checkoutFiles} files`);
+        await collectText(inner, file);
+      }
     } else if (TEMPLATE_OR_VALUES.test(name)) {
       textBytes += content.length;
       if (textBytes > 2 * limits.outputBytes) throw tooLarge('templates', 2 * limits.outputBytes);
@@ -44,14 +50,19 @@ export async function readChart(checkout: Checkout, { signal, limits }: RenderBo
   }
 
   async function visit(file: string): Promise<void> {
-    const [real, stats] = await Promise.all([realpath(file), stat(file)]);
     const name = relative(path, file) || 'chart.tgz';
+    const real = await realpath(file).catch(() => '');
+    const isFolder = real !== '' && (await stat(real)).isDirectory();
+    if (file !== path && isIgnored(name, isFolder)) return;
+    if (!real || !(trusted || isInside(root, real))) {
+      throw new InputError(`symlink ${JSON.stringify(name)} is refused: it leads outside the chart, or nowhere`);
+    }
     if (seen.has(real)) {
-      checksums.push(name, relative(checkout.root, real));
+      checksums.push(name, relative(root, real));
       return;
     }
     seen.add(real);
-    if (stats.isDirectory()) {
+    if (isFolder) {
       for (const child of (await readdir(file)).sort()) await visit(join(file, child));
       return;
     }
@@ -68,7 +79,7 @@ const tooLarge = (what: string, limit: number): OversizedError =>
   new OversizedError(`the chart's ${what} are damaged, or larger than ${mebibytes(limit)}`);
 
 /** A chart's folder, its archive, or a folder that holds one archive. */
-async function findChart({ target, label }: Checkout): Promise<string> {
+export async function findChart({ target, label }: Checkout): Promise<string> {
   if ((await stat(target)).isDirectory()) {
     const names = await readdir(target);
     if (names.includes('Chart.yaml')) return target;
@@ -78,6 +89,16 @@ async function findChart({ target, label }: Checkout): Promise<string> {
     return target;
   }
   throw new InputError(`helm needs a Chart.yaml or one .tgz chart, and ${label} has neither`);
+}
+
+/** A file of a packaged chart, by its path from the chart's folder. */
+export async function fileInArchive(archive: string, name: string, { limits }: RenderBounds): Promise<Buffer | undefined> {
+  const options = { maxOutputLength: limits.checkoutBytes };
+  const tar = await promisify(gunzip)(await readFile(archive), options).catch(() => Buffer.alloc(0));
+  for (const [path, content] of filesInTar(tar)) {
+    if (path.replace(/^\/?[^/]+\//, '') === posix.normalize(name)) return content;
+  }
+  return undefined;
 }
 
 /** A header block holds the name at byte 0, the size in octal at 124, and a long name's folders at 345. */

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import PQueue from 'p-queue';
-import { setOrigin, type Manifest } from '../../index.js';
+import { setOrigin } from '../../manifest/origin.js';
+import type { Manifest } from '../../manifest/object.js';
 import { MIB, OversizedError } from '../limits.js';
 import type { RenderBounds } from '../workspace.js';
 import { RenderBudget } from './budget.js';
@@ -37,13 +38,13 @@ export class BoundedParser {
   }
 
   private async parse(text: string, source: string, format: ParseJob['format']): Promise<ParsedText> {
-    const { limits, signal } = this.bounds;
+    const { limits, signal, trusted } = this.bounds;
     const job = { text, source, format, limits };
     await nextTurn();
     signal.throwIfAborted();
     this.budget.checkDensity(text, source);
     const parsed =
-      text.length <= LONGEST_ON_EVENT_LOOP
+      trusted || text.length <= LONGEST_ON_EVENT_LOOP
         ? runParseJob(job)
         : await threads.add(() => parseInThread(job, signal), { signal });
     this.budget.spend(parsed.bytes);

@@ -7,6 +7,8 @@ import type { RenderLimits } from './limits.js';
 export interface RenderBounds {
   signal: AbortSignal;
   limits: RenderLimits;
+  /** The source is the caller's own. Programs get this process's environment, and may read any file. */
+  trusted?: boolean;
 }
 
 export interface Workspace extends RenderBounds {
@@ -27,13 +29,13 @@ export interface Checkout {
 
 /** Runs `work` in a new temporary folder, and removes the folder however `work` ends. */
 export async function inWorkspace<T>(
-  { signal, limits }: RenderBounds,
+  { signal, limits, trusted }: RenderBounds,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
   signal.throwIfAborted();
   const home = await mkdtemp(join(await realpath(tmpdir()), 'kube-inventory-'));
   try {
-    return await work({ home, signal, limits });
+    return await work({ home, signal, limits, trusted });
   } catch (error) {
     if (error instanceof Error && error.message.includes(home)) {
       error.message = withoutHome(error.message, home);

@@ -1,0 +1,2 @@
+export type { ChartContext, ChartOptions, RenderedChart } from './options.js';
+export { renderChart } from './render-chart.js';
