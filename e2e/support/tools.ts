@@ -89,3 +89,10 @@ export function fluxProgram(): string {
     ? 'flux'
     : join(install('flux', ['flux=2'], 'put flux on PATH'), 'flux');
 }
+
+/** The program whose `registry serve` is an OCI registry. */
+export function craneProgram(): string {
+  return versionOf('crane', 'version')
+    ? 'crane'
+    : join(install('crane', ['crane'], 'put crane on PATH'), 'crane');
+}

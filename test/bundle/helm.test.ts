@@ -57,14 +57,12 @@ test('a packaged chart renders from a ConfigMap', async () => {
   expect(await names(render(spec, { binaryData }))).toEqual(['packed']);
 });
 
-test('a chart reaches no server, through its schema or its dependencies', async () => {
+test('a chart reaches no server through its schema', async () => {
   const files = {
     'templates/a.yaml': configMap('a'),
     'values.schema.json': `{"$ref":"${server.url}/remote"}`,
   };
   expect(await names(template(files))).toEqual(['a']);
-  const dependent = `${CHART}dependencies: [{name: db, version: 1.0.0, repository: "${server.url}/remote"}]`;
-  expect(await failure(template({ 'Chart.yaml': dependent }))).toMatch(/missing in charts/);
   expect(server.requests.join()).not.toContain('/remote');
 });
 

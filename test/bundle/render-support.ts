@@ -62,9 +62,9 @@ export async function gitFixture() {
   afterAll(() => server.close());
   let count = 0;
   const repository = (files: Files) => server.repository(`repo-${++count}`, files);
-  async function renderFiles(files: Files, { path, renderer, ...given } = {}) {
+  async function renderFiles(files: Files, { path, renderer, secretName, patches, ...given } = {}) {
     const { url } = await repository(files);
-    return render({ source: { git: { url, path } }, render: renderer }, given);
+    return render({ source: { git: { url, path, secretName } }, render: renderer, patches }, given);
   }
   return { server, repository, renderFiles };
 }
