@@ -3,6 +3,7 @@ import { join, posix, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { InputError } from '../manifest/errors.js';
+import { textAt } from '../manifest/object.js';
 import { checksum } from '../sandbox/checksum.js';
 import { mebibytes, OversizedError } from '../sandbox/limits.js';
 import { isInside, type Checkout, type RenderBounds } from '../sandbox/workspace.js';
@@ -35,7 +36,9 @@ export async function readChart(path: string, root: string, { signal, limits, tr
     if (name.endsWith('.tgz')) {
       // helm says what is wrong with an archive that cannot be unpacked.
       const options = { maxOutputLength: limits.checkoutBytes };
-      const tar = await promisify(gunzip)(content, options).catch(() => undefined);
+      const tar = await promisify(gunzip)(content, options).catch((error: unknown) => {
+        if (textAt(error, 'code') === 'ERR_BUFFER_TOO_LARGE') throw tooLarge('archives', limits.checkoutBytes);
+      });
       unpackedBytes += tar?.length ?? limits.checkoutBytes / 4;
       if (unpackedBytes > limits.checkoutBytes) throw tooLarge('archives', limits.checkoutBytes);
       for (const [inner, file] of tar ? filesInTar(tar) : []) {

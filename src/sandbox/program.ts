@@ -19,8 +19,8 @@ export interface Invocation {
   env?: Record<string, string | undefined>;
   /** Takes out of stderr what must not be shown. */
   redact?: (stderr: string) => string;
-  /** Finds the cause of a failure in stdout, for a program that prints it there. */
-  explain?: (stdout: string) => string | undefined;
+  /** For a program that reports a failure on stdout, whatever its exit code: finds its cause there. */
+  failureIn?: (stdout: string) => string | undefined;
   /** Return stderr too, after stdout. */
   withStderr?: boolean;
   /** Polled while it runs. Once it has written too much to disk, this says so, which stops it. */
@@ -93,8 +93,10 @@ export async function runProgram(
   // It may have passed the limit and finished between two polls.
   const oversized = await checkSize?.();
   if (oversized) throw new OversizedError(`${label} ${oversized}`);
-  if (child.exitCode === 0) return Buffer.concat(stdout).toString() + (invocation.withStderr ? stderr : '');
-  const detail = withoutHome(redact(invocation.explain?.(Buffer.concat(stdout).toString()) ?? stderr), home)
+  const output = Buffer.concat(stdout).toString();
+  const cause = invocation.failureIn?.(output);
+  if (child.exitCode === 0 && cause === undefined) return output + (invocation.withStderr ? stderr : '');
+  const detail = withoutHome(redact(cause ?? stderr), home)
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim()
     .slice(0, MESSAGE_LENGTH);

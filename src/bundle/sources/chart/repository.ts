@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { helmPull, type PulledChart } from '../../../helm/pull.js';
 import { InputError } from '../../../index.js';
@@ -19,14 +19,15 @@ export async function openRepository(address: ChartAddress, workspace: Workspace
   const { repository, name, version: range } = address;
   const access = await helmAccess(address, workspace);
   const indexes = join(workspace.home, 'indexes');
+  await mkdir(indexes);
   const { checkoutBytes } = workspace.limits;
   await runProgram(
     {
       command: ['helm', 'repo', 'update'],
       label: 'helm repo update',
       ...access,
-      // It prints the cause on stdout, and on stderr only that it failed.
-      explain: (stdout) => /chart repository \(.*\):\s*(.+)/.exec(stdout)?.[1],
+      // Helm 3 exits with 0 all the same.
+      failureIn: (stdout) => /chart repository \(.*\):\s*(.+)/.exec(stdout)?.[1],
       checkSize: async () =>
         (await folderSize(indexes)) > checkoutBytes ? `downloaded more than ${mebibytes(checkoutBytes)}` : undefined,
     },
