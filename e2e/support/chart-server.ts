@@ -25,7 +25,10 @@ export const chartFiles = (name: string, version: string, files: Record<string, 
 });
 
 /** With `tokens`, the registry trades the login for a bearer token, as the public ones do. */
-export async function startChartServer({ login, tokens }: { login?: { username: string; password: string }; tokens?: boolean } = {}) {
+export async function startChartServer({
+  login,
+  tokens,
+}: { login?: { username: string; password: string }; tokens?: boolean } = {}) {
   const { certFile, keyFile } = await certificate();
   const folder = scratch();
   const crane = run(craneProgram(), ['registry', 'serve', '--address', '127.0.0.1:0']);
@@ -43,7 +46,9 @@ export async function startChartServer({ login, tokens }: { login?: { username: 
     if (server.state === 'hanging') return;
     const byToken = tokens && isRegistry;
     if (basic && headers.authorization !== (byToken ? 'Bearer granted' : basic)) {
-      const challenge = byToken ? `Bearer realm="${server.url}/token",service="charts"` : 'Basic realm="charts"';
+      const challenge = byToken
+        ? `Bearer realm="${server.url}/token",service="charts"`
+        : 'Basic realm="charts"';
       return void response.writeHead(401, { 'www-authenticate': challenge }).end();
     }
     entry.served = method === 'GET';
@@ -75,7 +80,8 @@ export async function startChartServer({ login, tokens }: { login?: { username: 
     state: 'up' as 'up' | 'down' | 'hanging',
     requests: [] as { path: string; authorization?: string; served: boolean }[],
     /** How many times it has sent a chart's archive. */
-    downloads: () => server.requests.filter(({ path, served }) => served && archives.has(basename(path))).length,
+    downloads: () =>
+      server.requests.filter(({ path, served }) => served && archives.has(basename(path))).length,
     /** To both. It gives the digest by which each knows the chart. */
     async publish(chart: string | Record<string, string>) {
       const packed = scratch();
@@ -84,7 +90,12 @@ export async function startChartServer({ login, tokens }: { login?: { username: 
       const content = readFileSync(join(packed, name));
       writeFileSync(join(folder, name), content);
       await helm('repo', 'index', folder);
-      const { stdout, stderr } = await helm('push', join(packed, name), `oci://127.0.0.1:${port}/charts`, '--plain-http');
+      const { stdout, stderr } = await helm(
+        'push',
+        join(packed, name),
+        `oci://127.0.0.1:${port}/charts`,
+        '--plain-http',
+      );
       const digest = `sha256:${createHash('sha256').update(content).digest('hex')}`;
       archives.add(name).add(digest);
       return { https: digest, oci: /Digest: (\S+)/.exec(stdout + stderr)![1] };

@@ -22,11 +22,14 @@ export function afterDependents(cluster: Cluster): (bundle: Bundle) => Promise<v
   let listing: Promise<unknown[]> | undefined;
   // Bundles that are deleted together share a list.
   const list = (): Promise<unknown[]> =>
-    (listing ??= listAll(client.reader, { endpoint: BUNDLES, namespace: '', depth: 'whole' }).finally(() => (listing = undefined)));
+    (listing ??= listAll(client.reader, { endpoint: BUNDLES, namespace: '', depth: 'whole' }).finally(
+      () => (listing = undefined),
+    ));
 
   return async (bundle) => {
     const all = new Map(((await list()) as Bundle[]).map((one) => [nameOf(one.metadata), one]));
-    const justDeleted = Math.abs(Date.now() - Date.parse(bundle.metadata.deletionTimestamp ?? '')) < TOGETHER_MS;
+    const justDeleted =
+      Math.abs(Date.now() - Date.parse(bundle.metadata.deletionTimestamp ?? '')) < TOGETHER_MS;
     const first: string[] = [];
     for (const [name, other] of all) {
       const { deletionTimestamp, finalizers } = other.metadata;
@@ -36,12 +39,19 @@ export function afterDependents(cluster: Cluster): (bundle: Bundle) => Promise<v
       if (await chainTo(other, bundle, (id) => Promise.resolve(all.get(nameOf(id))))) continue;
       if (await mayRead(client, other, bundle)) first.push(name);
     }
-    if (first.length > 0) throw new Waiting(`Bundles that depend on this one go first: ${listSome(first, 3)}`, { retryAfterMs: POLL_MS });
+    if (first.length > 0)
+      throw new Waiting(`Bundles that depend on this one go first: ${listSome(first, 3)}`, {
+        retryAfterMs: POLL_MS,
+      });
   };
 }
 
 /** Otherwise any tenant could hold up another's deletion, by naming its Bundle. */
-async function mayRead(client: Client, dependent: Bundle, { metadata: { namespace, name } }: Bundle): Promise<boolean> {
+async function mayRead(
+  client: Client,
+  dependent: Bundle,
+  { metadata: { namespace, name } }: Bundle,
+): Promise<boolean> {
   if (dependent.metadata.namespace === namespace) return true;
   const as = `system:serviceaccount:${dependent.metadata.namespace}:${accountOf(dependent)}`;
   try {

@@ -29,12 +29,19 @@ export async function awaitedDependencies(bundle: Bundle, context: Context): Pro
   };
   // Further up the chain may be Bundles that this account cannot read.
   const cycle = await chainTo(bundle, bundle, (id) => read(id).catch(() => undefined));
-  if (cycle) throw new Stalled(`dependsOn has a cycle: ${cycle.join(' → ')}. Remove one of these dependencies`, { reason: 'DependencyCycle' });
+  if (cycle)
+    throw new Stalled(`dependsOn has a cycle: ${cycle.join(' → ')}. Remove one of these dependencies`, {
+      reason: 'DependencyCycle',
+    });
 
   const awaited: string[] = [];
   for (const id of dependenciesOf(bundle)) {
     const other = await read(id);
-    const state = !other ? 'does not exist' : other.metadata.deletionTimestamp ? 'is being deleted' : !isReady(other) && 'is not ready';
+    const state = !other
+      ? 'does not exist'
+      : other.metadata.deletionTimestamp
+        ? 'is being deleted'
+        : !isReady(other) && 'is not ready';
     if (state) awaited.push(`Bundle ${nameOf(id)}, which ${state}`);
   }
   return awaited.length > 0 ? `waiting for ${awaited.join(', and for ')}` : undefined;

@@ -10,7 +10,10 @@ export async function readKeys(
 ): Promise<Keys> {
   const object = await read({ apiVersion: 'v1', kind, namespace, name });
   if (!object) throw new Error(`${kind} ${namespace}/${name} does not exist`);
-  return { ...decode(object.data, kind === 'Secret' ? 'base64' : 'utf8'), ...decode(object.binaryData, 'base64') };
+  return {
+    ...decode(object.data, kind === 'Secret' ? 'base64' : 'utf8'),
+    ...decode(object.binaryData, 'base64'),
+  };
 }
 
 function decode(keys: unknown, encoding: BufferEncoding): Keys {

@@ -1,7 +1,13 @@
 import parseDuration from 'parse-duration';
 import { storedInputs } from '../helm/release.js';
 import type { Cluster } from '../index.js';
-import { createReconciler, Waiting, type Context, type Reconciler, type Settings } from '../operator/index.js';
+import {
+  createReconciler,
+  Waiting,
+  type Context,
+  type Reconciler,
+  type Settings,
+} from '../operator/index.js';
 import { afterDependents } from './dependents.js';
 import { awaitedDependencies, isReady } from './depends-on.js';
 import type { BundleRenderer, RenderedBundle } from './render.js';
@@ -39,7 +45,11 @@ function settingsOf(bundle: Bundle): Settings {
 }
 
 /** Only a rollout waits for the dependencies. A Bundle that has none to make stays ready, and is kept applied. */
-async function renderAfterDependencies(renderer: BundleRenderer, bundle: Bundle, context: Context): Promise<RenderedBundle> {
+async function renderAfterDependencies(
+  renderer: BundleRenderer,
+  bundle: Bundle,
+  context: Context,
+): Promise<RenderedBundle> {
   const awaited = await awaitedDependencies(bundle, context);
   if (!awaited) return renderer.render(bundle, context);
   if (isReady(bundle)) {

@@ -39,14 +39,21 @@ export class BundleRenderer {
     const rendered = await this.renderSource(bundle, context);
     const release = releaseOf(bundle);
     if (bundle.spec.adopt && helmOptionsOf(bundle)) await warnOfHelmRelease(context, release);
-    return release.namespace === bundle.metadata.namespace ? rendered : { ...rendered, namespace: release.namespace };
+    return release.namespace === bundle.metadata.namespace
+      ? rendered
+      : { ...rendered, namespace: release.namespace };
   }
 
   private async renderSource(bundle: Bundle, context: Context): Promise<RenderedBundle> {
     const { uid } = bundle.metadata;
     const { patches = [] } = bundle.spec;
     const bounds = { signal: context.signal, limits: this.limits };
-    const source = await resolveSource(bundle.spec, context, { downloads: this.downloads, charts: this.charts }, bounds);
+    const source = await resolveSource(
+      bundle.spec,
+      context,
+      { downloads: this.downloads, charts: this.charts },
+      bounds,
+    );
     const renderer = await chooseRenderer(bundle, source, context);
     const { revision } = source;
 
@@ -62,7 +69,9 @@ export class BundleRenderer {
         const checkout = await source.checkOut(workspace);
         const output = await renderer.render(checkout, workspace);
         if (output.objects.length === 0) throw new InputError(`no manifests found in ${checkout.label}`);
-        return patches.length > 0 ? { ...output, objects: await applyPatches(output, patches, workspace) } : output;
+        return patches.length > 0
+          ? { ...output, objects: await applyPatches(output, patches, workspace) }
+          : output;
       });
       // The earlier objects hold the random values that were applied, so a repair restores those.
       const unchanged = last && 'output' in last && fresh.inputs && last.output.inputs === fresh.inputs;

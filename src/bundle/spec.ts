@@ -7,7 +7,14 @@ export const BUNDLE = { apiVersion: 'kube-inventory.dev/v1alpha1', kind: 'Bundle
 export interface Bundle {
   apiVersion: string;
   kind: string;
-  metadata: { name: string; namespace: string; uid: string; generation?: number; deletionTimestamp?: string; finalizers?: string[] };
+  metadata: {
+    name: string;
+    namespace: string;
+    uid: string;
+    generation?: number;
+    deletionTimestamp?: string;
+    finalizers?: string[];
+  };
   spec: BundleSpec;
   status?: { inventory?: InventoryId; revision?: string; conditions?: Condition[] };
 }
@@ -69,7 +76,8 @@ export interface TemplateOptions {
 export const accountOf = ({ spec }: Bundle): string => spec.serviceAccountName || 'default';
 
 /** Undefined if the Bundle is no chart. */
-export const helmOptionsOf = ({ spec }: Bundle): HelmOptions | undefined => spec.render?.helm ?? (spec.source.chart && {});
+export const helmOptionsOf = ({ spec }: Bundle): HelmOptions | undefined =>
+  spec.render?.helm ?? (spec.source.chart && {});
 
 export const releaseOf = ({ metadata, spec }: Bundle): { namespace: string; name: string } => ({
   namespace: spec.targetNamespace ?? metadata.namespace,

@@ -22,7 +22,8 @@ import { report } from './print/terminal.js';
 import { abortOnSignal } from './signals.js';
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
-const UNCOMPARED = "so this run cannot tell whether the chart's inputs have changed, and takes its random values for changes";
+const UNCOMPARED =
+  "so this run cannot tell whether the chart's inputs have changed, and takes its random values for changes";
 
 type Flags = RunFlags & ChartFlags & { readOnly?: boolean };
 
@@ -46,26 +47,44 @@ export async function renderForCommand(name: string, chart: string, flags: Flags
     return 'forbidden' as const;
   });
   const inputs = ledger?.rollout?.inputs;
-  if (stored === 'forbidden') report('warning', `${describe(chartKeyRef(id))} may not be read, ${UNCOMPARED}`);
-  else if (!stored && inputs !== undefined) report('warning', `${describe(chartKeyRef(id))} is missing, ${UNCOMPARED}`);
+  if (stored === 'forbidden')
+    report('warning', `${describe(chartKeyRef(id))} may not be read, ${UNCOMPARED}`);
+  else if (!stored && inputs !== undefined)
+    report('warning', `${describe(chartKeyRef(id))} is missing, ${UNCOMPARED}`);
   const key = stored instanceof Buffer ? stored : newChartKey();
 
   const context: ChartContext = {
     ...id,
     ...clusterView(client, connection.discovery, id, flags),
     signal,
-    inventory: { ...id, nextRollout: nextRollout(ledger), inputs, adopts: Boolean(flags.adopt) || Boolean(flags.takeOver) },
+    inventory: {
+      ...id,
+      nextRollout: nextRollout(ledger),
+      inputs,
+      adopts: Boolean(flags.adopt) || Boolean(flags.takeOver),
+    },
     seed: () => Promise.resolve(key),
     event: ({ message }) => report('warning', message),
   };
   const { repo, chartVersion: version, plainHttp, releaseName, values: valuesFiles, set, setString } = flags;
-  const rendered = await renderChart(context, { chart, repo, version, plainHttp, releaseName, valuesFiles, set, setString });
+  const rendered = await renderChart(context, {
+    chart,
+    repo,
+    version,
+    plainHttp,
+    releaseName,
+    valuesFiles,
+    set,
+    setString,
+  });
   const { objects, sensitive } = rendered;
   return {
     objects,
     use: (given, verb) => {
       const options = { ...given, sensitive, inputs: stored === 'forbidden' ? undefined : rendered.inputs };
-      return stored ?? options.dryRun ? verb(options) : savingKey(connection.client, id, key, rendered, options, verb);
+      return (stored ?? options.dryRun)
+        ? verb(options)
+        : savingKey(connection.client, id, key, rendered, options, verb);
     },
   };
 }
@@ -84,12 +103,14 @@ function clusterView(
   };
   const named = new Set<string>();
   return {
-    read: ({ apiVersion, kind, namespace = id.namespace, name }) => ask({ verb: 'read', apiVersion, kind, namespace, name }),
+    read: ({ apiVersion, kind, namespace = id.namespace, name }) =>
+      ask({ verb: 'read', apiVersion, kind, namespace, name }),
     capabilities: () => ask({ verb: 'capabilities' }),
     get: async (path) => {
       const answer = await getPath(client, path);
       if (!readOnly || answer.status !== 403) return answer;
-      if (!named.has(path) && !path.includes('?')) report('warning', `the chart's lookup finds nothing: ${textAt(answer.body, 'message') ?? path}`);
+      if (!named.has(path) && !path.includes('?'))
+        report('warning', `the chart's lookup finds nothing: ${textAt(answer.body, 'message') ?? path}`);
       named.add(path);
       return { ...answer, status: 404 };
     },
@@ -105,7 +126,8 @@ async function savingKey(
   options: ApplyOptions,
   verb: (options: ApplyOptions) => Promise<Result>,
 ): Promise<Result> {
-  const save = (): Promise<boolean> => saveChartKey(client.with({ signal: AbortSignal.timeout(10_000) }), id, key, inputs);
+  const save = (): Promise<boolean> =>
+    saveChartKey(client.with({ signal: AbortSignal.timeout(10_000) }), id, key, inputs);
   let planned = false;
   let early: Promise<boolean> | undefined;
   try {
@@ -114,14 +136,18 @@ async function savingKey(
       onEvent: (event) => {
         options.onEvent?.(event);
         planned ||= event.type === 'plan';
-        const hasWritten = event.type === 'waiting' || (event.type === 'change' && event.change.action !== 'unchanged');
+        const hasWritten =
+          event.type === 'waiting' || (event.type === 'change' && event.change.action !== 'unchanged');
         if (planned && hasWritten) early ??= save().catch(() => false);
       },
     });
   } finally {
     if (!(await early)) {
       await save().catch((error: unknown) =>
-        report('warning', `the next apply takes the chart's random values for changes, since its key could not be stored: ${messageOf(error)}`),
+        report(
+          'warning',
+          `the next apply takes the chart's random values for changes, since its key could not be stored: ${messageOf(error)}`,
+        ),
       );
     }
   }

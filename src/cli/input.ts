@@ -18,7 +18,8 @@ const STDIN = '-';
 type InputVerbs = Record<'apply' | 'diff', (inventory: Inventory, options: ApplyOptions) => Promise<Result>>;
 
 /** The objects of `-k`, or of every `-f` in order. The limits are for all of them together. */
-export const readObjects = async (flags: InputFlags): Promise<Manifest[]> => parseTexts(await readTexts(flags));
+export const readObjects = async (flags: InputFlags): Promise<Manifest[]> =>
+  parseTexts(await readTexts(flags));
 
 export async function objectsToAdopt(name: string, flags: RunFlags & ChartFlags): Promise<Manifest[]> {
   if (flags.chart === undefined) return readObjects(flags);
@@ -26,7 +27,11 @@ export async function objectsToAdopt(name: string, flags: RunFlags & ChartFlags)
   return (await renderForCommand(name, flags.chart, { ...flags, adopt: true })).objects;
 }
 
-export async function withInput<T>(name: string, flags: RunFlags & ChartFlags, use: (verbs: InputVerbs) => Promise<T>): Promise<T> {
+export async function withInput<T>(
+  name: string,
+  flags: RunFlags & ChartFlags,
+  use: (verbs: InputVerbs) => Promise<T>,
+): Promise<T> {
   if (flags.chart === undefined) {
     return whileParsing(flags, (objects) =>
       use({
@@ -39,7 +44,8 @@ export async function withInput<T>(name: string, flags: RunFlags & ChartFlags, u
   const chart = await renderForCommand(name, flags.chart, flags);
   return use({
     apply: (inventory, given) => chart.use(given, (options) => inventory.apply(chart.objects, options)),
-    diff: (inventory, given) => chart.use({ ...given, dryRun: true }, (options) => inventory.diff(chart.objects, options)),
+    diff: (inventory, given) =>
+      chart.use({ ...given, dryRun: true }, (options) => inventory.diff(chart.objects, options)),
   });
 }
 

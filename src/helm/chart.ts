@@ -23,7 +23,11 @@ export interface Chart {
 }
 
 /** `root` is the folder that no symlink of an untrusted chart may leave. */
-export async function readChart(path: string, root: string, { signal, limits, trusted }: RenderBounds): Promise<Chart> {
+export async function readChart(
+  path: string,
+  root: string,
+  { signal, limits, trusted }: RenderBounds,
+): Promise<Chart> {
   // A working copy holds files that change by themselves, which a commit does not.
   const isIgnored = trusted ? await readIgnoreRules(path) : () => false;
   const checksums: string[] = [];
@@ -37,12 +41,14 @@ export async function readChart(path: string, root: string, { signal, limits, tr
       // helm says what is wrong with an archive that cannot be unpacked.
       const options = { maxOutputLength: limits.checkoutBytes };
       const tar = await promisify(gunzip)(content, options).catch((error: unknown) => {
-        if (textAt(error, 'code') === 'ERR_BUFFER_TOO_LARGE') throw tooLarge('archives', limits.checkoutBytes);
+        if (textAt(error, 'code') === 'ERR_BUFFER_TOO_LARGE')
+          throw tooLarge('archives', limits.checkoutBytes);
       });
       unpackedBytes += tar?.length ?? limits.checkoutBytes / 4;
       if (unpackedBytes > limits.checkoutBytes) throw tooLarge('archives', limits.checkoutBytes);
       for (const [inner, file] of tar ? filesInTar(tar) : []) {
-        if (++unpackedFiles > limits.checkoutFiles) throw new OversizedError(`the chart's archives hold more than ${limits.checkoutFiles} files`);
+        if (++unpackedFiles > limits.checkoutFiles)
+          throw new OversizedError(`the chart's archives hold more than ${limits.checkoutFiles} files`);
         await collectText(inner, file);
       }
     } else if (TEMPLATE_OR_VALUES.test(name)) {
@@ -58,7 +64,9 @@ export async function readChart(path: string, root: string, { signal, limits, tr
     const isFolder = real !== '' && (await stat(real)).isDirectory();
     if (file !== path && isIgnored(name, isFolder)) return;
     if (!real || !(trusted || isInside(root, real))) {
-      throw new InputError(`symlink ${JSON.stringify(name)} is refused: it leads outside the chart, or nowhere`);
+      throw new InputError(
+        `symlink ${JSON.stringify(name)} is refused: it leads outside the chart, or nowhere`,
+      );
     }
     if (seen.has(real)) {
       checksums.push(name, relative(root, real));
@@ -95,7 +103,11 @@ export async function findChart({ target, label }: Checkout): Promise<string> {
 }
 
 /** A file of a packaged chart, by its path from the chart's folder. */
-export async function fileInArchive(archive: string, name: string, { limits }: RenderBounds): Promise<Buffer | undefined> {
+export async function fileInArchive(
+  archive: string,
+  name: string,
+  { limits }: RenderBounds,
+): Promise<Buffer | undefined> {
   const options = { maxOutputLength: limits.checkoutBytes };
   const tar = await promisify(gunzip)(await readFile(archive), options).catch(() => Buffer.alloc(0));
   for (const [path, content] of filesInTar(tar)) {

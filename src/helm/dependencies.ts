@@ -21,7 +21,11 @@ export interface Dependency {
 export type Download = (dependency: Dependency) => Promise<Buffer>;
 
 /** The checkout's chart if it has all its dependencies, and otherwise a copy which has. */
-export async function chartWithDependencies(checkout: Checkout, download: Download, workspace: Workspace): Promise<Chart> {
+export async function chartWithDependencies(
+  checkout: Checkout,
+  download: Download,
+  workspace: Workspace,
+): Promise<Chart> {
   const { root } = checkout;
   let added = 0;
 
@@ -32,14 +36,18 @@ export async function chartWithDependencies(checkout: Checkout, download: Downlo
     await mkdir(join(copy, 'charts'), { recursive: true });
     for (const [index, dependency] of missing.entries()) {
       if (++added > MOST_DEPENDENCIES) {
-        throw new InputError(`the chart lacks more than ${MOST_DEPENDENCIES} dependencies, or depends on itself`);
+        throw new InputError(
+          `the chart lacks more than ${MOST_DEPENDENCIES} dependencies, or depends on itself`,
+        );
       }
       const place = join(copy, 'charts', `dependency-${index}`);
       try {
-        if (dependency.repository.startsWith('file://')) await copyOf(await complete(await locate(chart, dependency)), place);
+        if (dependency.repository.startsWith('file://'))
+          await copyOf(await complete(await locate(chart, dependency)), place);
         else await writeFile(`${place}.tgz`, await download(dependency));
       } catch (error) {
-        if (error instanceof InputError) error.message = `dependency ${JSON.stringify(dependency.name)}: ${error.message}`;
+        if (error instanceof InputError)
+          error.message = `dependency ${JSON.stringify(dependency.name)}: ${error.message}`;
         throw error;
       }
     }
@@ -49,7 +57,11 @@ export async function chartWithDependencies(checkout: Checkout, download: Downlo
   async function copyOf(chart: string, place: string): Promise<string> {
     // Reading it checks its symlinks, which the copy follows.
     await readChart(chart, root, workspace);
-    await cp(chart, place, { recursive: true, dereference: true, filter: (file) => file !== join(chart, '.git') });
+    await cp(chart, place, {
+      recursive: true,
+      dereference: true,
+      filter: (file) => file !== join(chart, '.git'),
+    });
     return place;
   }
 
@@ -58,7 +70,9 @@ export async function chartWithDependencies(checkout: Checkout, download: Downlo
     const allowed = (path: string): boolean => !!workspace.trusted || isInside(root, path);
     const real = allowed(named) ? await realpath(named).catch(() => '') : '';
     if (real && allowed(real) && (await stat(real)).isDirectory()) return real;
-    throw new InputError(`${JSON.stringify(repository)} is not a folder${workspace.trusted ? '' : ' in the source'}`);
+    throw new InputError(
+      `${JSON.stringify(repository)} is not a folder${workspace.trusted ? '' : ' in the source'}`,
+    );
   }
 
   const found = await findChart(checkout);
@@ -71,14 +85,17 @@ async function missingFrom(chart: string, workspace: Workspace): Promise<Depende
   const parser = new BoundedParser(workspace);
   const parse = async (content: Buffer | undefined): Promise<unknown> =>
     (await parser.documents(content?.toString() ?? '', 'Chart.yaml', 'text').catch(() => []))[0];
-  const read = async (...path: string[]): Promise<unknown> => parse(await readFile(join(chart, ...path)).catch(() => undefined));
+  const read = async (...path: string[]): Promise<unknown> =>
+    parse(await readFile(join(chart, ...path)).catch(() => undefined));
   // Charts of API version v1 list them in a file of their own.
   const listedIn = async (file: string, oldFile: string): Promise<Dependency[]> =>
-    [valueAt(await read(file), 'dependencies') ?? valueAt(await read(oldFile), 'dependencies') ?? []].flat().map((item) => ({
-      name: textAt(item, 'name') ?? '',
-      repository: textAt(item, 'repository') ?? '',
-      version: textAt(item, 'version') ?? '',
-    }));
+    [valueAt(await read(file), 'dependencies') ?? valueAt(await read(oldFile), 'dependencies') ?? []]
+      .flat()
+      .map((item) => ({
+        name: textAt(item, 'name') ?? '',
+        repository: textAt(item, 'repository') ?? '',
+        version: textAt(item, 'version') ?? '',
+      }));
 
   const wanted = (await listedIn('Chart.yaml', 'requirements.yaml')).filter(({ repository }) => repository);
   if (wanted.length === 0) return [];
@@ -101,6 +118,8 @@ async function missingFrom(chart: string, workspace: Workspace): Promise<Depende
 /** Asks for the locked version within the range, so that helm refuses a lock that Chart.yaml has outgrown. */
 function pinned(dependency: Dependency, lock: Dependency | undefined): Dependency {
   if (!lock || lock.version === dependency.version) return dependency;
-  const ranges = dependency.version.split('||').map((range) => [range.trim(), lock.version].filter(Boolean).join(', '));
+  const ranges = dependency.version
+    .split('||')
+    .map((range) => [range.trim(), lock.version].filter(Boolean).join(', '));
   return { ...dependency, version: ranges.join(' || ') };
 }

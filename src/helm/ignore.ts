@@ -8,11 +8,18 @@ import { basename, join, sep } from 'node:path';
 export async function readIgnoreRules(folder: string): Promise<(path: string, isFolder: boolean) => boolean> {
   const text = await readFile(join(folder, '.helmignore'), 'utf8').catch(() => '');
   const lines = text.split('\n').map((line) => line.trim());
-  const plain = lines.some((line) => line.startsWith('!')) ? [] : lines.filter((line) => /^[-\w.*~/]+$/.test(line));
+  const plain = lines.some((line) => line.startsWith('!'))
+    ? []
+    : lines.filter((line) => /^[-\w.*~/]+$/.test(line));
   const rules = ['.git', ...plain].map((rule) => ({
     wholePath: /\/./.test(rule),
     foldersOnly: rule.endsWith('/'),
-    pattern: new RegExp(`^${rule.replace(/^\/|\/$/g, '').replaceAll('.', '\\.').replaceAll('*', '[^/]*')}$`),
+    pattern: new RegExp(
+      `^${rule
+        .replace(/^\/|\/$/g, '')
+        .replaceAll('.', '\\.')
+        .replaceAll('*', '[^/]*')}$`,
+    ),
   }));
   return (path, isFolder) =>
     rules.some(

@@ -30,7 +30,11 @@ export function secretValuesOf(objects: readonly Manifest[]): string[] {
  * What the lookups add to a render's inputs. The inventory's own members, and ledgers, are left out. In a list, so are
  * statuses and objects that have an owner. Applying a render changes those, so it would cause another rollout.
  */
-export function lookupInputs(lookedUp: LookedUp[], rendered: Manifest[], { namespace: home, inventory }: { namespace: string; inventory: InventoryId }): unknown[] {
+export function lookupInputs(
+  lookedUp: LookedUp[],
+  rendered: Manifest[],
+  { namespace: home, inventory }: { namespace: string; inventory: InventoryId },
+): unknown[] {
   const keyOf = ({ kind, metadata: { namespace = home, name } }: Manifest): string =>
     `${kind}/${namespace}/${name}`;
   const members = new Set(rendered.map(keyOf));

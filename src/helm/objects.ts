@@ -21,7 +21,10 @@ export function releaseObjects(files: readonly RenderedFile[]): { objects: Manif
     }
   }
   const templated = files.flatMap((file) => (isInCrds(file) ? [] : file.objects));
-  return { objects: [...crds.values(), ...templated.filter((object) => !isOnlyTest(object))], crds: [...crds.values()] };
+  return {
+    objects: [...crds.values(), ...templated.filter((object) => !isOnlyTest(object))],
+    crds: [...crds.values()],
+  };
 }
 
 const isInCrds = ({ path }: RenderedFile): boolean => /^[^/]+(\/charts\/[^/]+)*\/crds\//.test(path);

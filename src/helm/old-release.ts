@@ -3,7 +3,10 @@ import { valueAt } from '../manifest/object.js';
 import type { ChartContext } from './options.js';
 
 /** Warns while Helm has a record of the release that the inventory holds, or is about to adopt. */
-export async function warnOfHelmRelease(context: ChartContext, release: { namespace: string; name: string }): Promise<void> {
+export async function warnOfHelmRelease(
+  context: ChartContext,
+  release: { namespace: string; name: string },
+): Promise<void> {
   const { adopts, nextRollout } = context.inventory;
   if (!adopts && nextRollout === 'install') return;
   const { namespace, name } = release;

@@ -2,7 +2,10 @@ import type { Manifest } from '../manifest/object.js';
 import type { Context } from '../operator/index.js';
 
 /** The part of an operator's `Context` that a chart is rendered with. */
-export type ChartContext = Pick<Context, 'name' | 'namespace' | 'inventory' | 'signal' | 'read' | 'get' | 'capabilities' | 'seed' | 'event'>;
+export type ChartContext = Pick<
+  Context,
+  'name' | 'namespace' | 'inventory' | 'signal' | 'read' | 'get' | 'capabilities' | 'seed' | 'event'
+>;
 
 export interface ChartOptions {
   /** A folder or a `.tgz`, an `oci://` reference, a name in `repo`, or `REPO/NAME` as helm knows it. */

@@ -15,7 +15,10 @@ export interface PulledChart {
 }
 
 /** Downloads a chart with the helm settings and logins that the workspace has. */
-export async function pullChart({ chart, repo, version, plainHttp }: RemoteChart, workspace: Workspace): Promise<PulledChart> {
+export async function pullChart(
+  { chart, repo, version, plainHttp }: RemoteChart,
+  workspace: Workspace,
+): Promise<PulledChart> {
   const flags = [...(version ? [`--version=${version}`] : []), ...(plainHttp ? ['--plain-http'] : [])];
   if (!repo) return helmPull(chart, flags, workspace);
   if (repo.startsWith('oci://')) return helmPull(`${withoutSlash(repo)}/${chart}`, flags, workspace);
@@ -39,7 +42,9 @@ export async function helmPull(
       command: ['helm', 'pull', ...flags, `--destination=${folder}`, '--', reference],
       withStderr: true,
       checkSize: async () =>
-        (await folderSize(folder)) > checkoutBytes ? `downloaded more than ${mebibytes(checkoutBytes)}` : undefined,
+        (await folderSize(folder)) > checkoutBytes
+          ? `downloaded more than ${mebibytes(checkoutBytes)}`
+          : undefined,
       ...options,
     },
     workspace,
@@ -56,7 +61,9 @@ async function addedRepository(repo: string, workspace: Workspace): Promise<stri
   const alias = /^(?:@|alias:)(.+)/.exec(repo)?.[1];
   if (alias) return alias;
   // Helm 3 fails if it knows none.
-  const listed = await runProgram({ command: ['helm', 'repo', 'list', '--output=json'] }, workspace).catch(() => '[]');
+  const listed = await runProgram({ command: ['helm', 'repo', 'list', '--output=json'] }, workspace).catch(
+    () => '[]',
+  );
   const added = JSON.parse(listed) as { name: string; url: string }[];
   return added.find(({ url }) => withoutSlash(url) === withoutSlash(repo))?.name;
 }

@@ -22,8 +22,14 @@ interface Attempt extends RenderedChart {
 }
 
 /** Renders a release as Helm would at this point of its life: as an install, or as an upgrade. */
-export async function renderRelease(context: ChartContext, release: Release, workspace: Workspace): Promise<RenderedChart> {
-  const { calledLookup, ...rendered } = await renderForRollout(context, (isUpgrade) => renderAs(isUpgrade, context, release, workspace));
+export async function renderRelease(
+  context: ChartContext,
+  release: Release,
+  workspace: Workspace,
+): Promise<RenderedChart> {
+  const { calledLookup, ...rendered } = await renderForRollout(context, (isUpgrade) =>
+    renderAs(isUpgrade, context, release, workspace),
+  );
   if (calledLookup && !release.lookup && rendered.inputs !== storedInputs(context)) {
     context.event({
       type: 'Warning',
@@ -36,7 +42,10 @@ export async function renderRelease(context: ChartContext, release: Release, wor
   return rendered;
 }
 
-async function renderForRollout(context: ChartContext, render: (isUpgrade: boolean) => Promise<Attempt>): Promise<Attempt> {
+async function renderForRollout(
+  context: ChartContext,
+  render: (isUpgrade: boolean) => Promise<Attempt>,
+): Promise<Attempt> {
   const { nextRollout, adopts } = context.inventory;
   const stored = storedInputs(context);
   if (nextRollout === 'install') {
@@ -51,11 +60,14 @@ async function renderForRollout(context: ChartContext, render: (isUpgrade: boole
   }
   const upgrade = await render(true);
   // Being an upgrade starts no rollout by itself, also where the chart no longer renders as an install.
-  return upgrade.inputs === `${UPGRADE}${stored ?? ''}` ? { ...upgrade, inputs: upgrade.inputs.slice(UPGRADE.length) } : upgrade;
+  return upgrade.inputs === `${UPGRADE}${stored ?? ''}`
+    ? { ...upgrade, inputs: upgrade.inputs.slice(UPGRADE.length) }
+    : upgrade;
 }
 
 /** Those of the last rollout. An operator stores them with the render's namespace after a space. */
-export const storedInputs = ({ inventory }: ChartContext): string | undefined => inventory.inputs?.split(' ')[0];
+export const storedInputs = ({ inventory }: ChartContext): string | undefined =>
+  inventory.inputs?.split(' ')[0];
 
 /** Whether a member is there to be adopted. A Namespace, a CRD or a hook may be left from an uninstall. */
 async function anyExists({ read }: ChartContext, { objects, namespace }: RenderedChart): Promise<boolean> {
@@ -69,7 +81,12 @@ async function anyExists({ read }: ChartContext, { objects, namespace }: Rendere
   return false;
 }
 
-async function renderAs(isUpgrade: boolean, context: ChartContext, release: Release, workspace: Workspace): Promise<Attempt> {
+async function renderAs(
+  isUpgrade: boolean,
+  context: ChartContext,
+  release: Release,
+  workspace: Workspace,
+): Promise<Attempt> {
   const { name, namespace, chart, values, setFlags, lookup, otherInputs = [] } = release;
   const capabilities = withOverrides(await context.capabilities(), release);
   const view = { capabilities, isUpgrade, get: lookup ? (path: string) => lookUp(context, path) : undefined };
@@ -78,7 +95,9 @@ async function renderAs(isUpgrade: boolean, context: ChartContext, release: Rele
 
   let templated = await templateChart(release, view, workspace);
   // `helm install` creates the CRDs of crds/ first, so a chart that tests for them expects to see them.
-  const coming = testedBy(text, apiVersionsOfCrds(templated.crds)).filter((one) => !capabilities.apiVersions.includes(one));
+  const coming = testedBy(text, apiVersionsOfCrds(templated.crds)).filter(
+    (one) => !capabilities.apiVersions.includes(one),
+  );
   if (coming.length > 0) {
     const withCrds = withOverrides(capabilities, { apiVersions: coming });
     templated = await templateChart(release, { ...view, capabilities: withCrds }, workspace);
@@ -98,7 +117,9 @@ async function renderAs(isUpgrade: boolean, context: ChartContext, release: Rele
     ...otherInputs,
   ]);
   // A plain hash would let a reader of the ledger test guesses at a Secret's values.
-  const hash = createHmac('sha256', await context.seed()).update(inputs).digest('base64url');
+  const hash = createHmac('sha256', await context.seed())
+    .update(inputs)
+    .digest('base64url');
   return {
     objects,
     inputs: isUpgrade ? UPGRADE + hash : hash,

@@ -19,18 +19,31 @@ import type { ValuesLayer } from './template.js';
 
 /** Renders a Helm chart for an operator's `render`. It needs `helm` on PATH, and makes no Helm release. */
 export async function renderChart(context: ChartContext, options: ChartOptions): Promise<RenderedChart> {
-  const { releaseName: name = context.name, namespace = context.namespace, lookup = true, confined } = options;
+  const {
+    releaseName: name = context.name,
+    namespace = context.namespace,
+    lookup = true,
+    confined,
+  } = options;
   const values = await readValues(options);
   const setFlags = [
     ...(options.set ?? []).map((text) => `--set=${text}`),
     ...(options.setString ?? []).map((text) => `--set-string=${text}`),
   ];
-  const bounds = { signal: context.signal, limits: confined ? RENDER_LIMITS : TRUSTED_LIMITS, trusted: !confined };
+  const bounds = {
+    signal: context.signal,
+    limits: confined ? RENDER_LIMITS : TRUSTED_LIMITS,
+    trusted: !confined,
+  };
   const rendered = await inWorkspace(bounds, async (workspace) => {
     const chart = await loadChart(options, workspace);
     const secretValues = quotableForms(options.sensitive);
     const ownValues = quotableForms(options.values);
-    return renderRelease(context, { name, namespace, chart, values, setFlags, secretValues, ownValues, lookup }, workspace);
+    return renderRelease(
+      context,
+      { name, namespace, chart, values, setFlags, secretValues, ownValues, lookup },
+      workspace,
+    );
   });
   await warnOfHelmRelease(context, { namespace, name });
 
@@ -43,9 +56,11 @@ export async function renderChart(context: ChartContext, options: ChartOptions):
 async function readValues({ valuesFiles = [], values }: ChartOptions): Promise<ValuesLayer[]> {
   const layers: ValuesLayer[] = [];
   for (const label of valuesFiles) {
-    const text = await (label === '-' ? readText(process.stdin) : readFile(label, 'utf8')).catch((error: unknown) => {
-      throw new InputError(`${label}: ${causeOf(error)}`);
-    });
+    const text = await (label === '-' ? readText(process.stdin) : readFile(label, 'utf8')).catch(
+      (error: unknown) => {
+        throw new InputError(`${label}: ${causeOf(error)}`);
+      },
+    );
     layers.push({ label, text });
   }
   if (values === undefined || values === null) return layers;
@@ -58,7 +73,9 @@ async function loadChart(options: ChartOptions, workspace: Workspace): Promise<C
   const local = repo ? undefined : await realpath(chart).catch(() => undefined);
   if (!local) {
     if (!repo && !/^\w[-\w.]*(:\/\/.+|\/[-\w.]+)$/.test(chart)) {
-      throw new InputError(`the chart ${chart} does not exist. For a chart in a repository, give the repository's URL too`);
+      throw new InputError(
+        `the chart ${chart} does not exist. For a chart in a repository, give the repository's URL too`,
+      );
     }
     // It is saved under the last part of its URL, which may be any name.
     const { archive } = await pullChart(options, workspace);

@@ -98,7 +98,12 @@ export async function templateChart(
   try {
     await writeFile(kubeconfig, kubeconfigFor(gateway.url), { mode: 0o600 });
     await runProgram(
-      { command: ['helm', 'template', ...flags, '--', name, chart.path], env: gatewayOnly(folder), redact, checkSize },
+      {
+        command: ['helm', 'template', ...flags, '--', name, chart.path],
+        env: gatewayOnly(folder),
+        redact,
+        checkSize,
+      },
       workspace,
     );
   } catch (error) {
@@ -132,7 +137,10 @@ async function isHelm3(workspace: Workspace): Promise<boolean> {
 /** The caller's own settings could send helm past the gateway, to a cluster that the objects are not for. */
 function gatewayOnly(folder: string): Record<string, string | undefined> {
   const overrides = Object.keys(process.env).filter((name) => /^HELM_(KUBE|DRIVER)/.test(name));
-  return { ...Object.fromEntries(overrides.map((name) => [name, undefined])), KUBECACHEDIR: join(folder, 'cache') };
+  return {
+    ...Object.fromEntries(overrides.map((name) => [name, undefined])),
+    KUBECACHEDIR: join(folder, 'cache'),
+  };
 }
 
 function kubeconfigFor(server: string): string {

@@ -39,7 +39,10 @@ export async function runProgram(
   signal.throwIfAborted();
   const child = spawn(file, args, {
     cwd: trusted ? undefined : home,
-    env: { ...(trusted ? process.env : { HOME: home, TMPDIR: home, PATH: '/nonexistent', LC_ALL: 'C' }), ...env },
+    env: {
+      ...(trusted ? process.env : { HOME: home, TMPDIR: home, PATH: '/nonexistent', LC_ALL: 'C' }),
+      ...env,
+    },
     stdio: ['ignore', 'pipe', 'pipe'],
     // Its own process group, so that one signal also ends the helpers that git starts.
     detached: process.platform !== 'win32',
@@ -56,7 +59,9 @@ export async function runProgram(
   const stopOversized = (cause: string | undefined): void => stop(cause, OversizedError);
   const onAbort = (): void => stop('was cancelled');
   signal.addEventListener('abort', onAbort);
-  const deadline = Number.isFinite(limits.seconds) ? setTimeout(stop, limits.seconds * 1000, `did not finish in ${limits.seconds}s`) : undefined;
+  const deadline = Number.isFinite(limits.seconds)
+    ? setTimeout(stop, limits.seconds * 1000, `did not finish in ${limits.seconds}s`)
+    : undefined;
   const watchdog = setInterval(() => {
     // These reject if the process, or a file that it was writing, is gone by the time it is read.
     for (const check of [checkMemory(child.pid, limits.memoryBytes), checkSize?.()]) {
@@ -123,7 +128,8 @@ async function findOnPath(program: string): Promise<string> {
   throw notInstalled(program);
 }
 
-const notInstalled = (program: string): InputError => new InputError(`${program} is not installed: it was not found on PATH`);
+const notInstalled = (program: string): InputError =>
+  new InputError(`${program} is not installed: it was not found on PATH`);
 
 function killGroup(pid: number | undefined): void {
   try {

@@ -48,6 +48,15 @@ declare module 'kube-inventory' {
     };
 }
 
+declare module 'kube-inventory/helm' {
+    export {
+        renderChart,
+        type ChartContext,
+        type ChartOptions,
+        type RenderedChart,
+    };
+}
+
 declare module 'kube-inventory/operator' {
     export {
         Stalled,
@@ -145,6 +154,24 @@ interface Change extends ObjectId {
     wave?: number;
     dependsOn?: string[];
     fields?: FieldChange[];
+}
+
+type ChartContext = Pick<Context, 'name' | 'namespace' | 'inventory' | 'signal' | 'read' | 'get' | 'capabilities' | 'seed' | 'event'>;
+
+interface ChartOptions {
+    chart: string;
+    repo?: string;
+    version?: string;
+    plainHttp?: boolean;
+    releaseName?: string;
+    namespace?: string;
+    valuesFiles?: readonly string[];
+    values?: unknown;
+    set?: readonly string[];
+    setString?: readonly string[];
+    sensitive?: readonly string[];
+    lookup?: boolean;
+    confined?: boolean;
 }
 
 interface Cluster {
@@ -655,9 +682,18 @@ interface RecordOptions extends DeleteOptions {
     maxPrune?: number;
 }
 
+declare function renderChart(context: ChartContext, options: ChartOptions): Promise<RenderedChart>;
+
 type Rendered<State = unknown> = readonly ObjectInput[] | RenderedSet<State> | {
     record: readonly ObjectInput[];
 };
+
+interface RenderedChart {
+    objects: Manifest[];
+    inputs: string;
+    sensitive: string[];
+    namespace: string;
+}
 
 interface RenderedSet<State = unknown> {
     objects: readonly ObjectInput[];

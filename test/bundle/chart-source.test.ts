@@ -42,7 +42,10 @@ describe.each([
     const before = server.downloads();
     const all = async () => {
       const one = (uid: string) => rendering(from(repository, name, '1.x'), { operator, uid, secret });
-      const [first, ...others] = (await Promise.all([...'abc'].map(one))).map(({ revision, objects }) => [revision, objects[0].metadata.name]);
+      const [first, ...others] = (await Promise.all([...'abc'].map(one))).map(({ revision, objects }) => [
+        revision,
+        objects[0].metadata.name,
+      ]);
       expect(others).toEqual([first, first]);
       return [...first, server.downloads() - before];
     };
@@ -61,7 +64,9 @@ describe.each([
     const spec = { ...from(repository, 'app'), render: { helm: { valuesFiles: ['prod.yaml'] } } };
     expect((await rendering(spec, { operator, secret })).revision).toMatch(/^1\.0\.0\+build\.1@sha256:/);
     const messages = await Promise.all(
-      [{ ...secret, password: 'not-it' }, { 'ca.crt': secret['ca.crt'] }, login].map((other) => failure(render(spec, { operator, secret: other }))),
+      [{ ...secret, password: 'not-it' }, { 'ca.crt': secret['ca.crt'] }, login].map((other) =>
+        failure(render(spec, { operator, secret: other })),
+      ),
     );
     expect(messages).toEqual([/401/, /401/, /certificate/].map((cause) => expect.stringMatching(cause)));
     expect(messages.join()).not.toMatch(/not-it|hunter2/);
@@ -80,12 +85,16 @@ describe.each([
   });
 
   test("a dependency that is not in charts/ is downloaded at its locked version, without the source's login", async () => {
-    const dependencies = (version: string) => `dependencies: [{name: db, version: "${version}", repository: "${open.repositories[kind]}"}]`;
+    const dependencies = (version: string) =>
+      `dependencies: [{name: db, version: "${version}", repository: "${open.repositories[kind]}"}]`;
     const files = chart('web', '1.0.0', 'web');
     files['Chart.yaml'] += dependencies('1.x');
     const given = { renderer: { helm: {} }, secretName: 'git', secret: { ...login, ...open.secret } };
     expect(await names(renderFiles(files, given))).toEqual(['db-new', 'web']);
-    expect(await names(renderFiles({ ...files, 'Chart.lock': dependencies('1.0.0') }, given))).toEqual(['db-old', 'web']);
+    expect(await names(renderFiles({ ...files, 'Chart.lock': dependencies('1.0.0') }, given))).toEqual([
+      'db-old',
+      'web',
+    ]);
     expect(open.requests.filter(({ authorization }) => authorization)).toEqual([]);
   });
 });
@@ -95,7 +104,8 @@ test.each([3, 4] as const)('Helm %i sends no login to another host that the inde
   const index = join(server.folder, 'index.yaml');
   const original = readFileSync(index);
   onTestFinished(() => writeFileSync(index, original));
-  const listing = (url: string) => writeFileSync(index, `apiVersion: v1\nentries: {db: [{name: db, version: 1.0.0, urls: ["${url}"]}]}`);
+  const listing = (url: string) =>
+    writeFileSync(index, `apiVersion: v1\nentries: {db: [{name: db, version: 1.0.0, urls: ["${url}"]}]}`);
   const given = { secret: { ...login, 'ca.crt': secret['ca.crt'] + open.secret['ca.crt'] } };
   const spec = from(server.repositories.https, 'db');
 
@@ -129,7 +139,8 @@ test('a dependency may be a folder of the source, and no other local path', asyn
     return renderFiles(files, { path: 'web', renderer: { helm: {} } });
   };
   expect(await names(depending('file://../db'))).toEqual(['db']);
-  for (const outside of [`file://${open.folder}`, 'file://../..']) expect(await failure(depending(outside))).toMatch(/not a folder in the source/);
+  for (const outside of [`file://${open.folder}`, 'file://../..'])
+    expect(await failure(depending(outside))).toMatch(/not a folder in the source/);
   expect(await failure(depending('@stable'))).toMatch(/dependency "db": .* must be an https/);
 });
 
@@ -142,13 +153,22 @@ test.each(['https', 'oci'] as const)('a chart from %s is held to the size limits
   expect(await within({ checkoutFiles: 2 })).toMatch(/more than 2 files/);
 });
 
-test.each(['https', 'oci'] as const)('a server that never answers over %s holds up no other source, and is given up when asked', async (kind) => {
-  const [operator, controller] = [newOperator(), new AbortController()];
-  server.state = 'hanging';
-  const before = server.requests.length;
-  const stuck = failure(render(from(server.repositories[kind], 'app'), { operator, secret, signal: controller.signal }));
-  await eventually(() => server.requests.length > before);
-  expect(await names(render(from(open.repositories[kind], 'db'), { operator, uid: 'other', secret: open.secret }))).toEqual(['db-new']);
-  controller.abort(new Error('deleted'));
-  expect(await stuck).toBe('deleted');
-});
+test.each(['https', 'oci'] as const)(
+  'a server that never answers over %s holds up no other source, and is given up when asked',
+  async (kind) => {
+    const [operator, controller] = [newOperator(), new AbortController()];
+    server.state = 'hanging';
+    const before = server.requests.length;
+    const stuck = failure(
+      render(from(server.repositories[kind], 'app'), { operator, secret, signal: controller.signal }),
+    );
+    await eventually(() => server.requests.length > before);
+    expect(
+      await names(
+        render(from(open.repositories[kind], 'db'), { operator, uid: 'other', secret: open.secret }),
+      ),
+    ).toEqual(['db-new']);
+    controller.abort(new Error('deleted'));
+    expect(await stuck).toBe('deleted');
+  },
+);

@@ -39,7 +39,9 @@ export function rendering(spec: object, given = {}) {
       inventory: { namespace: 'ops', name: 'web', nextRollout: 'install', adopts: false, ...given.inventory },
       signal,
       read: async ({ kind }) =>
-        kind === 'Secret' ? { data: encoded(given.secret) } : { data: given.data, binaryData: given.binaryData },
+        kind === 'Secret'
+          ? { data: encoded(given.secret) }
+          : { data: given.data, binaryData: given.binaryData },
       seed: async () => Buffer.from(seed),
       capabilities: async () => capabilities,
       get: () => Promise.reject(new Error('there is no cluster')),

@@ -8,7 +8,11 @@ import { processTemplates } from './openshift/render.js';
 import type { SourceRenderer } from './renderer.js';
 import { readPlainManifests } from './plain.js';
 
-export async function chooseRenderer(bundle: Bundle, source: ResolvedSource, context: Context): Promise<SourceRenderer> {
+export async function chooseRenderer(
+  bundle: Bundle,
+  source: ResolvedSource,
+  context: Context,
+): Promise<SourceRenderer> {
   const { kustomize, openshiftTemplate } = bundle.spec.render ?? {};
   const helm = helmOptionsOf(bundle);
   if (helm) return helmRenderer(bundle, helm, source, context);

@@ -11,7 +11,9 @@ const PREFIXES = ['', 'refs/', 'refs/tags/', 'refs/heads/', 'refs/remotes/'];
 
 /** Finds, in the output of `git ls-remote --symref`, what `git fetch` would take `ref` to mean. */
 export function pickRef(output: string, ref: string): RemoteRef | undefined {
-  const ids = new Map(Array.from(output.matchAll(/^([\da-f]{40}|[\da-f]{64})\t(.+)$/gm), ([, id, name]) => [name, id]));
+  const ids = new Map(
+    Array.from(output.matchAll(/^([\da-f]{40}|[\da-f]{64})\t(.+)$/gm), ([, id, name]) => [name, id]),
+  );
   const defaultBranch = /^ref: refs\/heads\/(.{1,255})\tHEAD$/m.exec(output)?.[1];
   for (const prefix of PREFIXES) {
     const id = ids.get(prefix + ref);

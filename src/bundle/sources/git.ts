@@ -5,7 +5,13 @@ import { checksum } from '../../sandbox/checksum.js';
 import { mebibytes } from '../../sandbox/limits.js';
 import { runProgram, type Invocation } from '../../sandbox/program.js';
 import type { GitSource } from '../spec.js';
-import { folderSize, inWorkspace, type Checkout, type RenderBounds, type Workspace } from '../../sandbox/workspace.js';
+import {
+  folderSize,
+  inWorkspace,
+  type Checkout,
+  type RenderBounds,
+  type Workspace,
+} from '../../sandbox/workspace.js';
 import type { DownloadCache } from './download-cache.js';
 import { gitAccess } from './git-access.js';
 import { parseGitAddress, type GitAddress } from './git-address.js';
@@ -46,7 +52,12 @@ export async function resolveGit(
     const [repository, root] = [join(home, 'repository'), join(home, 'source')];
     const git = await gitIn(workspace);
     await mkdir(root);
-    await git(['init', '--quiet', '--template=', `--object-format=${remote.commit.length === 64 ? 'sha256' : 'sha1'}`]);
+    await git([
+      'init',
+      '--quiet',
+      '--template=',
+      `--object-format=${remote.commit.length === 64 ? 'sha256' : 'sha1'}`,
+    ]);
     // The repository's own attributes could make a file larger on disk than ls-tree says.
     await mkdir(join(repository, 'info'));
     await writeFile(join(repository, 'info/attributes'), '* -text -ident -filter -working-tree-encoding\n');

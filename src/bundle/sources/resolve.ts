@@ -26,7 +26,10 @@ export async function resolveSource(
     if (!configMap) return fileSource('spec.source.inline', { inline }, 'inline');
     return fileSource(`ConfigMap ${configMap.name}`, await readKeys(context, 'ConfigMap', configMap.name));
   };
-  return { ...(await resolve()), download: dependencyDownload(git?.url ?? chart?.repository, secret, charts, bounds) };
+  return {
+    ...(await resolve()),
+    download: dependencyDownload(git?.url ?? chart?.repository, secret, charts, bounds),
+  };
 }
 
 /** Each key becomes a file, as in a mounted volume. */

@@ -42,7 +42,8 @@ export function registerApply(program: Command): void {
         'Apply a folder': 'inventory apply web -f manifests/ -n shop',
         'Install or upgrade a Helm chart, and wait until it is ready':
           'inventory apply web --chart ./chart --values prod.yaml -n shop --wait',
-        'A chart from a repository': 'inventory apply web --chart podinfo --repo https://example.com/charts --chart-version 6.x -n shop',
+        'A chart from a repository':
+          'inventory apply web --chart podinfo --repo https://example.com/charts --chart-version 6.x -n shop',
       }),
     )
     .action(async (name: string, _: unknown, command: Command) => {

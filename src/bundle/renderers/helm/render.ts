@@ -45,5 +45,9 @@ export async function helmRenderer(
   }
 
   const given = [options, releaseOf(bundle), valuesFrom, capabilities, context.inventory.adopts];
-  return { key: checksum([await programStamp('helm'), jsonWithBigints(given)]), readsCluster: lookup, render };
+  return {
+    key: checksum([await programStamp('helm'), jsonWithBigints(given)]),
+    readsCluster: lookup,
+    render,
+  };
 }

@@ -7,7 +7,8 @@ import { hideValues } from '../../../sandbox/redact.js';
 import type { Workspace } from '../../../sandbox/workspace.js';
 import type { SourceSecret } from '../source.js';
 
-const REPOSITORY = /^(https?|oci):\/\/([a-z\d][-\w.]*|\[[\da-f:.]+\])(:\d{1,5})?(\/(?!\.\.?(\/|$))[-\w.~%+@=,]*)*$/i;
+const REPOSITORY =
+  /^(https?|oci):\/\/([a-z\d][-\w.]*|\[[\da-f:.]+\])(:\d{1,5})?(\/(?!\.\.?(\/|$))[-\w.~%+@=,]*)*$/i;
 
 /** The name under which helm is told of the one repository that it may use. */
 export const REPO_NAME = 'source';
@@ -34,9 +35,13 @@ export function checkedAddress(address: ChartAddress): ChartAddress {
         : "the chart's repository is refused: it must be an https, http or oci URL, such as oci://host/charts",
     );
   }
-  if (!/^\w[-\w.]*(\/\w[-\w.]*)*$/.test(name)) throw new InputError(`${JSON.stringify(name)} is not the name of a chart`);
+  if (!/^\w[-\w.]*(\/\w[-\w.]*)*$/.test(name))
+    throw new InputError(`${JSON.stringify(name)} is not the name of a chart`);
   if (/\p{Cc}/u.test(address.version)) throw new InputError("the chart's version holds a control character");
-  return { ...address, repository: withoutSlash(repository).replace(/^\w+/, (scheme) => scheme.toLowerCase()) };
+  return {
+    ...address,
+    repository: withoutSlash(repository).replace(/^\w+/, (scheme) => scheme.toLowerCase()),
+  };
 }
 
 /** What a source's Secret holds for HTTPS. The login is for `loginHost` alone. */
@@ -46,7 +51,9 @@ export function credentialsFor(
   loginHost: string | undefined,
 ): Pick<ChartAddress, 'login' | 'ca'> {
   if (!secret) return {};
-  const [username, password, ca] = ['username', 'password', 'ca.crt'].map((key) => secret.data[key]?.toString().trim());
+  const [username, password, ca] = ['username', 'password', 'ca.crt'].map((key) =>
+    secret.data[key]?.toString().trim(),
+  );
   const isTheirs = loginHost !== undefined && hostOf(repository) === loginHost;
   return { ca, login: isTheirs && password ? { username: username || 'git', password } : undefined };
 }
@@ -75,8 +82,14 @@ export async function helmAccess(
   const isOci = repository.startsWith('oci://');
   return {
     env: {
-      HELM_REGISTRY_CONFIG: await save('registry.json', JSON.stringify({ auths: auth && isOci ? { [key]: { auth } } : {} })),
-      HELM_REPOSITORY_CONFIG: await save('repositories.yaml', JSON.stringify({ repositories: isOci ? [] : repositories })),
+      HELM_REGISTRY_CONFIG: await save(
+        'registry.json',
+        JSON.stringify({ auths: auth && isOci ? { [key]: { auth } } : {} }),
+      ),
+      HELM_REPOSITORY_CONFIG: await save(
+        'repositories.yaml',
+        JSON.stringify({ repositories: isOci ? [] : repositories }),
+      ),
       HELM_REPOSITORY_CACHE: join(home, 'indexes'),
       // Unlike --ca-file, this adds to the system's authorities, which a download from another host may need.
       SSL_CERT_FILE: caFile,

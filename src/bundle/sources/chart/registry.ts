@@ -21,8 +21,17 @@ export interface ChartVersion {
 }
 
 /** By its digest, so that a tag which has moved since does not change what is downloaded. */
-export async function pullManifest(address: ChartAddress, digest: string, workspace: Workspace): Promise<PulledChart> {
-  return helmPull(`${address.repository}/${address.name}@${digest}`, [], workspace, await helmAccess(address, workspace));
+export async function pullManifest(
+  address: ChartAddress,
+  digest: string,
+  workspace: Workspace,
+): Promise<PulledChart> {
+  return helmPull(
+    `${address.repository}/${address.name}@${digest}`,
+    [],
+    workspace,
+    await helmAccess(address, workspace),
+  );
 }
 
 export async function findManifest(address: ChartAddress, workspace: Workspace): Promise<ChartVersion> {
@@ -33,7 +42,14 @@ export async function findManifest(address: ChartAddress, workspace: Workspace):
   const seen: { tag?: string; digest?: string; failure?: Error } = {};
 
   function relay({ method, url = '', headers }: IncomingMessage, response: ServerResponse): void {
-    const options = { method, path: url, headers: { ...headers, host: new URL(origin).host }, ca, agent: false, signal: done.signal };
+    const options = {
+      method,
+      path: url,
+      headers: { ...headers, host: new URL(origin).host },
+      ca,
+      agent: false,
+      signal: done.signal,
+    };
     const tag = /\/manifests\/([-\w.]+)$/.exec(url)?.[1];
     seen.tag = tag ?? seen.tag;
     request(origin, options, (answer) => {
@@ -44,7 +60,8 @@ export async function findManifest(address: ChartAddress, workspace: Workspace):
         return;
       }
       for (const name of LINKS) {
-        if (answer.headers[name]) answer.headers[name] = String(answer.headers[name]).replaceAll(`${origin}/`, `http://${local}/`);
+        if (answer.headers[name])
+          answer.headers[name] = String(answer.headers[name]).replaceAll(`${origin}/`, `http://${local}/`);
       }
       pipeline(answer, response.writeHead(answer.statusCode ?? 404, answer.headers), () => undefined);
     })
@@ -63,12 +80,18 @@ export async function findManifest(address: ChartAddress, workspace: Workspace):
   try {
     const { env, redact } = await helmAccess(address, workspace, local);
     const flags = ['--plain-http', ...(address.version ? [`--version=${address.version}`] : [])];
-    const asRegistry = (stderr: string): string => redact(stderr).replaceAll(`http://${local}`, origin).replaceAll(local, host);
+    const asRegistry = (stderr: string): string =>
+      redact(stderr).replaceAll(`http://${local}`, origin).replaceAll(local, host);
     // It runs to its end if the registry sends it to another host for the manifest.
-    seen.digest = (await helmPull(`oci://${local}${pathname}`, flags, workspace, { env, redact: asRegistry })).digest;
+    seen.digest = (
+      await helmPull(`oci://${local}${pathname}`, flags, workspace, { env, redact: asRegistry })
+    ).digest;
   } catch (error) {
     workspace.signal.throwIfAborted();
-    if (!seen.digest) throw seen.failure ? new InputError(`cannot reach ${host}: ${seen.failure.message.replace(/;.*/, '')}`) : error;
+    if (!seen.digest)
+      throw seen.failure
+        ? new InputError(`cannot reach ${host}: ${seen.failure.message.replace(/;.*/, '')}`)
+        : error;
   } finally {
     done.abort();
     server.close().closeAllConnections();

@@ -29,7 +29,9 @@ export async function openRepository(address: ChartAddress, workspace: Workspace
       // Helm 3 exits with 0 all the same.
       failureIn: (stdout) => /chart repository \(.*\):\s*(.+)/.exec(stdout)?.[1],
       checkSize: async () =>
-        (await folderSize(indexes)) > checkoutBytes ? `downloaded more than ${mebibytes(checkoutBytes)}` : undefined,
+        (await folderSize(indexes)) > checkoutBytes
+          ? `downloaded more than ${mebibytes(checkoutBytes)}`
+          : undefined,
     },
     workspace,
   );
@@ -38,7 +40,10 @@ export async function openRepository(address: ChartAddress, workspace: Workspace
     const reference = `${REPO_NAME}/${name}`;
     const flags = ['--output=json', ...(range ? [`--version=${range}`] : [])];
     const command = ['helm', 'search', 'repo', ...flags, '--', reference] as const;
-    const found = JSON.parse(await runProgram({ command: [...command], ...access }, workspace)) as Record<string, string>[];
+    const found = JSON.parse(await runProgram({ command: [...command], ...access }, workspace)) as Record<
+      string,
+      string
+    >[];
     const version = found.find((chart) => chart.name === reference)?.version;
     if (version) return version;
     throw new InputError(`${repository} has no chart ${name}${range && ` of version ${range}`}`);

@@ -14,8 +14,14 @@ export async function resolveChart(
   charts: ChartStore,
   bounds: RenderBounds,
 ): Promise<SourceFiles> {
-  const address = checkedAddress({ repository, name, version, ...credentialsFor(repository, secret, hostOf(repository)) });
-  if (secret && !address.login && !address.ca) throw new InputError(`Secret ${secret.name} has no key password`);
+  const address = checkedAddress({
+    repository,
+    name,
+    version,
+    ...credentialsFor(repository, secret, hostOf(repository)),
+  });
+  if (secret && !address.login && !address.ca)
+    throw new InputError(`Secret ${secret.name} has no key password`);
   const found = await charts.resolve(address, bounds);
   return {
     revision: `${found.version}@${found.digest}`,
@@ -23,7 +29,11 @@ export async function resolveChart(
     checkOut: async ({ home }) => {
       const root = join(home, 'source');
       await mkdir(root);
-      return { root, target: await charts.save(address, found, root, bounds), label: `the chart ${name} ${found.version}` };
+      return {
+        root,
+        target: await charts.save(address, found, root, bounds),
+        label: `the chart ${name} ${found.version}`,
+      };
     },
   };
 }
@@ -36,7 +46,10 @@ export function dependencyDownload(
   bounds: RenderBounds,
 ): Download {
   return async (dependency) => {
-    const address = checkedAddress({ ...dependency, ...credentialsFor(dependency.repository, secret, hostOf(url ?? '')) });
+    const address = checkedAddress({
+      ...dependency,
+      ...credentialsFor(dependency.repository, secret, hostOf(url ?? '')),
+    });
     const found = await charts.resolve(address, bounds);
     return inWorkspace(bounds, async ({ home }) =>
       readFile(await charts.save(address, found, await mkdtemp(join(home, 'dependency-')), bounds)),

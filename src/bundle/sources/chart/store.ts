@@ -30,7 +30,10 @@ export class ChartStore {
   /** The archive's digest, for each version in a repository. */
   private readonly digests = new LRUCache<string, string>({ max: 4096 });
   /** helm takes hundreds of megabytes to parse a large index, so a repository is asked by one Bundle at a time. */
-  private readonly queues = new LRUCache<string, PQueue>({ max: 4096, memoMethod: () => new PQueue({ concurrency: 1 }) });
+  private readonly queues = new LRUCache<string, PQueue>({
+    max: 4096,
+    memoMethod: () => new PQueue({ concurrency: 1 }),
+  });
 
   constructor(private readonly downloads: DownloadCache) {}
 
@@ -48,11 +51,18 @@ export class ChartStore {
       this.answers.set(key, { ...found, askedAt });
       return found;
     };
-    return this.queues.memo(isRegistry(address) ? key : chartKey(address)).add(ask, { signal: bounds.signal });
+    return this.queues
+      .memo(isRegistry(address) ? key : chartKey(address))
+      .add(ask, { signal: bounds.signal });
   }
 
   /** Puts the archive into an empty folder, and gives its path. */
-  async save(address: ChartAddress, { version, digest }: ChartVersion, folder: string, bounds: RenderBounds): Promise<string> {
+  async save(
+    address: ChartAddress,
+    { version, digest }: ChartVersion,
+    folder: string,
+    bounds: RenderBounds,
+  ): Promise<string> {
     const path = join(folder, ARCHIVE);
     // The credentials lie in a workspace of their own, which is gone before the chart is rendered.
     const download = async (workspace: Workspace): Promise<void> => {
@@ -63,11 +73,17 @@ export class ChartStore {
       this.digests.delete(chartKey(address, address.name, version));
       throw new InputError(`version ${version} of ${address.name} was replaced while it was being read`);
     };
-    await this.downloads.fill(folder, chartKey(address, digest), bounds.signal, () => inWorkspace(bounds, download));
+    await this.downloads.fill(folder, chartKey(address, digest), bounds.signal, () =>
+      inWorkspace(bounds, download),
+    );
     return path;
   }
 
-  private async findInIndex(address: ChartAddress, last: Answer | undefined, workspace: Workspace): Promise<Omit<Answer, 'askedAt'>> {
+  private async findInIndex(
+    address: ChartAddress,
+    last: Answer | undefined,
+    workspace: Workspace,
+  ): Promise<Omit<Answer, 'askedAt'>> {
     const repository = await openRepository(address, workspace);
     const index = checksum([repository.index]);
     if (last?.index === index) return last;
@@ -75,17 +91,23 @@ export class ChartStore {
     const key = chartKey(address, address.name, version);
     const known = this.digests.get(key);
     // If the index gives digests and ours is not among them, the version was published again.
-    const isCurrent = known && (repository.index.includes(known.slice('sha256:'.length)) || !repository.index.includes('digest'));
+    const isCurrent =
+      known &&
+      (repository.index.includes(known.slice('sha256:'.length)) || !repository.index.includes('digest'));
     if (isCurrent) return { version, digest: known, index };
 
     const { archive } = await repository.pull(version);
     const digest = await digestOf(archive);
     const folder = await mkdtemp(join(workspace.home, 'keep-'));
-    await this.downloads.fill(folder, chartKey(address, digest), workspace.signal, () => rename(archive, join(folder, ARCHIVE)));
+    await this.downloads.fill(folder, chartKey(address, digest), workspace.signal, () =>
+      rename(archive, join(folder, ARCHIVE)),
+    );
     this.digests.set(key, digest);
     return { version, digest, index };
   }
 }
 
 const digestOf = async (file: string): Promise<string> =>
-  `sha256:${createHash('sha256').update(await readFile(file)).digest('hex')}`;
+  `sha256:${createHash('sha256')
+    .update(await readFile(file))
+    .digest('hex')}`;
