@@ -173,11 +173,6 @@ describe.each(releasesWith('webapp'))("the notes of %s's operators", (release) =
     await admin.patch(owner, { status: { conditions: null } }, 'status');
 
     const { backups } = await runExample('operator.ts', ledger);
-    await new Promise((r) => setTimeout(r, 8000));
-    console.log(
-      (await plane.kubectl(['get', 'pods,sts,events,controllerrevisions', '-n', 'webapp-applied'])).stdout,
-    );
-    throw 1;
     const essence = ({ metadata, data, spec }: Json) => [metadata.uid, data, spec];
     expect((await existing(members)).map(essence)).toEqual(members.map(essence));
 

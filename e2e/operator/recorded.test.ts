@@ -169,7 +169,7 @@ describe('a lost ledger', () => {
     expect(await eventsOf(owner, 'LedgerLost')).toHaveLength(2);
   });
 
-  test.skip('leaks nothing when the namespace that holds it and its owner is deleted', async () => {
+  test('leaks nothing when the namespace that holds it and its owner is deleted', async () => {
     const { ns, owner, operator } = await openSite();
     const [global, finalize] = [clusterRole(unique('global')), vi.fn()];
     const { settle } = operator({ ledgerNamespace: ns, render: () => [configMap('near'), global], finalize });

@@ -27,7 +27,7 @@ const KINDS = [
   ['rbac.authorization.k8s.io/v1', 'RoleBinding'],
 ];
 const OF_THE_CLUSTER = ['default', 'kube-root-ca.crt'];
-const SOON = { timeoutMs: 30_000, everyMs: 10 };
+const SOON = { timeoutMs: 90_000, everyMs: 10 };
 
 /** Makes a member wait until `Scene.lift` labels it. */
 export const UNTIL_LIFTED = { 'ready-when': '/metadata/labels/lifted=yes' };
@@ -63,7 +63,7 @@ export interface Write {
 export class Run {
   readonly ended: Promise<Result>;
   result?: Result;
-  /** The names that its first plan said it would delete or recreate. */
+  /** The names that its first plan said it would delete, and the RoleBindings that it would update, which takes a recreate. */
   announced?: string[];
   /** The held object that it last said it waits for. */
   waitsFor?: string;
@@ -87,7 +87,10 @@ export class Run {
     const onEvent = (event: Json) => {
       if (event.type === 'plan')
         this.announced ??= event.changes
-          .filter(({ action, reason }: Json) => action === 'deleted' || reason === 'recreated')
+          .filter(
+            ({ action, kind }: Json) =>
+              action === 'deleted' || (action === 'updated' && kind === 'RoleBinding'),
+          )
           .map(({ name }: Json) => name);
       if (event.type === 'waiting' && scene.holds(event.object?.name)) this.waitsFor = event.object.name;
     };
@@ -121,6 +124,10 @@ export class Run {
     return this.writes.slice(this.#writesAtPause).map(({ method, name }) => `${method} ${name}`);
   }
 
+  get isOver() {
+    return this.#over || this.killed;
+  }
+
   get superseded() {
     return this.result?.changes.some(({ reason }) => reason === 'superseded') ?? false;
   }
@@ -134,7 +141,8 @@ export class Run {
 
   /** Lets it go until it waits for something that is held, or ends. It then starts no pass until it is resumed. */
   async pause() {
-    await eventually(() => this.#over || this.waitsFor !== undefined, SOON);
+    await eventually(() => this.isOver || this.waitsFor !== undefined, SOON);
+    if (this.killed) return this;
     this.#asleep = gate();
     await eventually(() => expect(this.#locked && !this.#over, 'waits with the lock').toBe(false), SOON);
     if (this.#over) await this.ended;

@@ -221,7 +221,9 @@ describe.concurrent.each(POINTS)('while the $during waits at $at', (point) => {
       const { first, hooks } = await stopFirst(scene);
       await wake(scene, first, await scene.startAndPause(applyOf('2', '3')));
       expectSuperseded(first, /appl/);
-      expect(hooks()).toEqual(beforeMembers ? allHooks : [...hooksSoFar, ...allHooks]);
+      // An install goes on, and does not repeat the hooks that have ended.
+      const again = during === 'install' ? allHooks.slice(point.hooksStarted - 1) : allHooks;
+      expect(hooks()).toEqual(beforeMembers ? allHooks : [...hooksSoFar, ...again]);
       await expectLeft(scene, versionsOf('2', '3'));
     });
 
@@ -309,7 +311,8 @@ describe.concurrent.each(POINTS)('while the $during waits at $at', (point) => {
     const { ledgers, untracked } = await scene.look();
     expect([Object.keys(ledgers), untracked]).toEqual([['store'], []]);
     await scene.complete(firstVerb, 'store');
-    expect(hooks()).toEqual(allHooks);
+    // As after an apply, the next delete starts afresh.
+    expect(hooks()).toEqual(deletes ? [...hooksSoFar, ...allHooks] : allHooks);
     await expectLeft(scene, deletes ? {} : versionsOf('2'));
   });
 });
