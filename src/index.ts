@@ -17,6 +17,7 @@ export type {
   AdoptOptions,
   ApplyOptions,
   DeleteOptions,
+  DiffOptions,
   InventoryEvent,
   ReadOptions,
   RecordOptions,

@@ -26,6 +26,8 @@ export interface InputFlags {
 export interface RunFlags extends ReadFlags, InputFlags {
   lockTtl?: number;
   dryRun?: boolean;
+  interactive?: boolean;
+  readOnly?: boolean;
   createNamespace?: boolean;
   prune?: boolean;
   pruneFirst?: boolean;
@@ -82,9 +84,19 @@ export function addReadFlags(command: Command): Command {
     .option('--concurrency <count>', 'requests at a time (default: 32)', count);
 }
 
+function refuseTwoUsesOfStdin(command: Command): void {
+  const { interactive, dryRun, filename } = command.opts<RunFlags>();
+  if (interactive && !dryRun && filename?.includes('-') && command.name() !== 'diff')
+    command.error(
+      'error: --interactive asks on stdin, so -f - cannot be used with it. Pass a file, or -f <(COMMAND)',
+    );
+}
+
 export function addRunFlags(command: Command): Command {
   return addReadFlags(command)
     .option('--dry-run', 'say what would happen, and write nothing')
+    .option('-i, --interactive', 'show the cluster and the plan, and ask before the first write')
+    .hook('preAction', refuseTwoUsesOfStdin)
     .option('--revision <text>', "a commit or a note, for the ledger's history")
     .option('--lock-ttl <time>', "how long a killed run's lock holds up the next (default: 30s)", duration);
 }

@@ -9,4 +9,4 @@ export { formatManifests } from './print/manifests.js';
 export { formatReadiness } from './print/result.js';
 export { formatHolder, formatSummaries } from './print/summaries.js';
 export { formatUntracked } from './print/untracked.js';
-export { read, run } from './run.js';
+export { inspect, read, run } from './run.js';

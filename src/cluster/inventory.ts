@@ -1,12 +1,14 @@
 import { apply } from '../inventory/verbs/apply.js';
 import { deleteInventory } from '../inventory/verbs/delete.js';
 import { diff } from '../inventory/verbs/diff.js';
+import { namingClaims } from '../inventory/verbs/left-claims.js';
 import { listEntries } from '../inventory/verbs/list.js';
 import type { Listing, ListOptions } from '../inventory/listing/listing.js';
 import type {
   AdoptOptions,
   ApplyOptions,
   DeleteOptions,
+  DiffOptions,
   RecordOptions,
   RunOptions,
   WaitOptions,
@@ -36,7 +38,7 @@ export interface Inventory {
   /** What `apply` would do, field by field. Writes nothing. */
   diff(
     objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>,
-    options?: ApplyOptions,
+    options?: DiffOptions,
   ): Promise<Result>;
   /** Deletes every member, waits until each is gone, then removes the ledger. */
   delete(options?: DeleteOptions): Promise<Result>;
@@ -56,12 +58,12 @@ export interface Inventory {
 
 export function inventoryAt(target: Target): Inventory {
   return {
-    apply: (objects, options = {}) => apply(target, objects, options),
-    diff: (objects, options = {}) => diff(target, objects, options),
-    delete: (options = {}) => deleteInventory(target, options),
+    apply: (objects, options = {}) => namingClaims(target, options, apply(target, objects, options)),
+    diff: (objects, options = {}) => namingClaims(target, options, diff(target, objects, options)),
+    delete: (options = {}) => namingClaims(target, options, deleteInventory(target, options)),
     wait: (options = {}) => waitForMembers(target, options),
     list: (options = {}) => listEntries(target, options),
-    record: (objects, options = {}) => record(target, objects, options),
+    record: (objects, options = {}) => namingClaims(target, options, record(target, objects, options)),
     adopt: async (source, options = {}) =>
       (await import('../migrate/verbs.js')).migrate(target, source, options),
     export: async (options = {}) => (await import('../migrate/verbs.js')).exportMembers(target, options),

@@ -60,6 +60,11 @@ export interface RecordOptions extends DeleteOptions {
   maxPrune?: number;
 }
 
+export interface DiffOptions extends ApplyOptions {
+  /** Send only reads. The server's defaults and admission are not consulted, and what may not be read is not compared. */
+  readOnly?: boolean;
+}
+
 export interface ApplyOptions extends DeleteOptions {
   /** Create the ledger's namespace if it is missing. It does not become a member. */
   createNamespace?: boolean;

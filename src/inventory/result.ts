@@ -90,9 +90,17 @@ export interface Change extends ObjectId {
   fields?: FieldChange[];
 }
 
-/** An object that `adopt` came across and left alone, or one that an apply leaves out. */
+/** An object that `adopt` came across and left alone, that an apply leaves out, or that a diff may not read. */
 export interface Skipped extends ObjectId {
-  reason: 'not-found' | 'controlled' | 'not-member' | 'terminating' | 'protected' | 'managed' | 'hook';
+  reason:
+    | 'not-found'
+    | 'controlled'
+    | 'not-member'
+    | 'terminating'
+    | 'protected'
+    | 'managed'
+    | 'hook'
+    | 'not-compared';
   message: string;
 }
 

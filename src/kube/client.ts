@@ -2,14 +2,21 @@ import type { IncomingMessage } from 'node:http';
 import PQueue from 'p-queue';
 import { fromJson, toJson } from '../manifest/json.js';
 import type { KubeConfigLike } from './credentials.js';
-import { ConnectionError, hasCode, WriteTimeoutError } from './errors.js';
+import { ApiError, ConnectionError, hasCode, WriteTimeoutError } from './errors.js';
 import { LONGEST_WRITE_MS } from './pace.js';
-import { liveReader, type Reader } from './reader.js';
+import { liveReader, type Depth, type Reader } from './reader.js';
 import type { Request } from './request.js';
 import type { Ref, Stored } from './resource.js';
 import { retryDelay, sleep } from './retry.js';
 import { Transport, type Exchange } from './transport.js';
 import type { Unanswered } from './unanswered.js';
+
+/** Each gives the object as that write would leave it. */
+export interface DryRuns {
+  apply(ref: Ref, body: object, manager: string): Promise<Stored>;
+  create(ref: Ref, body: object): Promise<Stored>;
+  patch(ref: Ref, patch: object): Promise<Stored>;
+}
 
 /** What the requests of one run have in common. */
 export interface Scope {
@@ -21,6 +28,10 @@ export interface Scope {
   as?: string;
   /** Refuses to send anything but a GET, dry runs included. */
   readOnly?: boolean;
+  /** Answers the dry runs in the server's place, for a caller who may only read. */
+  dryRuns?: (client: Client) => DryRuns;
+  /** Throws if that object is not to be deleted. */
+  beforeDelete?: (ref: Ref, uid: string) => void;
   /** Called before each attempt at a write. Gives the milliseconds that the server may spend on it, or rejects. */
   fence?: (signal: AbortSignal) => Promise<number>;
   /** Called when the server has used up what `fence` gave. Says whether to try the write again. */
@@ -28,11 +39,14 @@ export interface Scope {
   unanswered?: Unanswered;
   /** Goes past the process's queue: a lock must be renewed however busy the process is. */
   urgent?: boolean;
+  /** Gets the server's warnings about writes. */
   warn?: (message: string) => void;
-  /** Only the operator sets it, to put its cache in front of the API server. */
-  wrapReader?: (live: Reader) => Reader;
-  /** Gets each object as a server-side apply has left it. */
-  onApplied?: (ref: Ref, object: Stored) => void;
+  /** Gets its warnings about reads, which say that the API version in that path is deprecated. */
+  onReadWarning?: (path: string, message: string) => void;
+  /** Puts something in front of the API server, such as an operator's cache. */
+  wrapReader?: (live: Reader, as?: string) => Reader;
+  /** Gets each object as a write has left it. */
+  onApplied?: (ref: Ref, object: Stored, depth: Depth) => void;
 }
 
 export const DEFAULT_CONCURRENCY = 32;
@@ -56,7 +70,7 @@ export class Client {
     readonly scope: Scope,
   ) {
     const live = liveReader(this);
-    this.reader = scope.wrapReader?.(live) ?? live;
+    this.reader = scope.wrapReader?.(live, scope.as) ?? live;
   }
 
   static create(config: KubeConfigLike): Client {
@@ -69,13 +83,20 @@ export class Client {
     return this.transport.origin;
   }
 
+  /** With the path that tells apart the clusters behind one gateway. */
+  get address(): string {
+    return this.transport.base;
+  }
+
   with(scope: Partial<Scope>): Client {
     return new Client(this.transport, this.queue, { ...this.scope, ...scope });
   }
 
   async request<T>(request: Request): Promise<T> {
     if (this.scope.readOnly && request.method !== 'GET')
-      throw new Error(`${request.method} ${request.path} was not sent: this run only reads`);
+      throw new ApiError(405, {
+        message: `${request.method} ${request.path} was not sent: this run only reads`,
+      });
     const body = request.body === undefined ? undefined : bodyText(request);
     const attempt = (): Promise<string> => this.attempt(request, body);
     const answer = this.retrying(() => (this.scope.urgent ? attempt() : this.queue.add(attempt)));
@@ -134,7 +155,7 @@ export class Client {
   }
 
   private prepare(request: Request, body?: string, limitMs?: number): Exchange {
-    const { signal, writeSignal = signal, as, warn } = this.scope;
+    const { signal, writeSignal = signal, as, warn, onReadWarning } = this.scope;
     const writes = request.method !== 'GET';
     signal.throwIfAborted();
     const query = new URLSearchParams();
@@ -156,7 +177,7 @@ export class Client {
       body,
       signal: writes ? writeSignal : signal,
       idleMs: limitMs === undefined ? IDLE_MS : limitMs + 1000,
-      warn: writes ? warn : undefined,
+      warn: writes ? warn : onReadWarning?.bind(undefined, request.path),
     };
   }
 }

@@ -140,7 +140,7 @@ const HARMLESS = [
   /namespace \S+ because it is being terminated/,
   /exceeded quota: [^,]*(, (requested|used|limited): [\w./=,-]*\w)*/,
   /\.[\w.]+: field not declared in schema/,
-  /etcdserver: [a-z ]+/,
+  /etcdserver: (mvcc: )?[a-z ]+/,
 ];
 
 /**

@@ -28,6 +28,8 @@ export interface Reader {
   pages(query: Query): AsyncGenerator<Page>;
   /** Whether `get` answers this with no request. */
   knows?(ref: Ref, depth: Depth): boolean;
+  /** About how many objects of a kind a namespace holds, if that is known with no request. */
+  count?(endpoint: Endpoint, namespace: string): number | undefined;
 }
 
 interface List {

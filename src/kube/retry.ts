@@ -39,7 +39,8 @@ function attemptsFor(error: unknown, reached: boolean): number {
   if ([502, 503, 504].includes(error.code)) return ATTEMPTS;
   // A manifest with an unknown field gets a 500 too, so only storage trouble is worth repeating.
   const storage =
-    error.status.reason === 'ServerTimeout' || /etcdserver: (?!request is too)/.test(error.message);
+    error.status.reason === 'ServerTimeout' ||
+    /etcdserver: (?!request is too|mvcc: database space)/.test(error.message);
   return error.code === 500 && (storage || error.retryAfterMs) ? ATTEMPTS : 1;
 }
 

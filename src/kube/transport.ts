@@ -9,6 +9,7 @@ import { urlToHttpOptions } from 'node:url';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { InputError, messageOf } from '../manifest/errors.js';
+import { withAdvice } from './advice.js';
 import { Credentials, type Access, type KubeConfigLike } from './credentials.js';
 import { ApiError, ConnectionError, parseStatus, withholdValues } from './errors.js';
 import { requestLog, type LoggedRequest } from './request-log.js';
@@ -38,6 +39,7 @@ export class Transport {
   /** Whether the cluster has ever answered. Until then a failure is more likely a wrong address than a fault. */
   reached: boolean = false;
   readonly origin: string;
+  readonly base: string;
   private readonly address: Pick<RequestOptions, 'hostname' | 'port'> & {
     prefix: string;
     client: typeof http | typeof https;
@@ -54,6 +56,7 @@ export class Transport {
     const client = url.protocol === 'http:' ? http : https;
     this.origin = url.origin;
     this.address = { hostname, port, prefix: url.pathname.replace(/\/$/, ''), client };
+    this.base = this.origin + this.address.prefix;
     this.credentials = new Credentials(config, cluster);
   }
 
@@ -87,13 +90,15 @@ export class Transport {
     if (code === 401) this.credentials.reject(access);
     const status = parseStatus(code, await this.read(response, exchange.signal));
     const retryAfter = Number(response.headers['retry-after']) * 1000 || undefined;
-    throw new ApiError(code, secret ? withholdValues(code, status) : status, retryAfter);
+    const shown = secret ? withholdValues(code, status) : status;
+    const message = shown.message && withAdvice(shown.message, status.message);
+    throw new ApiError(code, { ...shown, message }, retryAfter);
   }
 
   private logged({ method, path }: Exchange, pending: Promise<IncomingMessage>): Promise<IncomingMessage> {
     if (!requestLog.hasSubscribers) return pending;
     const start = performance.now();
-    const url = this.origin + this.address.prefix + path;
+    const url = this.base + path;
     const log = (answer: string): void =>
       requestLog.publish({ method, url, answer, ms: performance.now() - start } satisfies LoggedRequest);
     pending.then(

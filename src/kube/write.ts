@@ -14,14 +14,19 @@ export async function serverSideApply(
   client: Client,
   ref: Ref,
   body: object,
-  { dryRun = false, depth = 'metadata' }: { dryRun?: boolean; depth?: Depth } = {},
+  {
+    dryRun = false,
+    depth = 'metadata',
+    manager = FIELD_MANAGER,
+  }: { dryRun?: boolean; depth?: Depth; manager?: string } = {},
 ): Promise<Stored> {
+  if (dryRun && client.scope.dryRuns) return client.scope.dryRuns(client).apply(ref, body, manager);
   const applied = await client.request<Stored>({
     method: 'PATCH',
     path: objectPath(ref),
     // An apply refuses unknown fields in any case. Validation would only parse the body again, for repeated keys.
     query: {
-      fieldManager: FIELD_MANAGER,
+      fieldManager: manager,
       force: 'true',
       fieldValidation: 'Ignore',
       dryRun: dryRun ? 'All' : undefined,
@@ -30,7 +35,7 @@ export async function serverSideApply(
     accept: depth === 'metadata' ? METADATA_ONLY : undefined,
     body,
   });
-  if (!dryRun) client.scope.onApplied?.(ref, applied);
+  if (!dryRun) client.scope.onApplied?.(ref, applied, depth);
   return applied;
 }
 
@@ -45,6 +50,7 @@ export function create(
     depth = 'metadata',
   }: { dryRun?: boolean; strict?: boolean; depth?: Depth } = {},
 ): Promise<Stored> {
+  if (dryRun && client.scope.dryRuns) return client.scope.dryRuns(client).create(ref, body);
   return client.request({
     method: 'POST',
     path: collectionPath(ref, ref.namespace),
@@ -65,17 +71,20 @@ export async function createIfAbsent(...request: Parameters<typeof create>): Pro
 }
 
 /** A compare-and-swap on the resourceVersion in `body`, or a create if it has none. */
-export function createOrReplace(
+export async function createOrReplace(
   client: Client,
   ref: Ref,
   body: JsonObject & { metadata: { name: string; resourceVersion?: string } },
 ): Promise<Stored> {
-  if (body.metadata.resourceVersion === undefined) return create(client, ref, body);
   const query = { fieldManager: FIELD_MANAGER };
-  return client.request({ method: 'PUT', path: objectPath(ref), query, accept: METADATA_ONLY, body });
+  const reply = await (body.metadata.resourceVersion === undefined
+    ? create(client, ref, body)
+    : client.request<Stored>({ method: 'PUT', path: objectPath(ref), query, accept: METADATA_ONLY, body }));
+  client.scope.onApplied?.(ref, { ...body, metadata: reply.metadata }, 'whole');
+  return reply;
 }
 
-export function mergePatch(
+export async function mergePatch(
   client: Client,
   ref: Ref,
   patch: object,
@@ -85,7 +94,8 @@ export function mergePatch(
     depth = 'metadata',
   }: { subresource?: 'status'; dryRun?: boolean; depth?: Depth } = {},
 ): Promise<Stored> {
-  return client.request({
+  if (dryRun && client.scope.dryRuns) return client.scope.dryRuns(client).patch(ref, patch);
+  const patched = await client.request<Stored>({
     method: 'PATCH',
     path: objectPath(ref) + (subresource ? `/${subresource}` : ''),
     query: { fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined },
@@ -93,6 +103,8 @@ export function mergePatch(
     accept: depth === 'metadata' ? METADATA_ONLY : undefined,
     body: patch,
   });
+  if (!dryRun && !subresource) client.scope.onApplied?.(ref, patched, depth);
+  return patched;
 }
 
 /** Deletes that version of that object and no other. Says whether it is gone already, or only terminating. */
@@ -102,6 +114,7 @@ export async function remove(
   { uid, resourceVersion }: { uid: string; resourceVersion: string },
   propagationPolicy: 'Background' | 'Orphan' = 'Background',
 ): Promise<boolean> {
+  client.scope.beforeDelete?.(ref, uid);
   // The answer is a Status, or the object, which has a deletionTimestamp only if it is still there.
   const answer = await client.request<Partial<Stored>>({
     method: 'DELETE',

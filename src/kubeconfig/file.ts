@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { load, YAMLException } from 'js-yaml';
 import type { ClusterEntry, ExecEntry, UserEntry } from '../kube/auth/entries.js';
+import { decodeText } from '../manifest/encoding.js';
 import { InputError } from '../manifest/errors.js';
 import { isJsonObject, itemsAt, valueAt, type JsonObject } from '../manifest/object.js';
 import { causeOf } from '../messages/file-error.js';
@@ -52,7 +53,7 @@ export function readKubeconfig(path: string): KubeconfigFile {
 
 function parse(path: string): JsonObject {
   try {
-    const document = load(readFileSync(path, 'utf8'), { json: true }) ?? {};
+    const document = load(decodeText(readFileSync(path), { fatal: false }), { json: true }) ?? {};
     if (!isJsonObject(document)) throw new Error('it is not a YAML mapping');
     return document;
   } catch (error) {

@@ -16,6 +16,8 @@ export interface ContextChoice {
 }
 
 export interface FoundContext {
+  /** Absent for a pod's own account, and for a server that was given with no kubeconfig. */
+  name?: string;
   cluster: ClusterEntry;
   user: ImpersonatingUser;
   namespace?: string;
@@ -59,11 +61,18 @@ export function findContext(
   }
   const user = files.flatMap((file) => file.users).find((entry) => entry.name === context.user);
   if (context.user && !user) throw new InputError(`the kubeconfig has no user "${context.user}"`);
-  return { cluster: cluster ?? { server: '' }, user: user ?? {}, namespace: context.namespace };
+  return { name, cluster: cluster ?? { server: '' }, user: user ?? {}, namespace: context.namespace };
 }
 
 const missing = (message: string, option: string, value: string): RefusalError =>
   new RefusalError([{ message, remedy: { goal: 'To choose one', option, value } }]);
+
+/** In a pod, kubectl takes this namespace wherever the context names none, also for another cluster. */
+export function podNamespace(root: string): string | undefined {
+  if (!podContext(root)) return undefined;
+  const file = `${root}${POD_ACCOUNT}/namespace`;
+  return process.env.POD_NAMESPACE || (existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined);
+}
 
 function podContext(root: string): FoundContext | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = process.env;
@@ -72,6 +81,5 @@ function podContext(root: string): FoundContext | undefined {
   return {
     cluster: { server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`, caFile: file('ca.crt') },
     user: { authProvider: { name: 'tokenFile', config: { tokenFile: file('token') } } },
-    namespace: existsSync(file('namespace')) ? readFileSync(file('namespace'), 'utf8') : undefined,
   };
 }

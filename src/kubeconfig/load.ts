@@ -5,7 +5,7 @@ import type { KubeConfigLike } from '../kube/credentials.js';
 import { proxyFor } from '../kube/proxy-env.js';
 import { RefusalError } from '../manifest/errors.js';
 import type { ImpersonatingUser } from './file.js';
-import { findContext, type ContextChoice } from './find.js';
+import { findContext, podNamespace, type ContextChoice } from './find.js';
 
 /** kubectl's flags that override a part of the context. */
 export interface ContextOverrides extends ContextChoice {
@@ -21,7 +21,7 @@ export interface ContextOverrides extends ContextChoice {
 export function loadKubeconfig(
   overrides: ContextOverrides = {},
   root: string = '',
-): { config: KubeConfigLike; namespace: string } {
+): { config: KubeConfigLike; namespace: string; context: string | undefined } {
   const found = findContext(overrides, root);
   const cluster = clusterWith(found.cluster, overrides);
   const user = userWith(found.user, overrides);
@@ -42,14 +42,15 @@ export function loadKubeconfig(
       options.headers = { ...(options.headers as OutgoingHttpHeaders), ...impersonationHeaders(user) };
     },
   };
-  return { config, namespace: overrides.namespace ?? (found.namespace?.trim() || 'default') };
+  const namespace = overrides.namespace ?? (found.namespace?.trim() || podNamespace(root) || 'default');
+  return { config, namespace, context: found.name };
 }
 
 function clusterWith(cluster: ClusterEntry, overrides: ContextOverrides): ClusterEntry {
   const { certificateAuthority: caFile, insecureSkipTlsVerify: skipTLSVerify } = overrides;
   const trust = caFile || skipTLSVerify ? { caFile, caData: undefined, skipTLSVerify } : {};
-  // kubectl takes a --server with no scheme for plain HTTP.
-  const server = overrides.server ? overrides.server.replace(/^(?!\w+:\/\/)/, 'http://') : cluster.server;
+  // kubectl takes a server with no scheme for plain HTTP, whatever CA the cluster names.
+  const server = (overrides.server || cluster.server).replace(/^(?!\w+:\/\/)/, 'http://');
   return {
     ...cluster,
     ...trust,

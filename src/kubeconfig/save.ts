@@ -1,6 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { CORE_SCHEMA, dump, load } from 'js-yaml';
 import type { ProviderConfig } from '../kube/auth/entries.js';
+import { decodeText } from '../manifest/encoding.js';
 import { isJsonObject, valueAt } from '../manifest/object.js';
 import { causeOf } from '../messages/file-error.js';
 
@@ -10,7 +11,10 @@ export function saveProviderConfig(file: string, userName: unknown, changed: Pro
   try {
     writeFileSync(lock, '', { flag: 'wx' });
     try {
-      const document = load(readFileSync(file, 'utf8'), { json: true, schema: CORE_SCHEMA });
+      const document = load(decodeText(readFileSync(file), { fatal: false }), {
+        json: true,
+        schema: CORE_SCHEMA,
+      });
       const user = [valueAt(document, 'users')].flat().find((entry) => valueAt(entry, 'name') === userName);
       const config = valueAt(user, 'user', 'auth-provider', 'config');
       if (!isJsonObject(config)) return;

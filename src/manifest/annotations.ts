@@ -5,7 +5,9 @@ export const OWNER_MARK = `${PREFIX}owner`;
 export const DIGEST_MARK = `${PREFIX}digest`;
 /** Written only to change the resourceVersion of an object that a DELETE may still be on its way to. */
 export const REVIVED_MARK = `${PREFIX}revived`;
-export const MARKS: readonly string[] = [OWNER_MARK, DIGEST_MARK, REVIVED_MARK];
+/** On a claim or volume that was left in place of being deleted: the inventory that left it. */
+export const KEPT_MARK = `${PREFIX}kept-by`;
+export const MARKS: readonly string[] = [OWNER_MARK, DIGEST_MARK, REVIVED_MARK, KEPT_MARK];
 
 /** The annotations that users set. */
 export const KEEP = `${PREFIX}keep`;

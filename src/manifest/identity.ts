@@ -43,6 +43,8 @@ type GroupKind = Pick<Identity, 'group' | 'kind'>;
 export const isNamespace = ({ group, kind }: GroupKind): boolean =>
   (group === '' && kind === 'Namespace') || (group === 'project.openshift.io' && kind === 'Project');
 export const isSecret = ({ group, kind }: GroupKind): boolean => group === '' && kind === 'Secret';
+export const isStorage = ({ group, kind }: GroupKind): boolean =>
+  group === '' && (kind === 'PersistentVolumeClaim' || kind === 'PersistentVolume');
 export const isCrd = ({ group, kind }: GroupKind): boolean =>
   group === 'apiextensions.k8s.io' && kind === 'CustomResourceDefinition';
 

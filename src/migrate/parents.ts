@@ -1,14 +1,14 @@
 import { isOpenShiftAccount, isOpenShiftBinding } from '../inventory/member/provenance.js';
+import { makesClaim, STATEFUL_SETS } from '../inventory/member/set-claims.js';
 import type { Client } from '../kube/client.js';
 import { isRefusal } from '../kube/errors.js';
 import { listAll } from '../kube/reader.js';
-import { refTo, type Endpoint, type Stored } from '../kube/resource.js';
+import { refTo, type Endpoint } from '../kube/resource.js';
 import { keyOf } from '../manifest/identity.js';
-import { isJsonObject, itemsAt, textAt, valueAt } from '../manifest/object.js';
+import { isJsonObject, valueAt } from '../manifest/object.js';
 import type { LiveObject } from './candidate.js';
 
 const SERVICES: Endpoint = { group: '', version: 'v1', kind: 'Service', plural: 'services' };
-const STATEFUL_SETS: Endpoint = { group: 'apps', version: 'v1', kind: 'StatefulSet', plural: 'statefulsets' };
 const ROLE_BINDINGS: Endpoint = {
   group: 'rbac.authorization.k8s.io',
   version: 'v1',
@@ -57,13 +57,6 @@ export async function unreferencedParents(
       if (ref.namespace === namespace) parents.set(keyOf(ref), `Project ${namespace}`);
   });
   return parents;
-}
-
-function makesClaim(set: Stored, claim: string): boolean {
-  const stem = /^(.*)-\d+$/.exec(claim)?.[1];
-  return itemsAt(set, 'spec', 'volumeClaimTemplates').some(
-    (template) => stem === `${textAt(template, 'metadata', 'name') ?? ''}-${set.metadata.name}`,
-  );
 }
 
 function ifAllowed<T>(read: Promise<T>): Promise<T | undefined> {

@@ -85,8 +85,13 @@ async function findUntracked(
 ): Promise<{ objects: LiveObject[]; gaps: string[] }> {
   // A mark of its own shows that an inventory applied it, whoever has become its owner since.
   const isMarked = ({ ref, metadata }: LiveObject): boolean => markedBy(ref, metadata) !== undefined;
+  // A StatefulSet's claims outlive it. Those whose StatefulSet exists are dropped below.
+  const isLooseClaim = ({ ref, metadata }: LiveObject): boolean =>
+    ref.group === '' && ref.kind === 'PersistentVolumeClaim' && !metadata.ownerReferences?.length;
   const matters = (object: LiveObject): boolean =>
-    where(object) && !object.metadata.deletionTimestamp && (isMarked(object) || !isMachineMade(object));
+    where(object) &&
+    !object.metadata.deletionTimestamp &&
+    (isMarked(object) || isLooseClaim(object) || !isMachineMade(object));
   const { objects, gaps } = await scanKinds(api, { ...scope, where: matters }, named);
 
   // The ledgers are read last: an entry is written before its object, so a run under way shows nothing here.

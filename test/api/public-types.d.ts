@@ -16,6 +16,7 @@ declare module 'kube-inventory' {
         type Change,
         type Cluster,
         type DeleteOptions,
+        type DiffOptions,
         type EntryStatus,
         type ExportOptions,
         type FieldChange,
@@ -283,6 +284,10 @@ interface DeleteOptions extends RunOptions {
     hooks?: boolean;
 }
 
+interface DiffOptions extends ApplyOptions {
+    readOnly?: boolean;
+}
+
 interface EntryStatus extends ObjectId {
     state: State;
     health?: 'ready' | 'waiting' | 'failed';
@@ -297,6 +302,7 @@ interface EntryStatus extends ObjectId {
     wave?: number;
     dependsOn?: string[];
     hook?: string;
+    deprecated?: string;
     finalizers?: string[];
     editors?: {
         manager: string;
@@ -343,7 +349,7 @@ declare class InputError extends Error {
 
 interface Inventory {
     apply(objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>, options?: ApplyOptions): Promise<Result>;
-    diff(objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>, options?: ApplyOptions): Promise<Result>;
+    diff(objects: readonly ObjectInput[] | Promise<readonly ObjectInput[]>, options?: DiffOptions): Promise<Result>;
     delete(options?: DeleteOptions): Promise<Result>;
     wait(options?: WaitOptions): Promise<Result>;
     list(options?: ListOptions): Promise<Listing>;
@@ -753,7 +759,7 @@ interface Settings {
 }
 
 interface Skipped extends ObjectId {
-    reason: 'not-found' | 'controlled' | 'not-member' | 'terminating' | 'protected' | 'managed' | 'hook';
+    reason: 'not-found' | 'controlled' | 'not-member' | 'terminating' | 'protected' | 'managed' | 'hook' | 'not-compared';
     message: string;
 }
 
@@ -785,6 +791,8 @@ interface Step {
 
 interface Summary extends InventoryId, Heading {
     entryCount: number;
+    revision?: string;
+    deprecated?: string[];
     error?: string;
     attention?: string[];
 }

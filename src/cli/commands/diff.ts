@@ -4,17 +4,24 @@ import { examples, type RunFlags } from '../flags.js';
 
 export function registerDiff(program: Command): void {
   addApplyFlags(program.command('diff'))
+    .option('--read-only', 'send only reads, and so do without defaults and admission')
     .summary('Show what apply would create, change and prune')
     .description(
       'Show what apply would create, change and prune, as a unified diff of YAML. Writes nothing.\n' +
         'Exits with 0 if nothing differs, 1 if something does, and 2 on an error.',
     )
-    .addHelpText('after', examples({ 'Preview an upgrade': 'inventory diff web -f manifests/ -n shop' }))
+    .addHelpText(
+      'after',
+      examples({
+        'Preview an upgrade': 'inventory diff web -f manifests/ -n shop',
+        "With a pull request's read-only account": 'inventory diff web -f manifests/ -n shop --read-only',
+      }),
+    )
     .action(async (name: string, _: unknown, command: Command) => {
-      const { differences, formatDiff, run, whileParsing } = await import('../work.js');
+      const { differences, formatDiff, inspect, whileParsing } = await import('../work.js');
       const flags = command.optsWithGlobals<RunFlags>();
       const result = await whileParsing(flags, (objects) =>
-        run(name, flags, (inventory, options) => inventory.diff(objects, options), formatDiff),
+        inspect(name, flags, (inventory, options) => inventory.diff(objects, options), formatDiff),
       );
       if (differences(result).length > 0) process.exitCode = 1;
     });

@@ -10,8 +10,8 @@ export function registerWait(program: Command): void {
       examples({ 'Wait, with no manifests at hand': 'inventory wait web -n shop --timeout 10m' }),
     )
     .action(async (name: string, _: unknown, command: Command) => {
-      const { formatReadiness, run } = await import('../work.js');
+      const { formatReadiness, inspect } = await import('../work.js');
       const flags = command.optsWithGlobals<ReadFlags>();
-      await run(name, flags, (inventory, options) => inventory.wait(options), formatReadiness);
+      await inspect(name, flags, (inventory, options) => inventory.wait(options), formatReadiness);
     });
 }

@@ -1,8 +1,9 @@
-import { sidesOf } from '../../inventory/merge/field-changes.js';
+import { sidesOf } from '../../inventory/sides.js';
 import type { Action, Change, Result, Skipped } from '../../inventory/result.js';
 import { describe } from '../../manifest/identity.js';
 import type { Format } from '../flags.js';
 import { formatData, formatNames } from './data.js';
+import { lossOf } from './data-loss.js';
 import { ACTION_TONES, summaryOf } from './result.js';
 import { paint, paragraphs } from './table.js';
 import { oneLine, printable, type Tone } from './terminal.js';
@@ -26,6 +27,7 @@ function titleOf(object: Change | Skipped, action: Action | 'skipped'): string {
     object;
   const notes = [
     reason,
+    'action' in object && lossOf(object),
     hook && `${hook} hook`,
     wave && `wave ${wave}`,
     dependsOn?.length && `after ${dependsOn.join(', ')}`,

@@ -1,6 +1,8 @@
 import type { EntryStatus, Listing, State } from '../../inventory/listing/listing.js';
+import { groupBy } from '../../kube/read-many.js';
 import { nameOf } from '../../ledger/format.js';
 import { describe } from '../../manifest/identity.js';
+import { listSome } from '../../messages/list.js';
 import type { Format } from '../flags.js';
 import { formatData, formatNames, OBJECT_COLUMNS, WIDE_COLUMNS } from './data.js';
 import { describeLastRun, describeLock } from './summaries.js';
@@ -46,6 +48,7 @@ export function formatListings(listings: readonly Listing[], data: object, forma
     paragraphs(
       table(listing.entries, COLUMNS, format === 'wide'),
       ...notesOn(listing.entries),
+      deprecationsIn(listing.entries),
       ownerNote(listing),
       footerOf(listing),
     );
@@ -74,6 +77,15 @@ function whyOf({ state, message = '', healthMessage, health, createdAt }: EntryS
   return [message, `${health === 'failed' ? 'failed' : 'not ready'}: ${healthMessage}`]
     .filter(Boolean)
     .join('; ');
+}
+
+function deprecationsIn(entries: readonly EntryStatus[]): string {
+  const groups = groupBy(
+    entries.filter(({ deprecated }) => deprecated),
+    ({ deprecated = '' }) => deprecated,
+  );
+  const lines = groups.map((group) => `${listSome(group.map(describe), 3)}: ${group[0].deprecated ?? ''}`);
+  return lines.map((line) => `${paint('Deprecated:', 'yellow')} ${oneLine(line)}\n`).join('');
 }
 
 const nextLine = (next: string): string => next && `  ${paint('Next:', 'cyan')} ${oneLine(next)}\n`;

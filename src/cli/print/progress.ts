@@ -2,6 +2,7 @@ import type { InventoryEvent } from '../../inventory/options.js';
 import type { Change } from '../../inventory/result.js';
 import { isPluginRunning } from '../../kube/auth/exec-plugin.js';
 import { describe } from '../../manifest/identity.js';
+import { lossOf } from './data-loss.js';
 import { oneLine, report, type Channel } from './terminal.js';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -17,7 +18,7 @@ const keyOf = (change: Change): string => `${change.apiVersion} ${describe(chang
 /** One line that is redrawn on a terminal, and a plain line now and then elsewhere. */
 export class Progress {
   private readonly live: boolean;
-  private readonly timer: NodeJS.Timeout;
+  private running: boolean = false;
   private readonly said: Set<string> = new Set();
   private remaining: Set<string> = new Set();
   private total: number = 0;
@@ -28,17 +29,40 @@ export class Progress {
   constructor(
     private readonly channel: Channel,
     private readonly title: string,
+    /** For a run that writes: the cluster, which its first line names. */
+    private readonly where?: string,
   ) {
     this.live = channel.columns() !== undefined;
-    this.timer = setInterval(() => this.tick(), this.live ? REDRAW_MS : LOG_MS).unref();
+  }
+
+  async during<T>(work: Promise<T>): Promise<T> {
+    if (this.live) this.nameCluster();
+    const timer = setInterval(() => this.tick(), this.live ? REDRAW_MS : LOG_MS).unref();
+    this.running = true;
+    try {
+      return await work;
+    } finally {
+      this.running = false;
+      clearInterval(timer);
+      this.erase();
+    }
+  }
+
+  nameCluster(): void {
+    if (this.where) this.log(`${this.title}: ${this.where}`);
   }
 
   show(event: InventoryEvent): void {
+    if (event.type !== 'plan' || event.changes.length > 0) this.nameCluster();
     switch (event.type) {
       case 'plan':
         this.remaining = new Set(event.changes.filter(isWork).map(keyOf));
         this.total = this.remaining.size;
         this.activity = 'starting';
+        for (const change of this.where ? event.changes : []) {
+          const loss = lossOf(change);
+          if (loss) this.log(`${this.title}: the plan deletes ${describe(change)}, which ${loss}`);
+        }
         if (this.total > 0 && this.live) this.tick();
         else if (this.total > 0) this.log(`${this.title}: ${this.total} planned`);
         break;
@@ -56,12 +80,8 @@ export class Progress {
   }
 
   interrupted(): void {
-    this.say('notice', 'stopping: saving the ledger and unlocking it. Interrupt again to exit at once.');
-  }
-
-  stop(): void {
-    clearInterval(this.timer);
-    this.erase();
+    if (this.running)
+      this.say('notice', 'stopping: saving the ledger and unlocking it. Interrupt again to exit at once.');
   }
 
   private tick(): void {
@@ -80,7 +100,9 @@ export class Progress {
   }
 
   private log(line: string): void {
-    if (this.isNew(line)) this.channel.write(`${oneLine(line)}\n`);
+    if (!this.isNew(line)) return;
+    this.erase();
+    this.channel.write(`${oneLine(line)}\n`);
   }
 
   private say(level: 'warning' | 'notice', message: string): void {

@@ -2,6 +2,7 @@ import type { Action, Change, Result, Skipped } from '../../inventory/result.js'
 import { nameOf } from '../../ledger/format.js';
 import type { Format } from '../flags.js';
 import { formatData, formatNames, OBJECT_COLUMNS, WIDE_COLUMNS } from './data.js';
+import { lossOf } from './data-loss.js';
 import { paragraphs, table, tally, type Column } from './table.js';
 import { oneLine, type Tone } from './terminal.js';
 
@@ -36,6 +37,13 @@ const COLUMNS: Column<Row>[] = [
   { title: 'MESSAGE', text: ({ message }) => message, optional: true },
 ];
 
+const PLAN_COLUMNS: Column<Row>[] = COLUMNS.toSpliced(OBJECT_COLUMNS.length + 1, 0, {
+  title: 'WARNING',
+  text: (row) => (row.action === 'skipped' ? undefined : lossOf(row)),
+  tone: () => 'red',
+  optional: true,
+});
+
 const rowsOf = ({ changes, skipped = [] }: Result): Row[] => [
   ...changes,
   ...skipped.map((object) => ({ ...object, action: 'skipped' as const })),
@@ -47,7 +55,25 @@ export function formatResult(result: Result, format: Format): string {
   const rows = rowsOf(result).filter(({ action }) => wide || action !== 'unchanged');
   return (
     formatData(result, format) ??
-    paragraphs(table(rows, COLUMNS, wide), retirementOf(result), summaryOf(result))
+    paragraphs(
+      table(rows, result.dryRun ? PLAN_COLUMNS : COLUMNS, wide),
+      retirementOf(result),
+      summaryOf(result),
+    )
+  );
+}
+
+/** What `--interactive` asks about. */
+export function formatPlan(plan: Result, retires: boolean): string {
+  const rows = rowsOf(plan).filter(({ action }) => action !== 'unchanged');
+  const counts = tally(
+    rowsOf(plan).map(({ action }) => action),
+    ACTION_TONES,
+  );
+  return paragraphs(
+    table(rows, PLAN_COLUMNS, false),
+    retires ? stepsOf('Then the old tool is retired:', plan.retirement?.steps ?? []) : '',
+    `The plan for ${nameOf(plan.inventory)}: ${counts || 'no objects'}\n`,
   );
 }
 
@@ -65,8 +91,11 @@ function retirementOf({ retirement }: Result): string {
   const title = retirement.done
     ? 'The old tool is retired. This was done:'
     : 'The old tool can still change or delete these objects. Retire it with --retire, or by hand:';
-  return `${title}\n${retirement.steps.map((step) => `  ${oneLine(step)}\n`).join('')}`;
+  return stepsOf(title, retirement.steps);
 }
+
+const stepsOf = (title: string, steps: readonly string[]): string =>
+  `${title}\n${steps.map((step) => `  ${oneLine(step)}\n`).join('')}`;
 
 /** The closing line. There is none where an error or a notice says all. */
 export function summaryOf(result: Result): string {

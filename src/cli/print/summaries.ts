@@ -16,6 +16,7 @@ const COLUMNS: Column<Summary>[] = [
   { title: 'NAMESPACE', text: ({ namespace }) => namespace },
   { title: 'NAME', text: ({ name }) => name },
   { title: 'ENTRIES', text: ({ entryCount, error }) => (error ? '?' : String(entryCount)) },
+  { title: 'REVISION', text: ({ revision }) => revision, optional: true },
   { title: 'OWNER', text: ({ owner }) => owner && describe(owner) },
   { title: 'LOCK', text: ({ lock }) => lock && describeLock(lock), tone: ({ lock }) => lock && 'yellow' },
   {
@@ -37,11 +38,15 @@ export function formatSummaries(found: Overview, format: Format): string {
   const notes = inventories.flatMap(({ attention = [], ...id }) =>
     attention.map((reason) => `  ${paint(oneLine(nameOf(id)), 'red')}: ${oneLine(reason)}\n`),
   );
+  const deprecations = inventories.flatMap(({ deprecated = [], ...id }) =>
+    deprecated.map((warning) => `  ${paint(oneLine(nameOf(id)), 'yellow')}: ${oneLine(warning)}\n`),
+  );
   const next = `  ${paint('Next:', 'cyan')} inventory list NAME -n NAMESPACE\n`;
   return (
     formatData(found, format) ??
     paragraphs(
       table(inventories, COLUMNS, format === 'wide'),
+      deprecations.length > 0 ? `Deprecated API versions:\n${deprecations.join('')}` : '',
       notes.length > 0 ? `Needs attention:\n${notes.join('')}${next}` : '',
     )
   );

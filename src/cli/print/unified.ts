@@ -1,5 +1,5 @@
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
-import type { Sides } from '../../inventory/merge/field-changes.js';
+import type { Sides } from '../../inventory/sides.js';
 import { dumpYaml } from './data.js';
 import { printable, printableLines } from './terminal.js';
 

@@ -5,6 +5,7 @@ import { isCrd, keyOf } from '../../manifest/identity.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { contains, isLedgerNamespace } from '../member/containers.js';
 import { fieldChanges } from '../merge/field-changes.js';
+import { isExcused } from '../observe/unreadable.js';
 import type { ApplyOptions } from '../options.js';
 import type { ApplyOperation, ApplyTask } from '../plan/apply.js';
 import type { Wanted } from '../member/wanted.js';
@@ -76,11 +77,16 @@ export async function serverDryRun(
       changes.set(keyOf(ref), await judge(operation, one));
     } catch (error) {
       if (error instanceof StopError || endsTheRun(error)) throw error;
-      changes.set(keyOf(ref), { ...change, action: 'failed', ...failureOf(error) });
+      if (isExcused(run.api.client, error)) changes.set(keyOf(ref), byLedgerAlone(operation));
+      else changes.set(keyOf(ref), { ...change, action: 'failed', ...failureOf(error) });
     }
   });
   return changes;
 }
+
+/** An object that may not be read is updated only if its entry shows that its manifest has changed. */
+const byLedgerAlone = ({ change, entry }: ApplyOperation): Change =>
+  change.action === 'updated' && !entry?.outdated ? { ...change, action: 'unchanged' } : change;
 
 /** The live object and the applied one, at one resourceVersion, so that nobody else's edit shows as ours. */
 async function dryRun(

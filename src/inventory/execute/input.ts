@@ -8,6 +8,7 @@ import { healthAnnotationProblems } from '../health/when.js';
 import { completeManifest } from '../merge/kinds/quirks.js';
 import { hookOf, hookProblems, isJob, isRunnable, runningOf } from '../member/hooks.js';
 import { dependenciesOf, waveOf, waveProblems } from '../member/order-annotations.js';
+import { isHiddenFromView } from '../observe/unreadable.js';
 import type { Run } from '../run/run.js';
 import { linkDependencies } from '../plan/dependencies.js';
 import { tierOf } from '../member/order.js';
@@ -49,11 +50,14 @@ export async function resolveInput(
 
   const gated = hooks.length > 0 || graph.size > 0 || members.some(({ order }) => order?.wave);
   const upstream = new Set([...new Set([...graph.values()].flat())].flatMap((key) => graph.get(key) ?? []));
+  // In a large ledger the room is better spent on entries.
+  const isSmall = members.length <= 1000;
   const link = (object: Wanted): Wanted => ({
     ...object,
     order: { wave: object.order?.wave, dependsOn: graph.get(keyOf(object.ref)) },
     isUpstream: upstream.has(keyOf(object.ref)),
-    storesDigest: isJob(object.ref) || (gated && !holdsValues(object.ref)),
+    storesDigest:
+      isJob(object.ref) || (!holdsValues(object.ref) && (gated || (isSmall && isHiddenFromView(object.ref)))),
   });
   return {
     members: new Map(members.map((member) => [keyOf(member.ref), link(member)])),

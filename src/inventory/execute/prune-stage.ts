@@ -103,7 +103,8 @@ export class Pruner {
           ? settled(ref, 'deleted', undefined, { uid: change.uid })
           : operation;
       try {
-        if (task.do === 'unmark') await unmark(client, this.input.observed, ref, task.live);
+        if (task.do === 'unmark')
+          await unmark(client, this.input.observed, ref, task.live, { kept: change.reason === 'keep' });
         const lingers =
           task.do === 'delete' && (task.live.terminating || !(await remove(client, ref, task.live)));
         if (task.do === 'delete') this.run.patience.restart('quota', ref.namespace);

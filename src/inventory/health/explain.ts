@@ -43,7 +43,7 @@ export async function explainUnready(
   return explained;
 }
 
-function sourceOf({ ref, object, why }: Unready): Source | undefined {
+export function sourceOf({ ref, object, why }: Unready): Source | undefined {
   const kind = `${ref.group}/${ref.kind}`;
   if (isClaim(ref)) return object.metadata.deletionTimestamp ? 'mounters' : 'claim-events';
   // Until its controller has seen the change, a workload's pods are those of the version before.
@@ -58,7 +58,11 @@ function causeOf(unready: Unready, related: Related): string | undefined {
   return (source === 'mounters' ? claimHolders : lastEvent)(unready.object, related);
 }
 
-async function readRelated(client: Client, namespace: string, objects: readonly Unready[]): Promise<Related> {
+export async function readRelated(
+  client: Client,
+  namespace: string,
+  objects: readonly Unready[],
+): Promise<Related> {
   const sources = new Set(objects.map(sourceOf));
   const workloads = objects.filter((unready) => sourceOf(unready) === 'pods');
   const labelSelector = sources.has('mounters') ? undefined : sharedSelector(workloads);

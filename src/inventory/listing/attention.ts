@@ -7,10 +7,11 @@ const NAMED = 3;
 /** Whether an entry passes a check. A Job that has completed need not exist any more. */
 export const isInPlace = ({ state }: EntryStatus): boolean => state === 'present' || state === 'completed';
 
-/** Why someone should look at an inventory. A member that is still on its way to ready is no reason. */
+/** Why someone should look at an inventory. A member that is still on its way to ready is no reason. `down` has UIDs. */
 export function attentionFor(
   { error, ownerProblem, lastRun }: Summary,
   entries: readonly EntryStatus[],
+  down: ReadonlySet<string | undefined>,
 ): string[] {
   const run =
     lastRun?.ok === false &&
@@ -19,7 +20,17 @@ export function attentionFor(
     const word = troubleOf(entry);
     return word ? `${describe(entry)} ${word}` : [];
   });
-  return [error, ownerProblem?.message, run, listSome(members, NAMED)].flatMap((reason) => reason || []);
+  const workloads = entries
+    .filter(({ uid, health }) => down.has(uid) && health === 'waiting')
+    .map((entry) => `${describe(entry)} lacks pods: ${entry.healthMessage ?? ''}`);
+  const reasons = [
+    error,
+    ownerProblem?.message,
+    run,
+    listSome(members, NAMED),
+    listSome(workloads, NAMED, '; '),
+  ];
+  return reasons.flatMap((reason) => reason || []);
 }
 
 function troubleOf(entry: EntryStatus): string | undefined {

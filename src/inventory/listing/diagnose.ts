@@ -18,7 +18,10 @@ export interface Circumstances {
   blockersOf: (entry: Entry) => string | undefined;
 }
 
-export type Finding = Pick<EntryStatus, 'state' | 'message' | 'next' | 'finalizers' | 'editors'>;
+export type Finding = Pick<
+  EntryStatus,
+  'state' | 'message' | 'next' | 'finalizers' | 'editors' | 'deprecated'
+>;
 
 /** An entry's state, and if it is not well, why and what to do. There is no `read` if no member was read. */
 export function diagnose(
@@ -26,6 +29,11 @@ export function diagnose(
   read: ReadResult<Examined> | undefined,
   given: Circumstances,
 ): Finding {
+  const deprecated = read?.state === 'live' ? read.object.deprecated : undefined;
+  return { ...stateOf(entry, read, given), deprecated };
+}
+
+function stateOf(entry: Entry, read: ReadResult<Examined> | undefined, given: Circumstances): Finding {
   const release = releaseCommand(given.observed.id, entry);
   const live = read?.state === 'live' ? read.object : undefined;
   const ownership = live && ownershipOf(given.observed, entry, live, entry);
@@ -98,12 +106,15 @@ function absent(
   return { state: 'missing', message: 'something else deleted it', next: again };
 }
 
-function edited({ editors }: Examined, { again }: Circumstances): Finding {
+function edited({ editors, scaledTo }: Examined, { again }: Circumstances): Finding {
   const who = editors.slice(0, 3).map(({ manager, time }) => (time ? `${manager} at ${time}` : manager));
+  const seen = [
+    who.length > 0 && `edited by ${who.join(', ')}`,
+    scaledTo !== undefined && `it is scaled to ${scaledTo} replica${scaledTo === 1 ? '' : 's'}`,
+  ];
   const message =
-    who.length > 0
-      ? `edited by ${who.join(', ')}`
-      : 'a field was removed, which leaves no trace of who did it';
+    seen.filter(Boolean).join('; ') ||
+    'a field was removed, which leaves no trace of who did it. A diff shows which';
   return { state: 'drifted', message, editors, next: `${again} to repair it` };
 }
 

@@ -18,9 +18,9 @@ export async function entryStatuses(
   connection: Connection,
   id: InventoryId,
   ledger: Ledger,
-  { ledgerOnly }: { ledgerOnly?: boolean },
+  { ledgerOnly, examined }: { ledgerOnly?: boolean; examined?: ReadonlyMap<string, ReadResult<Examined>> },
 ): Promise<EntryStatus[]> {
-  const reads = await examine(connection, ledgerOnly ? [] : [...ledger.entries.values()]);
+  const reads = examined ?? (await examine(connection, ledgerOnly ? [] : [...ledger.entries.values()]));
   const observed = await observeMarks(connection.client, id, reads);
 
   const all = [...ledger.entries].map(([key, entry]) => ({

@@ -1,12 +1,14 @@
 import { readMany, type Api, type ReadResult } from '../../kube/read-many.js';
-import type { Metadata, Ref, Stored } from '../../kube/resource.js';
+import { collectionPath, type Metadata, type Ref, type Stored } from '../../kube/resource.js';
 import { FIELD_MANAGER } from '../../kube/write.js';
 import { keyOf } from '../../manifest/identity.js';
+import { valueAt } from '../../manifest/object.js';
 import { explainUnready, type Unready } from '../health/explain.js';
 import { readHealth, statusChecker } from '../health/read.js';
 import { healthOf, type Health } from '../health/rules.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { liveOf, type Live } from '../observe/live.js';
+import { findDown } from './down.js';
 import type { EntryStatus } from './listing.js';
 
 type Editors = NonNullable<EntryStatus['editors']>;
@@ -16,11 +18,33 @@ export interface Examined extends Live {
   editors: Editors;
   createdAt: string | undefined;
   health: Health;
+  /** Its replicas, if they are not as we applied them: another manager holds the field, or none does. */
+  scaledTo?: number;
+  /** The server's warning about its API version. */
+  deprecated?: string;
+  /** With `findsDown`: it is a workload whose pods cannot run. */
+  down?: boolean;
 }
 
 /** Reads members, by identity: whole where their health depends on it, and else as metadata. */
-export async function examine(api: Api, refs: readonly Ref[]): Promise<Map<string, ReadResult<Examined>>> {
+export async function examine(
+  given: Api,
+  refs: readonly Ref[],
+  { findsDown = false }: { findsDown?: boolean } = {},
+): Promise<Map<string, ReadResult<Examined>>> {
   if (refs.length === 0) return new Map();
+  const warnings = new Map<string, string>();
+  const onReadWarning = (path: string, message: string): void =>
+    void warnings.set(collectionOf(path), message);
+  const api = { ...given, client: given.client.with({ onReadWarning }) };
+  const examined = (ref: Ref, object: Stored, health: Health): Examined => ({
+    ...liveOf(object, ref),
+    editors: editorsOf(object.metadata),
+    createdAt: object.metadata.creationTimestamp,
+    health,
+    scaledTo: scaledTo(object),
+    deprecated: warnings.get(collectionPath(ref, '')),
+  });
   const needsWhole = await statusChecker(api);
   const whole = refs.filter((ref) => needsWhole(ref, undefined));
   const plain = refs.filter((ref) => !needsWhole(ref, undefined));
@@ -37,6 +61,7 @@ export async function examine(api: Api, refs: readonly Ref[]): Promise<Map<strin
     return health.is === 'ready' ? [] : [{ ref: read.ref, object, why: health.why }];
   });
   const explained = await explainUnready(api, unready);
+  const down = await findDown(api, findsDown ? unready : []);
   for (const [key, read] of assessed) {
     if (read.state !== 'live') {
       reads.set(key, read);
@@ -44,19 +69,22 @@ export async function examine(api: Api, refs: readonly Ref[]): Promise<Map<strin
     }
     const { object, health } = read.object;
     const why = explained.get(keyOf(read.ref));
-    reads.set(key, { ...read, object: examined(read.ref, object, { ...health, ...(why && { why }) }) });
+    const whole = examined(read.ref, object, { ...health, ...(why && { why }) });
+    reads.set(key, { ...read, object: { ...whole, down: down.has(key) } });
   }
   return reads;
 }
 
-function examined(ref: Ref, object: Stored, health: Health): Examined {
-  const { metadata } = object;
-  return {
-    ...liveOf(object, ref),
-    editors: editorsOf(metadata),
-    createdAt: metadata.creationTimestamp,
-    health,
-  };
+/** The path of all the objects of a kind and version, from that of one object or one namespace. */
+const collectionOf = (path: string): string =>
+  path.replace(/^(\/api\/[^/]+|\/apis\/[^/]+\/[^/]+)(?:\/namespaces\/[^/]+(?=\/))?(\/[^/]+).*/, '$1$2');
+
+/** A scale to zero takes the field from us and gives it to nobody. A default has no manager either, but is never zero. */
+function scaledTo({ spec, metadata: { managedFields = [] } }: Stored): number | undefined {
+  const replicas = valueAt(spec, 'replicas');
+  const holders = managedFields.filter(({ fieldsV1 }) => valueAt(fieldsV1, 'f:spec', 'f:replicas'));
+  const isScaled = holders.length > 0 ? !holders.some(isOurApply) : replicas === 0;
+  return isScaled && typeof replicas === 'number' ? replicas : undefined;
 }
 
 /** The managers that may have taken a field from us, the latest first. The server gives no time for a scale. */

@@ -16,7 +16,7 @@ export interface OverviewOptions extends ReadOptions {
   owner?: string;
   /** Read no owner. */
   ledgerOnly?: boolean;
-  /** Also read every member, so that `attention` covers drift, missing objects and failed ones. */
+  /** Also read every member, so that `attention` covers drift, missing and failed objects, and workloads that are down. */
   check?: boolean;
 }
 
@@ -56,6 +56,8 @@ export interface EntryStatus extends ObjectId {
   dependsOn?: string[];
   /** For a hook: the event that it was last run for, such as `pre-upgrade`. */
   hook?: string;
+  /** The server's warning, if the API version that it was applied in is deprecated. */
+  deprecated?: string;
   /** When `terminating`. */
   finalizers?: string[];
   /** When `drifted`: the other field managers, the latest first. */
@@ -92,6 +94,10 @@ export interface Listing extends Heading {
 
 export interface Summary extends InventoryId, Heading {
   entryCount: number;
+  /** That of the last run that applied anything, if it was given one. */
+  revision?: string;
+  /** With the option `check`: the server's warning for each deprecated API version among the members. */
+  deprecated?: string[];
   /** Why the ledger cannot be read whole. */
   error?: string;
   /** Why someone should look at it, if there is a reason. */

@@ -3,21 +3,10 @@ import { LAST_APPLIED, MARKS } from '../../manifest/annotations.js';
 import { isSecret, type Identity } from '../../manifest/identity.js';
 import { isJsonObject, omit, valueAt, type JsonObject } from '../../manifest/object.js';
 import type { FieldChange } from '../result.js';
+import { withSides } from '../sides.js';
 import { pairItems } from './list-items.js';
 
 const SERVER_SET = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields'];
-
-/** An object before and after an apply, as far as it may be shown. A new one has no `before`. */
-export interface Sides {
-  before: JsonObject | undefined;
-  after: JsonObject;
-}
-
-// A unified diff needs the unchanged lines too. They are kept beside the result, whose JSON is a contract.
-const sides = new WeakMap<readonly FieldChange[], Sides>();
-
-/** The two documents that `fieldChanges` compared to get this array. */
-export const sidesOf = (fields: readonly FieldChange[]): Sides | undefined => sides.get(fields);
 
 /** How an object differs from the live one, if any, leaving out what the server and the marks add. */
 export function fieldChanges(
@@ -29,9 +18,7 @@ export function fieldChanges(
   const shown = isSecret(object)
     ? { before: before && masked(before, after, 'old'), after: masked(after, before, 'new') }
     : { before, after };
-  const fields = compare(shown.before, shown.after, '');
-  sides.set(fields, shown);
-  return fields;
+  return withSides(compare(shown.before, shown.after, ''), shown);
 }
 
 function visible({ status, metadata, ...rest }: JsonObject): JsonObject {

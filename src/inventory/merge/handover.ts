@@ -2,7 +2,7 @@ import { ApiError } from '../../kube/errors.js';
 import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
 import { mergePatch, serverSideApply } from '../../kube/write.js';
 import { nameOf } from '../../ledger/format.js';
-import { LAST_APPLIED, OWNER_MARK } from '../../manifest/annotations.js';
+import { KEPT_MARK, LAST_APPLIED, OWNER_MARK } from '../../manifest/annotations.js';
 import { apiVersionOf, describe } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
@@ -94,7 +94,7 @@ export async function handOver(
   const annotations = {
     ...added,
     [OWNER_MARK]: ownerMark(run.id, ref),
-    ...(adopting && { [LAST_APPLIED]: null }),
+    ...(adopting && { [LAST_APPLIED]: null, [KEPT_MARK]: null }),
   };
   const patch = { metadata: { uid, resourceVersion, annotations, managedFields } };
   return mergePatch(run.api.client, ref, patch, { depth: 'whole' });

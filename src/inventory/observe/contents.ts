@@ -10,6 +10,7 @@ import { conditionOf } from '../health/rules.js';
 import { isControllerEndpoints, isNamespaceDefault, isTransient } from '../member/provenance.js';
 import { liveOf } from './live.js';
 import type { Contained, Contents } from './observed.js';
+import { isExcused } from './unreadable.js';
 
 const LAG_ATTEMPTS = 6;
 /** Listing a kind in one Namespace costs about as much as this many items of a cluster-wide list. */
@@ -125,6 +126,7 @@ async function listInto(
       contents.objects.push(containedOf(endpoint, object));
   } catch (error) {
     if (!isRefusal(error)) throw error;
+    if (isExcused(client, error)) return;
     // Discovery lags behind a CRD that was just deleted. Only when it agrees is the kind gone.
     if (hasCode(error, 404) && namespace !== '' && attempt <= LAG_ATTEMPTS) {
       await sleep(100 * attempt, client.scope.signal);

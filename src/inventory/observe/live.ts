@@ -1,5 +1,5 @@
 import type { OwnerReference, Ref, Stored } from '../../kube/resource.js';
-import { DIGEST_MARK } from '../../manifest/annotations.js';
+import { DIGEST_MARK, KEPT_MARK } from '../../manifest/annotations.js';
 import { valueAt } from '../../manifest/object.js';
 import { appliedFieldsOf, isOurApply } from '../member/fingerprint.js';
 import { keepMarkers, markersOf, type KeepMarkers, type Marker } from '../member/keep-markers.js';
@@ -17,6 +17,8 @@ export interface Live {
   ourOwners: readonly string[];
   /** The inventory that its mark names. */
   markedBy: string | undefined;
+  /** The inventory that left it, for its keep marker, in place of deleting it. */
+  keptBy?: string;
   digest: string | undefined;
   fingerprint: string | undefined;
   /** The field set behind the fingerprint, as JSON. Objects that have the same share one string. */
@@ -50,6 +52,7 @@ export function liveOf({ metadata }: Stored, ref: Ref): Live {
     owners: metadata.ownerReferences ?? NONE,
     ourOwners: metadata.ownerReferences?.map(({ uid }) => uid).filter(isOurReference) ?? NONE,
     markedBy: markedBy(ref, metadata),
+    keptBy: metadata.annotations?.[KEPT_MARK],
     digest: metadata.annotations?.[DIGEST_MARK],
     fingerprint: applied?.fingerprint,
     appliedFields: applied?.text,

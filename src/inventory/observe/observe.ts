@@ -9,6 +9,7 @@ import type { Run } from '../run/run.js';
 import { liveOf, type Live } from './live.js';
 import { listedElsewhere, validMarks } from './other-inventories.js';
 import { nothingObserved, presentIn, type Present, type Observed } from './observed.js';
+import { orAsRecorded } from './unreadable.js';
 
 export interface Subjects {
   entries: Entries;
@@ -24,7 +25,11 @@ export async function observe(
   { entries, wanted = [], dropped = [] }: Subjects,
   earlier: Observed = nothingObserved(run.id, run.owner),
 ): Promise<Observed> {
-  const fresh = await readMany(run.api, [...wanted, ...dropped], 'metadata', liveOf);
+  const fresh = orAsRecorded(
+    run.api.client,
+    entries,
+    await readMany(run.api, [...wanted, ...dropped], 'metadata', liveOf),
+  );
   if (fresh.size === 0) return earlier;
   const otherInventories = new Map([...earlier.otherInventories].filter(([key]) => !fresh.has(key)));
   const [unclaimable, listedBy] = [new Set(earlier.unclaimable), new Map(earlier.listedBy)];

@@ -35,13 +35,20 @@ export function claim(
   }
   if (ownership.is === 'stranger' && !adopt && !takeOver && !adoptUids?.includes(live.uid)) {
     return {
-      refusal: 'exists and is not a member of this inventory',
+      refusal: `exists and is not a member of this inventory${howKept(live)}`,
       remedy: { goal: 'To take it', option: 'adopt', value: true },
     };
   }
   if (observed.unclaimable.has(keyOf(ref)))
     return { refusal: 'exists, and this account may not delete it, so it may not adopt it' };
   return { is: ({ ours: 'ours', stranger: 'adopted', elsewhere: 'taken-over' } as const)[ownership.is] };
+}
+
+/** Our apply stays among an object's field managers when it is let go. */
+function howKept({ keptBy, keep, fingerprint }: Live): string {
+  const marker = keep.delete ?? keep.prune;
+  if (keptBy) return `: it was kept, with its data, by a delete or prune of the inventory ${keptBy}`;
+  return marker && fingerprint ? `: an inventory has applied it, and kept it as it is marked ${marker}` : '';
 }
 
 /** One refusal refuses the whole input, and the error names them all. */

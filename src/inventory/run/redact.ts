@@ -3,6 +3,7 @@ import { InputError, messageOf } from '../../manifest/errors.js';
 import { isJsonObject } from '../../manifest/object.js';
 import type { InventoryEvent } from '../options.js';
 import type { Change, FieldChange, Result } from '../result.js';
+import { sidesOf, withSides, type Sides } from '../sides.js';
 
 /** Replaces the values that the caller has called sensitive. */
 export type Mask = (message: string) => string;
@@ -30,7 +31,9 @@ function redactChange(mask: Mask, change: Change): Change {
   return {
     ...change,
     ...(message !== undefined && { message: redact(mask, message) }),
-    ...(fields && { fields: fields.map(redactField) }),
+    ...(fields && {
+      fields: withSides(fields.map(redactField), redactValue(mask, sidesOf(fields)) as Sides | undefined),
+    }),
   };
 }
 

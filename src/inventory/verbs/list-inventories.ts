@@ -1,12 +1,14 @@
 import { hasCode } from '../../kube/errors.js';
-import type { Ref } from '../../kube/resource.js';
-import { checkedNamespace, type LedgerOwner } from '../../ledger/format.js';
+import { poolingLists } from '../../kube/pooled-lists.js';
+import type { Endpoint, Ref } from '../../kube/resource.js';
+import { checkedNamespace, type Ledger, type LedgerOwner } from '../../ledger/format.js';
 import { listLedgers, type Listed } from '../../ledger/store.js';
 import { InputError } from '../../manifest/errors.js';
 import { isDnsLabel, keyOf } from '../../manifest/identity.js';
 import { valueAt } from '../../manifest/object.js';
 import { attentionFor } from '../listing/attention.js';
 import { entryStatuses } from '../listing/entries.js';
+import { examine } from '../listing/examine.js';
 import { headingOf, identityOfOwner, notReady, readOwnerProblems } from '../listing/heading.js';
 import type { EntryStatus, Overview, OverviewOptions, Summary } from '../listing/listing.js';
 import { resolveSpelling } from '../member/spelling.js';
@@ -58,6 +60,13 @@ async function keptFor(
   };
 }
 
+/** What is read to learn why a member is not ready. */
+const isRelated = ({ kind }: Endpoint): boolean => ['Pod', 'ReplicaSet', 'Event'].includes(kind);
+
+/** A release, say, leaves the manifests as they were. An apply with no revision has outdated the one before. */
+const revisionOf = ({ history = [] }: Ledger): string | undefined =>
+  history.find(({ verb, revision }) => revision !== undefined || verb === 'apply')?.revision;
+
 async function summariesOf(
   connection: Connection,
   ledgers: readonly Listed[],
@@ -65,8 +74,15 @@ async function summariesOf(
 ): Promise<Summary[]> {
   const owners = ledgerOnly ? [] : ledgers.flatMap((listed) => ownerIn(listed) ?? []);
   const problemOf = await readOwnerProblems(connection, owners);
-  // Otherwise each inventory that is checked at once would ask for the catalog itself.
-  if (check) await connection.discovery.catalog(connection.client);
+  // All members are read together, so that the requests follow their kinds and not the inventories.
+  const members = ledgers.flatMap(({ ledger }) =>
+    ledger instanceof InputError ? [] : [...ledger.entries.values()],
+  );
+  const client = connection.client.with({ wrapReader: poolingLists(isRelated) });
+  const reads = await examine({ ...connection, client }, check ? members : [], { findsDown: true });
+  const down = new Set(
+    [...reads.values()].flatMap((read) => (read.state === 'live' && read.object.down ? read.object.uid : [])),
+  );
 
   const summaries: Summary[] = [];
   await connection.client.each(ledgers.entries(), async ([index, { id, metadata, ledger }]) => {
@@ -77,9 +93,19 @@ async function summariesOf(
       const heading = headingOf(ledger, problemOf(id, ledger.owner));
       summary = { ...summary, entryCount: ledger.entries.size, ...heading };
       if (ledger.damage) summary.error = ledger.damage.message;
-      entries = await entryStatuses(connection, id, ledger, { ledgerOnly: !check });
+      const revision = revisionOf(ledger);
+      if (revision) summary.revision = revision;
+      const examined = new Map(
+        [...ledger.entries.keys()].flatMap((key) => {
+          const read = reads.get(key);
+          return read ? [[key, read] as const] : [];
+        }),
+      );
+      entries = await entryStatuses(connection, id, ledger, { examined });
     }
-    const attention = attentionFor(summary, entries);
+    const deprecated = [...new Set(entries.flatMap((entry) => entry.deprecated ?? []))];
+    if (deprecated.length > 0) summary.deprecated = deprecated;
+    const attention = attentionFor(summary, entries, down);
     summaries[index] = { ...summary, ...(attention.length > 0 && { attention }) };
   });
   return summaries;
