@@ -23,7 +23,7 @@ export async function run(name: string, flags: RunFlags, verb: Verb): Promise<Re
   const progress = new Progress(stderr, `${namespace}/${name}`, where);
   const options = optionsOf(flags, progress);
   if (!flags.interactive || flags.dryRun)
-    return printed(progress.during(verb(cluster.inventory(id), options)), flags);
+    return printed(progress.during(verb(cluster.inventory(id), options)), flags).finally(progress.close);
 
   const plan = await planOf((onPlan) => {
     const onEvent = (event: InventoryEvent): void => {

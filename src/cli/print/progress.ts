@@ -22,7 +22,7 @@ export class Progress {
   private readonly said: Set<string> = new Set();
   private remaining: Set<string> = new Set();
   private total: number = 0;
-  private activity: string = 'reading the cluster';
+  private activity: string;
   private frame: number = 0;
   private waits: number = 0;
 
@@ -33,10 +33,11 @@ export class Progress {
     private readonly where?: string,
   ) {
     this.live = channel.columns() !== undefined;
+    this.activity = where ?? 'reading the cluster';
   }
 
   async during<T>(work: Promise<T>): Promise<T> {
-    if (this.live) this.nameCluster();
+    if (this.live && this.where) this.tick();
     const timer = setInterval(() => this.tick(), this.live ? REDRAW_MS : LOG_MS).unref();
     this.running = true;
     try {
@@ -48,12 +49,17 @@ export class Progress {
     }
   }
 
+  /** On a terminal the progress line is erased, so the cluster is named again below the result. */
+  readonly close = (): void => {
+    if (this.live) this.nameCluster();
+  };
+
   nameCluster(): void {
     if (this.where) this.log(`${this.title}: ${this.where}`);
   }
 
   show(event: InventoryEvent): void {
-    if (event.type !== 'plan' || event.changes.length > 0) this.nameCluster();
+    if (!this.live && (event.type !== 'plan' || event.changes.length > 0)) this.nameCluster();
     switch (event.type) {
       case 'plan':
         this.remaining = new Set(event.changes.filter(isWork).map(keyOf));
@@ -61,7 +67,9 @@ export class Progress {
         this.activity = 'starting';
         for (const change of this.where ? event.changes : []) {
           const loss = lossOf(change);
-          if (loss) this.log(`${this.title}: the plan deletes ${describe(change)}, which ${loss}`);
+          if (!loss) continue;
+          this.nameCluster();
+          this.log(`${this.title}: the plan deletes ${describe(change)}, which ${loss}`);
         }
         if (this.total > 0 && this.live) this.tick();
         else if (this.total > 0) this.log(`${this.title}: ${this.total} planned`);

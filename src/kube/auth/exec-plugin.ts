@@ -1,9 +1,10 @@
-import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
+import spawn from 'cross-spawn';
 import { textAt, valueAt } from '../../manifest/object.js';
 import type { ClusterEntry, Credential, ExecEntry } from './entries.js';
+import { allowedProgram } from './plugin-policy.js';
 
 const KEPT_STDERR = 1000;
 let running = 0;
@@ -25,7 +26,10 @@ export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry): Pro
     ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ kind: 'ExecCredential', apiVersion, spec }),
   };
-  return credentialIn(await stdoutOf({ ...exec, command }, env, interactive), command);
+  return credentialIn(
+    await stdoutOf({ ...exec, command: allowedProgram(command) }, env, interactive),
+    command,
+  );
 }
 
 function clusterInfo({ caFile, caData, ...cluster }: ClusterEntry): object {
@@ -44,6 +48,7 @@ async function stdoutOf(
   env: NodeJS.ProcessEnv,
   interactive: boolean,
 ): Promise<string> {
+  // Node's own spawn cannot start a .cmd on Windows.
   // Plugins ask for a code or show a login link on stderr, and some only if it is a terminal.
   const child = spawn(command, args ?? [], {
     env,
