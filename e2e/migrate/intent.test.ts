@@ -18,6 +18,7 @@ import {
   object,
   plane,
   serviceAccount,
+  startProxy,
   succeed,
   testProxy,
   type Json,
@@ -35,6 +36,9 @@ beforeAll(async () => {
   const real = (loadAll(stdout) as Json[]).filter((each) => each?.kind === 'CustomResourceDefinition');
   const built = recordCrds.filter(({ spec }) => spec.names.kind !== 'Kustomization');
   expect(real.map(({ spec }) => spec.names.kind)).toEqual(['Kustomization']);
+  // `ignore` came with Flux 2.9.
+  const { spec } = real[0].spec.versions[0].schema.openAPIV3Schema.properties;
+  spec.properties.ignore ??= { 'x-kubernetes-preserve-unknown-fields': true };
   for (const crd of [...real, ...built]) if (!(await admin.get(crd))) await admin.create(crd);
 }, 300_000);
 
@@ -60,14 +64,16 @@ async function install(name: Tool, { marker = {}, settings = {} }: Json) {
 
 /** What was done to the members by manifests that have no marker, and what was said before the first write. */
 async function migrate(ns: string, from: string) {
-  const proxy = await testProxy();
-  const web = connect(proxy.kubeConfig).inventory({ namespace: ns, name: 'web' });
+  const proxy = await startProxy(plane);
+  const watched = connect(proxy.kubeConfig).inventory({ namespace: ns, name: 'web' });
   let said = '';
   const onEvent = (event: Json) => {
     if (event.type === 'warning' && proxy.writes().length === 0) said += `${event.message}\n`;
   };
-  expect((await web.adopt({ from }, { retire: true, onEvent })).retirement?.done).toBe(true);
+  const { retirement } = await watched.adopt({ from }, { retire: true, onEvent }).finally(proxy.close);
+  expect(retirement?.done).toBe(true);
 
+  const web = cluster.inventory({ namespace: ns, name: 'web' });
   await web.apply([filled('dropped', ns, 'first'), filled('stays', ns, 'first')]);
   await web.apply([filled('stays', ns, 'second')]);
   const done = [
@@ -81,7 +87,7 @@ async function migrate(ns: string, from: string) {
 
 const ALL = 'update prune delete';
 
-test.each<[Tool, string, string, string]>([
+test.concurrent.each<[Tool, string, string, string]>([
   ['flux', `${FLUX}ssa`, 'Merge', ALL],
   ['flux', `${FLUX}prune`, 'disabled', 'update'],
   ['flux', `${FLUX}ssa`, 'IfNotPresent', 'prune delete'],
@@ -120,10 +126,11 @@ const leftItsSource = ({ status }: Json) => ({
 });
 const ignoreDifferences = [{ kind: 'ConfigMap', jsonPointers: ['/data/key'] }];
 
-test.each<[Tool, string, Json, string]>([
+test.concurrent.each<[Tool, string, Json, string]>([
   ['flux', 'prune: false', { spec: { prune: false } }, 'update'],
   ['flux', 'prune: false', { spec: { prune: false, deletionPolicy: 'Delete' } }, 'update delete'],
   ['flux', 'deletionPolicy: Orphan', { spec: { deletionPolicy: 'Orphan' } }, 'update prune'],
+  ['flux', '/data/key of any kind', { spec: { ignore: [{ paths: ['/data/key'] }] } }, ALL],
   ['flux', 'suspend: true', { spec: { suspend: true } }, ALL],
   ['argocd', 'Prune=false', syncOptions('Prune=false'), 'update delete'],
   ['argocd', 'Delete=false', syncOptions('Delete=false'), 'update prune'],
@@ -151,7 +158,7 @@ test.each<[Tool, string, Json, string]>([
   expect(await migrate(ns, `${tool}:old`)).toEqual({ done: allowed, said: expect.stringContaining(words) });
 });
 
-test.each(Object.keys(tools) as Tool[])('a record of %s that forbids nothing adds nothing', async (tool) => {
+test.concurrent.each(Object.keys(tools) as Tool[])('a record of %s that forbids nothing adds nothing', async (tool) => {
   const { ns } = await install(tool, {});
   expect(await migrate(ns, `${tool}:old`)).toEqual({ done: ALL, said: '' });
 });
@@ -161,7 +168,7 @@ test("a kapp config's rebase rules are named", async () => {
   expect(await migrate(ns, 'kapp:old')).toEqual({ done: ALL, said: expect.stringContaining('rebaseRules') });
 });
 
-test.each([
+test.concurrent.each([
   ['Prune=true', ALL],
   ['Delete=false', 'update'],
 ])("an object's own %s is weighed against its Application's Prune=false", async (own, allowed) => {
@@ -252,9 +259,11 @@ test("an object whose manifest has Argo CD's hook Skip is neither updated nor pr
     filled('dropped', ns, 'first', note('argocd.argoproj.io/hook', 'Skip')),
   ]);
   expect(await valueOf('dropped', ns)).toBe('live');
+  await web.delete();
+  expect(await valueOf('dropped', ns)).toBeUndefined();
 });
 
-describe.each([3, 4] as const)('Helm %i', (major) => {
+describe.concurrent.each([3, 4] as const)('Helm %i', (major) => {
   const POLICY = 'helm.sh/resource-policy';
   const hook = (events: string) => ({ metadata: note('helm.sh/hook', events) });
 
@@ -307,6 +316,12 @@ describe.each([3, 4] as const)('Helm %i', (major) => {
       ]);
     },
   );
+
+  test('a delete hook that a delete would refuse is named', async () => {
+    const annotations = { 'helm.sh/hook': 'pre-delete', 'kube-inventory.dev/wave': 'last' };
+    const ns = await release({}, configMap('odd', '', { metadata: { annotations } }));
+    expect(await migrate(ns, 'helm:shop')).toEqual({ done: ALL, said: expect.stringMatching(/not carried over.*odd/s) });
+  });
 
   test("an apply's own delete hooks replace the release's, which never take a stranger's object", async () => {
     const ns = await release({}, configMap('old', '', hook('pre-delete')));

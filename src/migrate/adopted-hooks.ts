@@ -1,6 +1,6 @@
 import { resolveInput } from '../inventory/execute/input.js';
 import type { HookSecret } from '../inventory/execute/delete-hooks.js';
-import { servedRefs } from '../inventory/member/wanted.js';
+import { servedRefs, type Wanted } from '../inventory/member/wanted.js';
 import type { Run } from '../inventory/run/run.js';
 import { readMany } from '../kube/read-many.js';
 import { packDeleteHooks, readDeleteHooks } from '../ledger/delete-hooks.js';
@@ -8,6 +8,7 @@ import type { Ledger } from '../ledger/format.js';
 import { deleteHooksRef } from '../ledger/store.js';
 import { HELM_HOOK } from '../manifest/annotations.js';
 import { digest } from '../manifest/digest.js';
+import { InputError } from '../manifest/errors.js';
 import { describe } from '../manifest/identity.js';
 import { normalize } from '../manifest/normalize.js';
 import type { Manifest } from '../manifest/object.js';
@@ -29,11 +30,7 @@ export async function planAdoptedHooks(
   { manifests: recorded, namespace }: RecordedHooks,
 ): Promise<HookSecret | undefined> {
   if (recorded.length === 0) return undefined;
-  const { hooks } = await resolveInput(
-    { ...run, defaultNamespace: namespace },
-    normalize(recorded),
-    new Map(),
-  );
+  const hooks = await placeHooks({ ...run, defaultNamespace: namespace }, recorded);
   const before = ledger?.deleteHooks;
   const found = before && (await readDeleteHooks(run.ledgers, run.id));
   const stored = found?.copied ? undefined : found;
@@ -64,4 +61,15 @@ export async function planAdoptedHooks(
       adopted: { uids: [...new Set([...(before?.adopted?.uids ?? []), ...leftBehind])] },
     },
   };
+}
+
+/** Hooks that a delete would refuse are named, and do not stand in the way of the adoption. */
+async function placeHooks(run: Run, manifests: Manifest[]): Promise<readonly Wanted[]> {
+  try {
+    return (await resolveInput(run, normalize(manifests), new Map())).hooks;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    run.warn(`the delete hooks are not carried over: ${error.message}`);
+    return [];
+  }
 }

@@ -39,12 +39,13 @@ export const kapp: RecordReader = async (api, name, defaultNamespace) => {
   }));
   const known = kinds.length > 0 && kinds.every(({ kind }) => kind);
   const scope = { namespaces: [place.namespace], everywhere: true, kinds: known ? kinds : undefined };
-  const configs = await scanKinds(api, { ...scope, selector: `${selector},${CONFIG}`, kinds: [CONFIG_MAPS] });
+  const found = await scanKinds(api, { selector, ...scope });
+  const configs = found.objects.filter(({ metadata }) => metadata.labels?.[CONFIG] !== undefined);
   return {
-    ...(await scanKinds(api, { selector, ...scope })),
+    ...found,
     records: [record],
-    notCarried: configs.candidates.map((config) =>
-      ignoredFieldsWarning(`the kapp config in ${describe(config)}`, ['those that its rebaseRules copy']),
+    notCarried: configs.map(({ ref }) =>
+      ignoredFieldsWarning(`the kapp config in ${describe(ref)}`, ['those that its rebaseRules copy']),
     ),
     // kapp's field manager is not replaced: it holds the label that kapp put into immutable selectors.
     whyNotMember: ({ ref: { namespace, group, kind, name }, metadata }) =>
