@@ -17,6 +17,7 @@ test('an export applies although its members depend on hooks, or on a member tha
     settings('app', '1', { 'depends-on': 'job/migrate, cm/base, job/spent, cm/seed, cm/lost' }),
     settings('other', '1', { 'depends-on': 'Job/migrate' }),
   ]);
+  await kubelet.stop();
   await admin.delete(configMap('lost', site.ns));
   const warnings: string[] = [];
 

@@ -158,10 +158,13 @@ test.concurrent.each<[Tool, string, Json, string]>([
   expect(await migrate(ns, `${tool}:old`)).toEqual({ done: allowed, said: expect.stringContaining(words) });
 });
 
-test.concurrent.each(Object.keys(tools) as Tool[])('a record of %s that forbids nothing adds nothing', async (tool) => {
-  const { ns } = await install(tool, {});
-  expect(await migrate(ns, `${tool}:old`)).toEqual({ done: ALL, said: '' });
-});
+test.concurrent.each(Object.keys(tools) as Tool[])(
+  'a record of %s that forbids nothing adds nothing',
+  async (tool) => {
+    const { ns } = await install(tool, {});
+    expect(await migrate(ns, `${tool}:old`)).toEqual({ done: ALL, said: '' });
+  },
+);
 
 test("a kapp config's rebase rules are named", async () => {
   const { ns } = await install('kapp', { marker: { labels: { 'kapp.k14s.io/config': '' } } });
@@ -320,7 +323,10 @@ describe.concurrent.each([3, 4] as const)('Helm %i', (major) => {
   test('a delete hook that a delete would refuse is named', async () => {
     const annotations = { 'helm.sh/hook': 'pre-delete', 'kube-inventory.dev/wave': 'last' };
     const ns = await release({}, configMap('odd', '', { metadata: { annotations } }));
-    expect(await migrate(ns, 'helm:shop')).toEqual({ done: ALL, said: expect.stringMatching(/not carried over.*odd/s) });
+    expect(await migrate(ns, 'helm:shop')).toEqual({
+      done: ALL,
+      said: expect.stringMatching(/not carried over.*odd/s),
+    });
   });
 
   test("an apply's own delete hooks replace the release's, which never take a stranger's object", async () => {
