@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import type { Admin, Json } from '../support/admin.js';
+import type { Plane } from '../support/control-plane.js';
 import { startKubelet } from '../support/kubelet.js';
 import { job, ledgerOf, namespaceObject } from '../support/objects.js';
 import { succeed } from '../support/process.js';
@@ -16,7 +17,8 @@ async function liveUids(admin: Admin, objects: Json[]): Promise<Record<string, s
   return Object.fromEntries(live.filter(Boolean).map((object) => [identity(object), object.metadata.uid]));
 }
 
-async function installationOf(folder: string, admin: Admin, proxy: Proxy) {
+async function installationOf(folder: string, plane: Plane, proxy: Proxy) {
+  const { admin } = plane;
   const namespace = await admin.namespace('release');
   const [older, newer] = ['old', 'new'].map((name) => readVersion(join(folder, name), namespace));
   const command = (verb: string, ...args: string[]) =>
@@ -68,7 +70,7 @@ async function installationOf(folder: string, admin: Admin, proxy: Proxy) {
     return `${count} objects, none left`;
   }
 
-  return { admin, older, newer, apply, live, recorded, moveTo, remove };
+  return { plane, namespace, admin, older, newer, apply, live, recorded, moveTo, remove };
 }
 
 /** Only these are played. A webhook's pod that looked ready would get requests, and a TTL would remove a member. */
@@ -85,7 +87,7 @@ export function withInstallation(folder: string, check: (installation: Installat
       script: async (pod) => ((await isOfHook(plane.admin, pod)) ? 'ok' : 'hang'),
     });
     try {
-      await check(await installationOf(folder, plane.admin, proxy));
+      await check(await installationOf(folder, plane, proxy));
     } finally {
       proxy.close();
       await kubelet.stop();

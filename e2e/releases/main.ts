@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import { script } from '../support/script.js';
 import { handMadePoolSurvives } from './address-pool.js';
 import { withInstallation } from './installation.js';
+import { readOnlyDiffAgrees } from './read-only-diff.js';
 import { freshInstall, report, roundTrip } from './round-trip.js';
 
 await script(async () => {
@@ -20,7 +21,7 @@ await script(async () => {
   const failed = new Set<string>();
   for (const project of projects) {
     console.log(project);
-    for (const check of [roundTrip, freshInstall, ...(project === 'metallb' ? [handMadePoolSurvives] : [])]) {
+    for (const check of [roundTrip, freshInstall, readOnlyDiffAgrees, ...(project === 'metallb' ? [handMadePoolSurvives] : [])]) {
       await withInstallation(resolve(corpus, project), check).catch((error) => {
         failed.add(project);
         report('FAILED', inspect(error));

@@ -85,10 +85,10 @@ export function addReadFlags(command: Command): Command {
 }
 
 function refuseTwoUsesOfStdin(command: Command): void {
-  const { interactive, dryRun, filename } = command.opts<RunFlags>();
-  if (interactive && !dryRun && filename?.includes('-') && command.name() !== 'diff')
+  const { interactive, dryRun, filename = [], values = [] } = command.opts<RunFlags & { values?: string[] }>();
+  if (interactive && !dryRun && [...filename, ...values].includes('-') && command.name() !== 'diff')
     command.error(
-      'error: --interactive asks on stdin, so -f - cannot be used with it. Pass a file, or -f <(COMMAND)',
+      'error: --interactive asks on stdin, so no input can come from there. In place of -, pass a file or <(COMMAND)',
     );
 }
 

@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import type { Inventory } from '../cluster/inventory.js';
 import type { ApplyOptions } from '../inventory/options.js';
 import type { Result } from '../inventory/result.js';
+import { decodeText } from '../manifest/encoding.js';
 import { InputError } from '../manifest/errors.js';
 import type { Manifest } from '../manifest/object.js';
 import { MAX_INPUT_BYTES, parseTexts, parseTextsAsync, type Text } from '../manifest/parse.js';
@@ -69,7 +70,6 @@ async function readTexts(flags: InputFlags): Promise<Text[]> {
     return [{ source: `${folder} (as built)`, text }];
   }
   if (paths.indexOf(STDIN) !== paths.lastIndexOf(STDIN)) throw new InputError('-f - can be given only once');
-  const decoder = new TextDecoder('utf-8', { fatal: true });
   const texts: Text[] = [];
   let room = MAX_INPUT_BYTES;
   for (const path of paths) {
@@ -78,7 +78,7 @@ async function readTexts(flags: InputFlags): Promise<Text[]> {
       await naming(source, async () => {
         const bytes = await readAtMost(file, room);
         room -= bytes.length;
-        const text = decoder.decode(bytes);
+        const text = decodeText(bytes);
         if (isKustomization(file, text)) {
           throw new Error(
             `this is a kustomization; to build it, pass -k ${shellWord(dirname(file))} in place of -f`,

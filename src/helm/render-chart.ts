@@ -1,6 +1,7 @@
 import { readFile, realpath, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { text as readText } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
+import { decodeText } from '../manifest/encoding.js';
 import { InputError } from '../manifest/errors.js';
 import { isJsonObject } from '../manifest/object.js';
 import { causeOf } from '../messages/file-error.js';
@@ -56,7 +57,7 @@ export async function renderChart(context: ChartContext, options: ChartOptions):
 async function readValues({ valuesFiles = [], values }: ChartOptions): Promise<ValuesLayer[]> {
   const layers: ValuesLayer[] = [];
   for (const label of valuesFiles) {
-    const text = await (label === '-' ? readText(process.stdin) : readFile(label, 'utf8')).catch(
+    const text = await (label === '-' ? buffer(process.stdin) : readFile(label)).then(decodeText).catch(
       (error: unknown) => {
         throw new InputError(`${label}: ${causeOf(error)}`);
       },

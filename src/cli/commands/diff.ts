@@ -18,11 +18,9 @@ export function registerDiff(program: Command): void {
       }),
     )
     .action(async (name: string, _: unknown, command: Command) => {
-      const { differences, formatDiff, inspect, whileParsing } = await import('../work.js');
+      const { differences, formatDiff, inspect, withInput } = await import('../work.js');
       const flags = command.optsWithGlobals<RunFlags>();
-      const result = await whileParsing(flags, (objects) =>
-        inspect(name, flags, (inventory, options) => inventory.diff(objects, options), formatDiff),
-      );
+      const result = await withInput(name, flags, ({ diff }) => inspect(name, flags, diff, formatDiff));
       if (differences(result).length > 0) process.exitCode = 1;
     });
 }
