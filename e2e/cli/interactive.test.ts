@@ -40,7 +40,8 @@ async function site(objects: Json[]) {
 /** Starts the command on a terminal, and resolves once it asks. */
 async function asking(args: string[], { kubeconfig }: Access = plane) {
   const line = `exec ${[process.execPath, commandPath, ...args, '-i'].map(shellWord).join(' ')}`;
-  const flags = process.platform === 'linux' ? ['-qec', line, '/dev/null'] : ['-q', '/dev/null', 'sh', '-c', line];
+  const flags =
+    process.platform === 'linux' ? ['-qec', line, '/dev/null'] : ['-q', '/dev/null', 'sh', '-c', line];
   // script waits for every child that it has, so it must not inherit the one that tethers it.
   const child = spawnTethered('sh', ['-c', 'script "$@"; exit', 'sh', ...flags], {
     env: { ...process.env, KUBECONFIG: kubeconfig, TERM: 'xterm', NO_COLOR: '1' },
@@ -64,7 +65,7 @@ test('it shows the cluster and the plan, marks lost data, and writes nothing bef
 
   const { shown, type } = await asking(apply([configMap('new')]), proxy);
 
-  expect(shown).toContain(`context test, server ${proxy.url}\r\n`);
+  expect(shown).toContain(`context ${proxy.kubeConfig.getCurrentContext()}, server ${proxy.url}\r\n`);
   expect(shown).toMatch(/new +created +- *\r/);
   expect(shown).toMatch(/old +deleted +- *\r/);
   expect(shown).toMatch(/data +deleted +loses data/);
@@ -91,7 +92,15 @@ test.each([
 test.each(['apply', 'delete'])('%s leaves alone what another run adds while it asks', async (verb) => {
   const { namespace, command, apply, exists } = await site([configMap('a'), configMap('old')]);
   const { shown, type } = await asking(verb === 'apply' ? apply([configMap('a')]) : command('delete'));
-  await succeed(inventory(apply(['a', 'old', 'added'].map((name) => configMap(name)), '--timeout', '20s')));
+  await succeed(
+    inventory(
+      apply(
+        ['a', 'old', 'added'].map((name) => configMap(name)),
+        '--timeout',
+        '20s',
+      ),
+    ),
+  );
   const ledger = await admin.get(ledgerOf('web', namespace));
 
   const { code, screen } = await type('y\n');
@@ -128,7 +137,10 @@ test('each command that writes takes its answer from a pipe too, and keeps stdou
   const annotations = { 'kube-inventory.dev/hook': 'pre-delete' };
   const objects = [configMap('a'), configMap('farewell', '', { metadata: { annotations } })];
   const { namespace, command, apply } = await site(objects);
-  expect(await inventory(apply(objects, '-i'))).toMatchObject({ code: 0, stderr: expect.not.stringContaining('y/N') });
+  expect(await inventory(apply(objects, '-i'))).toMatchObject({
+    code: 0,
+    stderr: expect.not.stringContaining('y/N'),
+  });
   await admin.create(configMap('stray', namespace));
 
   for (const [action, ...args] of [
@@ -137,7 +149,9 @@ test('each command that writes takes its answer from a pipe too, and keeps stdou
     ['recorded', ...command('record', '-f', manifestFile([configMap('stray')]))],
     ['deleted', ...command('delete')],
   ]) {
-    const { json, stderr } = await succeed(inventory([...args, '--interactive', '-o', 'json'], { stdin: 'y\n' }));
+    const { json, stderr } = await succeed(
+      inventory([...args, '--interactive', '-o', 'json'], { stdin: 'y\n' }),
+    );
     expect(stderr).toMatch(RegExp(`stray +${action}[^]*\\(y/N\\)`));
     expect(json.changes).toContainEqual(expect.objectContaining({ name: 'stray', action }));
   }
@@ -145,7 +159,9 @@ test('each command that writes takes its answer from a pipe too, and keeps stdou
 });
 
 test('manifests on stdin are refused, since the answer comes from there', async () => {
-  const { code, stderr } = await inventory(['apply', 'web', '-i', '-f', '-'], { stdin: JSON.stringify(job('a')) });
+  const { code, stderr } = await inventory(['apply', 'web', '-i', '-f', '-'], {
+    stdin: JSON.stringify(job('a')),
+  });
   expect([code, stderr]).toEqual([2, expect.stringContaining('asks on stdin')]);
 });
 

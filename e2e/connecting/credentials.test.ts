@@ -1,18 +1,18 @@
 // Where a test loops over `both`, the real kubectl must pass it too.
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createServer as createTlsServer, request, type ServerOptions } from 'node:https';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { KubeConfig } from '@kubernetes/client-node';
-import { load } from 'js-yaml';
+import { dump, load } from 'js-yaml';
 import { afterEach, expect, test, vi } from 'vitest';
 import { connect, InputError } from '../../src/index.js';
 import { Client } from '../../src/kube/client.js';
 import { loadKubeconfig } from '../../src/kubeconfig/load.js';
 import { certificate } from '../support/certificate.js';
-import { commandPath, plane, run, scratch, succeed, testProxy } from '../support/index.js';
+import { commandPath, configMap, plane, run, scratch, succeed, testProxy } from '../support/index.js';
 import { certificateChain, kubeconfigText, kubeconfigWith, listening } from '../support/kubeconfigs.js';
 import { upstreamOf } from '../support/upstream.js';
 
@@ -97,6 +97,65 @@ test('on a terminal a plugin reads what the user types, and without one it canno
   await succeed(start('sh', ['-c', line, `"${process.execPath}" "${commandPath}" list`]));
   expect(front.token()).toBe('1234');
   for (const program of both) expect((await program()).stderr).toMatch(/not a terminal/);
+});
+
+const allowing = (entry: string) =>
+  `credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist: [${entry}]`;
+
+test.each([
+  ['no policy', '', true],
+  ['DenyAll', 'credentialPluginPolicy: DenyAll', false],
+  ['an allowlist with its name', allowing('{name: plugin}'), true],
+  ['an allowlist with its path', allowing('{command: FOLDER/plugin}'), true],
+  ['an allowlist with another program of its name', allowing('{name: /opt/plugin}'), false],
+  ['a mistyped policy', 'credentialPluginPolicy: denyall', false],
+  ['a syntax error', 'credentialPluginPolicy: [', false],
+])('a plugin starts only if kuberc allows it: %s', async (_, policy, runs) => {
+  const script = plugin('touch ran', giving({ token: 't' }));
+  const { inventory, folder } = kubeconfigWith((await gateway()).cluster, exec(), script);
+  const kuberc = `apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n${policy.replace('FOLDER', folder)}`;
+  const env = { HOME: scratch({ '.kube/kuberc': kuberc }), PATH: `${folder}:${process.env.PATH}` };
+
+  const { code, stderr } = await inventory([], { env });
+
+  expect([code, existsSync(join(folder, 'ran'))]).toEqual([runs ? 0 : 1, runs]);
+  expect(/not allowed by \S+kuberc/.test(stderr)).toBe(!runs);
+});
+
+test('KUBERC names another kuberc, or turns it off', async () => {
+  const { inventory } = kubeconfigWith((await gateway()).cluster, exec(), plugin(giving({ token: 't' })));
+  const home = scratch({ '.kube/kuberc': 'kind: Preference\ncredentialPluginPolicy: DenyAll' });
+  expect((await inventory([], { env: { KUBERC: join(home, '.kube/kuberc') } })).stderr).toContain('DenyAll');
+  await succeed(inventory([], { env: { HOME: home, KUBERC: 'off' } }));
+});
+
+test('a server with no scheme is reached over plain HTTP and gets no token, also if it has a CA', async () => {
+  const front = await gateway('plain');
+  const server = front.server.replace('http://127.0.0.1', 'localhost');
+  for (const cluster of [{ server }, { ...front.cluster, server }]) {
+    for (const program of kubeconfigWith(cluster, { token: 't' }).both) {
+      await succeed(program());
+      expect(front.token()).toBeUndefined();
+    }
+  }
+});
+
+test.each(['little', 'big'])('a kubeconfig and a manifest in %s-endian UTF-16 are read', async (order) => {
+  const folder = scratch();
+  const write = (name: string, content: string) => {
+    const bytes = Buffer.from(`\ufeff${content}`, 'utf16le');
+    writeFileSync(join(folder, name), order === 'big' ? bytes.swap16() : bytes);
+    return join(folder, name);
+  };
+  const namespace = await plane.admin.namespace();
+  const settings = configMap('settings', namespace, { data: { greeting: 'grüß 🌍' } });
+  const flags = [
+    ...['--kubeconfig', write('config', dump(load(readFileSync(plane.kubeconfig, 'utf8'))))],
+    ...['-n', namespace, '-f', write('app.yaml', dump(settings).replaceAll('\n', '\r\n'))],
+  ];
+  await succeed(plane.kubectl(['apply', '--dry-run=server', ...flags]));
+  await succeed(plane.inventory(['apply', 'web', ...flags]));
+  expect((await plane.admin.get(settings)).data).toEqual(settings.data);
 });
 
 test('a missing plugin is reported with its installHint', async () => {

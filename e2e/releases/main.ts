@@ -21,7 +21,12 @@ await script(async () => {
   const failed = new Set<string>();
   for (const project of projects) {
     console.log(project);
-    for (const check of [roundTrip, freshInstall, readOnlyDiffAgrees, ...(project === 'metallb' ? [handMadePoolSurvives] : [])]) {
+    for (const check of [
+      roundTrip,
+      freshInstall,
+      readOnlyDiffAgrees,
+      ...(project === 'metallb' ? [handMadePoolSurvives] : []),
+    ]) {
       await withInstallation(resolve(corpus, project), check).catch((error) => {
         failed.add(project);
         report('FAILED', inspect(error));

@@ -19,7 +19,10 @@ export async function readOnlyDiffAgrees({ plane, namespace, older, newer, moveT
     return { code, changed: changed as Json[], skipped: (json.skipped ?? []) as Json[] };
   }
 
-  for (const [from, to] of [[older, newer], [newer, older]]) {
+  for (const [from, to] of [
+    [older, newer],
+    [newer, older],
+  ]) {
     await moveTo(from);
     const same = await diff(account, from, '--read-only');
     assert.deepEqual([same.code, same.changed], [0, []], 'It shows changes where there are none.');

@@ -34,13 +34,18 @@ async function site() {
 const container = (fields: object) => ({ name: 'main', image: 'example.invalid/app:1', ...fields });
 const template = (spec: object) => ({ metadata: { labels: { app: 'api' } }, spec });
 const api = (fields: object, podSpec = {}, spec = {}) =>
-  deployment('api', '', { spec: { template: template({ containers: [container(fields)], ...podSpec }), ...spec } });
+  deployment('api', '', {
+    spec: { template: template({ containers: [container(fields)], ...podSpec }), ...spec },
+  });
 
 test('with the role view a diff names --read-only, which sends only reads and shows the change', async () => {
   const { namespace, args } = await site();
   await succeed(inventory(args('apply', [api({}), configMap('old'), secret('login')])));
   const next = args('diff', [api({ image: 'example.invalid/app:2' }), configMap('new'), secret('login')]);
-  expect(await account.inventory(next)).toMatchObject({ code: 2, stderr: expect.stringContaining('pass --read-only') });
+  expect(await account.inventory(next)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('pass --read-only'),
+  });
 
   const proxy = await testProxy(account);
   const { code, stdout, stderr } = await proxy.inventory([...next, '--read-only']);
@@ -84,7 +89,10 @@ const claimTemplate = {
 const rbac = 'rbac.authorization.k8s.io';
 const spelt = {
   resources: { requests: { cpu: 0.5, memory: '0.5Gi' }, limits: { cpu: '1000m', memory: '1e9' } },
-  env: [{ name: 'EMPTY', value: '' }, { name: 'POD', valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } }],
+  env: [
+    { name: 'EMPTY', value: '' },
+    { name: 'POD', valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
+  ],
   ports: [{ containerPort: 80 }],
   args: [],
   volumeMounts: [{ name: 'token', mountPath: '/token', readOnly: false }],
@@ -117,7 +125,11 @@ test.each<[string, Json[], Json[]]>([
   ['text that looks like a quantity', [argument('1'), setting('1')], [argument('1000m'), setting('1000m')]],
   ['a value to an empty one', [argument('1'), setting('1')], [argument(''), setting('')]],
   ['a default from written to left out', [api({ imagePullPolicy: 'IfNotPresent' })], [api({})]],
-  ['a field and a list item, which are dropped', [api({ workingDir: '/', ...argument('1').spec.template.spec.containers[0] })], [api({})]],
+  [
+    'a field and a list item, which are dropped',
+    [api({ workingDir: '/', ...argument('1').spec.template.spec.containers[0] })],
+    [api({})],
+  ],
   ['a flag to false that was unset', [api({})], [api({}, { automountServiceAccountToken: false })]],
   ["a Secret's value", [secret('login')], [secret('login', '', { stringData: { password: 'other' } })]],
 ])('a change of %s shows the same fields as in the real diff', async (_, before, after) => {
@@ -137,14 +149,23 @@ test("an edit by hand and an adoption show as in the real diff, and another mana
   const { changes } = await web.diff(objects, { readOnly: true, adopt: true });
 
   expect(changes).toEqual((await web.diff(objects, { adopt: true })).changes);
-  expect(changes.flatMap(({ fields }) => fields?.map(({ path }) => path))).toEqual(['/data/key', '/spec/replicas']);
+  expect(changes.flatMap(({ fields }) => fields?.map(({ path }) => path))).toEqual([
+    '/spec/replicas',
+    '/data/key',
+  ]);
 });
 
 test("a custom kind's defaults inside a list are no change", async () => {
   const { namespace, web } = await site();
   const { crd, group, instance } = customKind();
-  const items = { type: 'object', properties: { to: { type: 'string' }, weight: { type: 'integer', default: 1 } } };
-  const spec = { type: 'object', properties: { size: { type: 'integer' }, routes: { type: 'array', items } } };
+  const items = {
+    type: 'object',
+    properties: { to: { type: 'string' }, weight: { type: 'integer', default: 1 } },
+  };
+  const spec = {
+    type: 'object',
+    properties: { size: { type: 'integer' }, routes: { type: 'array', items } },
+  };
   crd.spec.versions[0].schema.openAPIV3Schema = { type: 'object', properties: { spec } };
   await admin.create(crd);
   const widget = (size: number) => [instance('shop', namespace, { spec: { size, routes: [{ to: 'api' }] } })];

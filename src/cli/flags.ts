@@ -85,7 +85,12 @@ export function addReadFlags(command: Command): Command {
 }
 
 function refuseTwoUsesOfStdin(command: Command): void {
-  const { interactive, dryRun, filename = [], values = [] } = command.opts<RunFlags & { values?: string[] }>();
+  const {
+    interactive,
+    dryRun,
+    filename = [],
+    values = [],
+  } = command.opts<RunFlags & { values?: string[] }>();
   if (interactive && !dryRun && [...filename, ...values].includes('-') && command.name() !== 'diff')
     command.error(
       'error: --interactive asks on stdin, so no input can come from there. In place of -, pass a file or <(COMMAND)',

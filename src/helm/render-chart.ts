@@ -57,11 +57,11 @@ export async function renderChart(context: ChartContext, options: ChartOptions):
 async function readValues({ valuesFiles = [], values }: ChartOptions): Promise<ValuesLayer[]> {
   const layers: ValuesLayer[] = [];
   for (const label of valuesFiles) {
-    const text = await (label === '-' ? buffer(process.stdin) : readFile(label)).then(decodeText).catch(
-      (error: unknown) => {
+    const text = await (label === '-' ? buffer(process.stdin) : readFile(label))
+      .then(decodeText)
+      .catch((error: unknown) => {
         throw new InputError(`${label}: ${causeOf(error)}`);
-      },
-    );
+      });
     layers.push({ label, text });
   }
   if (values === undefined || values === null) return layers;

@@ -6,7 +6,8 @@ import { Credentials } from '../../src/kube/credentials.js';
 import { proxyFor } from '../../src/kube/proxy-env.js';
 
 beforeEach(() => {
-  for (const name of Object.keys(process.env)) if (/proxy|^KUBE/i.test(name)) vi.stubEnv(name, undefined);
+  for (const name of Object.keys(process.env))
+    if (/proxy|^KUBE|^POD_/i.test(name)) vi.stubEnv(name, undefined);
   vi.stubEnv('HOME', scratch());
 });
 afterEach(() => vi.unstubAllEnvs());
@@ -74,6 +75,20 @@ test("a pod's own cluster never stands in for a kubeconfig or context that was a
   await expect(load({ context: 'staging' }, root)).rejects.toThrow('no context "staging"');
 });
 
+test("in a pod, a context with no namespace gets POD_NAMESPACE or else the pod's, as with kubectl", async () => {
+  const root = pod();
+  const namespaceOf = async (context: object, flags = {}, from: string = root) =>
+    (await load({ kubeconfig: scratchFile('config', kubeconfig({ context })), ...flags }, from)).namespace;
+  expect(await namespaceOf({})).toBe('home');
+  vi.stubEnv('POD_NAMESPACE', 'variable');
+  expect((await load({}, root)).namespace).toBe('variable');
+  expect(await namespaceOf({})).toBe('variable');
+  expect(await namespaceOf({ namespace: 'default' })).toBe('default');
+  expect(await namespaceOf({}, { namespace: 'flag' })).toBe('flag');
+  // Without a token this is no pod.
+  expect(await namespaceOf({}, {}, scratch())).toBe('default');
+});
+
 test.each([
   [{ context: { cluster: 'other' } }, 'no server for the cluster "other"'],
   [{ context: { user: 'other' } }, 'no user "other"'],
@@ -135,7 +150,7 @@ test("ALL_PROXY and npm's settings are not read, and the upper-case variable win
 test('--server with no kubeconfig gets no credentials from the pod', async () => {
   expect(await load({ server: 'https://other.invalid' }, pod())).toEqual({
     server: 'https://other.invalid',
-    namespace: 'default',
+    namespace: 'home',
     headers: {},
   });
 });

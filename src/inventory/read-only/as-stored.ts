@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { RBAC, type Identity } from '../../manifest/identity.js';
 import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
 import { childrenOf, isLeaf, partAt, type FieldSet } from '../merge/field-set.js';
@@ -29,8 +30,8 @@ export function asStored(object: Identity, merged: unknown, root: Place): unknow
     if (value === undefined) return isFilledIn || !owned ? live : undefined;
     // A list item with no other field than its key is a leaf too, and is the same either way.
     if (settled && isLeaf(settled)) return live;
-    if (builtIn && isOmitted(path, value) && (live === undefined || (value === '' && isFilledIn)))
-      return live;
+    if (isDeepStrictEqual(value, live)) return live;
+    if (builtIn && isOmitted(path, value)) return value === '' && isFilledIn ? live : undefined;
     if (builtIn && isSameQuantity(path, value, live)) return live;
     if (Array.isArray(value) && Array.isArray(live)) return visitItems(value, live, place, path);
     if (!isJsonObject(value) || !isJsonObject(live)) return value;
@@ -49,7 +50,7 @@ export function asStored(object: Identity, merged: unknown, root: Place): unknow
     );
     return items.map((item, index) => {
       const twin = twins.get(index);
-      if (twin === undefined) return item;
+      if (!isJsonObject(twin) || !isJsonObject(item)) return item;
       return visit(item, within(place, keys.get(twin) ?? '', twin, written[live.indexOf(twin)]), path);
     });
   }

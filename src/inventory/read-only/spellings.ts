@@ -29,7 +29,8 @@ export function isOmitted(path: readonly string[], value: unknown): boolean {
   if (MAPS.test(parent) && typeof value === 'string') return false;
   if (value === '' || Array.isArray(value))
     return (value as string | unknown[]).length === 0 && !KEPT_WHEN_EMPTY.has(field);
-  if (isJsonObject(value)) return MAPS.test(field) && Object.keys(value).length === 0;
+  // An empty label selector selects everything, and a missing one nothing.
+  if (isJsonObject(value)) return MAPS.test(field) && field !== 'selector' && Object.keys(value).length === 0;
   return (value === false || value === 0) && NO_POINTERS.has(field);
 }
 
