@@ -1,11 +1,14 @@
 # docs/development.md describes these targets and their settings.
-.PHONY: demo test check releases bench
+.PHONY: demo unit test check releases bench
 
 INSTALLED := node_modules/.package-lock.json
 TSX := node --import tsx
 
 demo: $(INSTALLED)
 	@$(TSX) e2e/demo/main.ts
+
+unit: $(INSTALLED)
+	node_modules/.bin/vitest run --project unit $(TESTS)
 
 test: $(INSTALLED)
 	node_modules/.bin/vitest run $(TESTS)
@@ -16,6 +19,7 @@ check: $(INSTALLED)
 	npm run --silent typecheck
 
 releases: $(INSTALLED)
+	@$(TSX) e2e/releases/statuses.ts "$(or $(STATUSES),$(CORPUS)/../health/statuses.jsonl)"
 	@$(TSX) e2e/releases/main.ts "$(CORPUS)"
 	@$(TSX) e2e/releases/lost-manifests.ts "$(CORPUS)"
 

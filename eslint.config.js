@@ -58,6 +58,18 @@ export default defineConfig(
     ),
   })),
   {
+    files: ['src/inventory/{plan,guards}/**/*.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: ':function[async=true], TSTypeReference[typeName.name=/^(Promise|Api|Client|Run)$/]',
+          message: 'Plans and guards are pure: they decide from what was observed, and send no request.',
+        },
+      ],
+    },
+  },
+  {
     files: ['src/bundle/**/*.ts'],
     rules: forbid(
       `^(\\.\\./)+(?!operator/index\\.js$)(${layers.slice(layers.indexOf('operator')).join('|')})/`,

@@ -1,5 +1,5 @@
 // What the commands load once they run. One import makes it one file of the bundle.
-export { namesOf } from './completion/names.js';
+export { namesOf } from './candidates.js';
 export { openCluster } from './connection.js';
 export { objectsToAdopt, readObjects, whileParsing, withInput } from './input.js';
 export { differences, formatDiff } from './print/diff.js';

@@ -18,6 +18,6 @@ export function registerCompletion(program: Command): void {
       }),
     )
     .action(async (shell: (typeof SHELLS)[number]) => {
-      stdout.write((await import('../completion/scripts.js')).COMPLETION_SCRIPTS[shell]);
+      stdout.write((await import('./completion-scripts.js')).COMPLETION_SCRIPTS[shell]);
     });
 }

@@ -4,10 +4,10 @@ import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { keyOf } from '../../manifest/identity.js';
 import { isJob } from '../member/hooks.js';
 import { failed, waiting, type Settled } from '../plan/operation.js';
-import { failureOf } from '../failure.js';
 import { hasSucceeded } from '../health/completion.js';
 import { explainUnready } from '../health/explain.js';
 import { readHealth, statusChecker } from '../health/read.js';
+import { memberState } from '../health/member-state.js';
 
 /** A member that is in place, with the annotations that say when it is ready. */
 export interface InPlace {
@@ -45,15 +45,18 @@ export async function assess(
     const read = reads.get(keyOf(ref));
     const waitingFor = (
       message: string,
-      version?: { uid: string; digest?: string },
+      version?: { uid?: string; digest?: string },
       at: Ref = ref,
     ): Settled =>
       waiting(ref, entry, { reason: 'not-ready', message }, { ref: at, until: 'ready', ...version });
-    if (read?.state === 'unknown') return waitingFor(failureOf(read.error).message);
-    // The next pass creates it again, or finds that it was a Job that completed.
-    if (read?.state !== 'live')
-      return change.reason === 'once' ? [] : waitingFor('it was deleted before it was seen ready');
-    const { object, health } = read.object;
+    const health = memberState({ uid: entry?.uid, once: entry?.once }, read);
+    if (health.is === 'unreadable') return waitingFor(health.why);
+    // The next pass creates it again, finds that it was a Job that completed, or asks whose the new object is.
+    if (read?.state !== 'live' || health.is === 'replaced')
+      return health.is === 'ready'
+        ? []
+        : waitingFor('it was deleted before it was seen ready', { uid: entry?.uid });
+    const { object } = read.object;
     const { uid, annotations } = object.metadata;
     if (entry && entry.uid === uid && isJob(ref) && hasSucceeded(ref, object))
       return {

@@ -9,6 +9,7 @@ import { isClaim } from './related.js';
 import { EXISTS } from './when.js';
 
 export interface Assessed {
+  uid: string;
   object: Stored;
   health: Health;
 }
@@ -36,7 +37,7 @@ export async function readHealth(api: Api, refs: readonly Ref[]): Promise<Map<st
   const unbound: Assessed[] = [];
   const blank: [Ref, Assessed][] = [];
   const reads = await readMany({ ...api, client: learningColumns(api) }, refs, 'whole', (object, ref) => {
-    const assessed = { object, health: reportedHealth(ref, object) };
+    const assessed = { uid: object.metadata.uid, object, health: reportedHealth(ref, object) };
     if (assessed.health.is === 'ready' && assessed.health.assumed && hasNoStatus(object))
       blank.push([ref, assessed]);
     if (isClaim(ref) && assessed.health.is === 'waiting') unbound.push(assessed);

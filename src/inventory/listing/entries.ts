@@ -4,7 +4,7 @@ import type { InventoryId, Ledger } from '../../ledger/format.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import type { Health } from '../health/rules.js';
 import { observeMarks } from '../observe/observe.js';
-import { ownershipOf, type Observed } from '../observe/observed.js';
+import { memberUid, type Observed } from '../observe/observed.js';
 import { objectId } from '../result.js';
 import type { Connection } from '../run/target.js';
 import { diagnose, type Finding } from './diagnose.js';
@@ -12,6 +12,8 @@ import { withEndedJobs } from './ended-jobs.js';
 import { examine, type Examined } from './examine.js';
 import { blockersAmong, withoutGateError } from './gates.js';
 import type { EntryStatus } from './listing.js';
+import { memberState } from '../health/member-state.js';
+import { phaseOf } from '../plan/phase.js';
 
 /** A ledger's entries, each with its live state and health unless `ledgerOnly`. */
 export async function entryStatuses(
@@ -32,12 +34,15 @@ export async function entryStatuses(
     .filter(({ entry, read }) => !(entry.hook && !entry.error && read?.state === 'absent'))
     .map(({ entry, read }) => ({ entry, read, health: read && healthOfEntry(observed, entry, read) }));
   const unready = listed.filter(({ entry, health }) => health && (health.is !== 'ready' || entry.outdated));
-  const verb = ledger.lastRun?.verb === 'delete' ? 'delete' : 'apply';
+  const verb = phaseOf(ledger) === 'deleting' ? 'delete' : 'apply';
   const circumstances = {
     observed,
     wording: connection.wording,
     again: ledger.owner ? `let the operator reconcile ${describe(ledger.owner)}` : `${verb} again`,
-    blockersOf: blockersAmong(unready.map(({ entry }) => entry)),
+    blockersOf: blockersAmong(
+      ledger.entries,
+      unready.map(({ entry }) => entry),
+    ),
   };
   return listed.map(({ entry, read, health }) => {
     const createdAt = read?.state === 'live' ? read.object.createdAt : undefined;
@@ -47,19 +52,26 @@ export async function entryStatuses(
 
 function healthOfEntry(observed: Observed, entry: Entry, read: ReadResult<Examined>): Health {
   const { error, phase, completed, once, hook } = entry;
-  if (read.state === 'unknown') return { is: 'waiting', why: 'it cannot be read' };
-  if (read.state === 'live') {
-    const { health } = read.object;
-    // Whoever rotates a generated password replaces its object.
-    if (!once && ownershipOf(observed, entry, read.object, entry).is !== 'ours')
-      return { is: 'failed', why: error ?? 'the object of this name is not ours' };
-    // A hook that timed out may have finished since, but the run that it was for has not.
-    return hook && error && health.is === 'ready' ? { is: 'failed', why: error } : health;
+  const facts = {
+    uid: memberUid(observed, entry),
+    completed: hook || phase ? undefined : completed,
+    once: read.state === 'absent' && (error ?? phase) ? undefined : once,
+  };
+  const state = memberState(facts, read);
+  switch (state.is) {
+    case 'unreadable':
+      return { is: 'waiting', why: 'it cannot be read' };
+    case 'missing':
+    case 'replaced':
+      return state.is === 'missing' && !error && phase === 'pending'
+        ? { is: 'waiting', why: 'it is not created yet' }
+        : { is: 'failed', why: error ?? state.why };
+    case 'ready':
+      // A hook that timed out may have finished since, but the run that it was for has not.
+      return hook && error ? { is: 'failed', why: error } : state;
+    default:
+      return { is: state.is, why: state.why };
   }
-  if (completed && !hook && !phase) return { is: 'ready' };
-  if (error) return { is: 'failed', why: error };
-  if (phase === 'pending') return { is: 'waiting', why: 'it is not created yet' };
-  return once ? { is: 'ready' } : { is: 'failed', why: 'it does not exist' };
 }
 
 function statusOf(
@@ -71,7 +83,7 @@ function statusOf(
   const { phase, error, held, outdated, wave, hook } = entry;
   // The finding says what holds the object now, which replaces what held it when the run ended.
   const isRepeated =
-    error === finding.message || (finding.state === 'terminating' && error?.startsWith('terminating'));
+    error === finding.message || (finding.state === 'terminating' && entry.reason === 'terminating');
   const notes = [finding.message, error && !isRepeated && `last error: ${error}`, held && `held: ${held}`];
   const status: EntryStatus = {
     ...objectId(entry, entry.uid),

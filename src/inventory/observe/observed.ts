@@ -96,3 +96,9 @@ export function ownershipOf(
   if (inventory !== undefined) return { is: 'elsewhere', inventory };
   return { is: entry?.uid === live.uid ? 'ours' : 'stranger' };
 }
+
+/** The UID of the live object if it is ours, as one is that was restored with its mark, and else the empty string. */
+export function memberUid(observed: Observed, entry: Entry): string {
+  const live = liveIn(observed, entry);
+  return live && ownershipOf(observed, entry, live, entry).is === 'ours' ? live.uid : '';
+}

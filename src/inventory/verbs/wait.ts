@@ -10,7 +10,7 @@ import { isRunnable } from '../member/hooks.js';
 import { readCompletions } from '../observe/completions.js';
 import { liveOf } from '../observe/live.js';
 import { observeMarks } from '../observe/observe.js';
-import { ownershipOf } from '../observe/observed.js';
+import { memberUid } from '../observe/observed.js';
 import type { WaitOptions } from '../options.js';
 import { failed, givenUp, hasAction, settled, waiting, type Settled } from '../plan/operation.js';
 import type { Result } from '../result.js';
@@ -18,6 +18,8 @@ import { failureOf } from '../failure.js';
 import { resultOf } from '../execute/report.js';
 import { withRun, type Run } from '../run/run.js';
 import type { Target } from '../run/target.js';
+import { READY } from '../health/health.js';
+import { memberState } from '../health/member-state.js';
 
 const POLL_MS = 500;
 
@@ -61,6 +63,8 @@ async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
   const reads = await readMany(api, entries, 'metadata', (object, ref) => ({
     ...liveOf(object, ref),
     annotations: object.metadata.annotations,
+    // `assess` reads those whole whose status counts.
+    health: READY,
   }));
   const observed = await observeMarks(ledgers, id, reads);
   const isGone = (entry: Entry): boolean => reads.get(keyOf(entry))?.state === 'absent';
@@ -76,15 +80,18 @@ async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
     const notReady = (message: string): Settled => failed(entry, entry, { reason: 'not-ready', message });
     if (entry.outdated ?? entry.phase) return unapplied(ledger, entry);
     if (read?.state === 'unknown') return failed(entry, entry, failureOf(read.error));
-    if (read?.state !== 'live') {
-      const end = ends.get(keyOf(entry));
-      if (entry.completed ?? entry.once ?? end?.is === 'ready') return ready;
+    const end = ends.get(keyOf(entry));
+    const [uid, completed] = [memberUid(observed, entry), end?.is === 'ready' ? true : entry.completed];
+    const state = memberState({ ...entry, uid, completed }, read);
+    if (state.is === 'missing')
       return notReady(end?.is === 'failed' ? end.why : (entry.error ?? 'it is missing'));
-    }
-    if (ownershipOf(observed, entry, read.object, entry).is !== 'ours')
-      return entry.once ? ready : notReady('the object of this name is not ours');
+    if (state.is === 'replaced') return notReady(state.why);
+    if (read?.state !== 'live' || uid === '') return ready;
     if (read.object.terminating && !isRunnable(entry)) return notReady('it is being deleted');
-    inPlace.push({ settled: { ...ready, ref: read.ref }, annotations: read.object.annotations });
+    inPlace.push({
+      settled: { ...ready, ref: read.ref, entry: { ...entry, uid } },
+      annotations: read.object.annotations,
+    });
     return ready;
   });
   const assessed = new Map((await assess(api, inPlace, false)).map((one) => [keyOf(one.ref), one]));

@@ -1,10 +1,10 @@
+import { memberState } from '../../../inventory/health/member-state.js';
 import { readHealth } from '../../../inventory/health/read.js';
 import { objectId, type Change } from '../../../inventory/result.js';
 import type { Api } from '../../../kube/read-many.js';
 import { refTo, type Stored } from '../../../kube/resource.js';
-import type { Entries } from '../../../ledger/entry.js';
+import type { Entries, Entry } from '../../../ledger/entry.js';
 import { LAST_APPLIED } from '../../../manifest/annotations.js';
-import { messageOf } from '../../../manifest/errors.js';
 import { isSecret, keyOf, splitApiVersion, type Identity } from '../../../manifest/identity.js';
 import type { Manifest } from '../../../manifest/object.js';
 import { identityOfChange } from '../step/fights.js';
@@ -12,12 +12,10 @@ import type { StepResult } from '../step/result.js';
 import type { Member } from '../api/options.js';
 
 /** A member, or an object that waits to become one. */
-export interface MemberRef extends Identity {
+export interface MemberRef extends Identity, Pick<Entry, 'uid' | 'once' | 'completed'> {
   version: string;
   /** What this step did to it. */
   change?: Change;
-  /** Its absence is no fault: a Job that completed, or an object that is created only once. */
-  mayBeGone: boolean;
   upToDate: boolean;
   /** Why a change to it is not written yet. */
   unwritten?: string;
@@ -28,22 +26,38 @@ const NOT_WRITTEN = 'its change is not written yet';
 /** The entries that a step started from, as its changes have left them. */
 export function membersAfter(entries: Entries | undefined, { changes, repair }: StepResult): MemberRef[] {
   const members = new Map<string, MemberRef>();
-  for (const [key, { group, version, kind, namespace, name, completed, once, outdated }] of entries ?? []) {
+  for (const [key, { group, version, kind, namespace, name, uid, completed, once, outdated }] of entries ??
+    []) {
     const unwritten = outdated && NOT_WRITTEN;
-    const mayBeGone = (completed ?? once) === true;
-    members.set(key, { group, version, kind, namespace, name, mayBeGone, upToDate: false, unwritten });
+    members.set(key, {
+      group,
+      version,
+      kind,
+      namespace,
+      name,
+      uid,
+      once,
+      completed,
+      upToDate: false,
+      unwritten,
+    });
   }
   for (const change of changes) {
     const identity = identityOfChange(change);
     const { version } = splitApiVersion(change.apiVersion);
-    const mayBeGone = change.action === 'unchanged' || change.reason === 'completed';
+    const { uid, reason } = change;
+    const facts = {
+      uid,
+      once: reason === 'once' || undefined,
+      completed: reason === 'completed' || undefined,
+    };
     // `not-ready` is the one reason to wait or fail that comes after the write.
     const pending =
       (change.action === 'waiting' || change.action === 'failed') && change.reason !== 'not-ready';
     const upToDate = !pending && change.action !== 'held' && repair?.current !== false;
     const unwritten = pending ? (change.message ?? NOT_WRITTEN) : undefined;
     if (change.action === 'deleted' || change.action === 'released') members.delete(keyOf(identity));
-    else members.set(keyOf(identity), { ...identity, version, change, mayBeGone, upToDate, unwritten });
+    else members.set(keyOf(identity), { ...identity, ...facts, version, change, upToDate, unwritten });
   }
   return [...members.values()];
 }
@@ -57,20 +71,18 @@ export async function readMembers(api: Api, members: readonly MemberRef[]): Prom
   const reads = await readHealth(api, refs);
   const judge = (member: MemberRef): Omit<Member, 'upToDate'> => {
     const read = reads.get(keyOf(member));
-    if (read?.state !== 'live') {
-      if (read?.state === 'absent' && member.mayBeGone) return { ...objectId(member), health: 'ready' };
-      const healthMessage = read?.state === 'unknown' ? messageOf(read.error) : 'it does not exist';
-      return { ...objectId(member), health: 'waiting', healthMessage };
-    }
-    const { object, health } = read.object;
+    const state = memberState(member, read);
+    const health = state.is === 'ready' || state.is === 'failed' ? state.is : 'waiting';
+    const why = state.is !== 'ready' && { healthMessage: state.why };
+    if (read?.state !== 'live' || state.is === 'replaced') return { ...objectId(member), health, ...why };
+    const { object } = read.object;
     const id = objectId(read.ref, object.metadata.uid);
     const shown = {
       apiVersion: id.apiVersion,
       kind: id.kind,
       ...(isSecret(member) ? withoutData(object) : object),
     };
-    const why = health.is !== 'ready' && { healthMessage: health.why };
-    return { ...id, health: health.is, ...why, object: shown as unknown as Manifest };
+    return { ...id, health, ...why, object: shown as unknown as Manifest };
   };
   return members.map((member) => {
     const { upToDate, unwritten } = member;

@@ -1,10 +1,10 @@
-import { Client } from '../../kube/client.js';
-import { listAll } from '../../kube/reader.js';
-import { CONFIG_MAPS, NAMESPACES } from '../../kube/resource.js';
-import { readKubeconfigs } from '../../kubeconfig/find.js';
-import { loadKubeconfig } from '../../kubeconfig/load.js';
-import { LEDGER_LABEL, LEDGER_PREFIX } from '../../ledger/format.js';
-import type { ClusterFlags } from '../flags.js';
+import { Client } from '../kube/client.js';
+import { listAll } from '../kube/reader.js';
+import { CONFIG_MAPS, NAMESPACES } from '../kube/resource.js';
+import { readKubeconfigs } from '../kubeconfig/find.js';
+import { loadKubeconfig } from '../kubeconfig/load.js';
+import { LEDGER_LABEL, LEDGER_PREFIX } from '../ledger/format.js';
+import type { ClusterFlags } from './flags.js';
 
 // Someone is waiting at a prompt.
 const TIMEOUT_MS = 5000;
