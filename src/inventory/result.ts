@@ -43,6 +43,8 @@ export type Reason =
   | 'replaced'
   | 'moved'
   | 'keep'
+  | 'shared'
+  | 'patch'
   | 'protected'
   | 'in-use'
   | 'requested'

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Ref } from '../kube/resource.js';
+import type { Role } from '../manifest/annotations.js';
 import { isDnsLabel, isObjectName } from '../manifest/identity.js';
 import { isJsonObject, valueAt } from '../manifest/object.js';
 
@@ -10,6 +11,8 @@ export interface Entry extends Ref {
   /** Absent where drift is not tracked: for `once` and `create-only` objects, and for recorded and adopted ones until an apply. */
   fingerprint?: string;
   phase?: 'pending' | 'deleting';
+  /** Absent for a member that is ours alone. A ledger with any is stored as format 2. */
+  role?: Role;
   /** It is not created again when it is missing. */
   once?: true;
   /** It was last seen with an ownerReference to the ledger's owner. */
@@ -53,7 +56,7 @@ const FIELDS: Record<keyof Entry, true> = {
   ...{ group: true, version: true, kind: true, plural: true, namespace: true, name: true, uid: true },
   ...{ fingerprint: true, phase: true, once: true, error: true, held: true, dependents: true },
   ...{ wave: true, dependsOn: true, outdated: true, digest: true, watchFrom: true, completed: true },
-  ...{ hook: true, runFor: true, heldBy: true, owned: true, reason: true, awaited: true, rollingOut: true },
+  ...{ hook: true, runFor: true, heldBy: true, owned: true, reason: true, role: true, awaited: true, rollingOut: true },
 };
 
 /** The fields that a later release wrote. */
@@ -72,6 +75,7 @@ const COMPARED = [
   'uid',
   'fingerprint',
   'phase',
+  'role',
   'once',
   'owned',
   'error',
@@ -94,6 +98,7 @@ export function entryFault(entry: unknown): string | undefined {
   if (namespace !== '' && !(typeof namespace === 'string' && isDnsLabel(namespace)))
     return 'has no valid namespace';
   if (phase !== undefined && phase !== 'pending' && phase !== 'deleting') return 'has no valid phase';
+  if (entry.role !== undefined && entry.role !== 'shared' && entry.role !== 'patch') return 'has no valid role';
   if (!uid && !phase) return 'has no uid';
   if (!Number.isInteger(wave)) return 'has no valid wave';
   if (!Array.isArray(dependsOn) || dependsOn.some((key) => typeof key !== 'string'))

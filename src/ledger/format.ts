@@ -107,7 +107,7 @@ export interface LedgerData {
 export const LEDGER_LABEL = 'kube-inventory.dev/ledger';
 export const LEDGER_PREFIX = 'inventory.';
 
-const FORMAT = '1';
+const FORMATS = ['1', '2'];
 const GZIP_ABOVE = 512 * 1024;
 const MAX_UNZIPPED = 64 * 1024 * 1024;
 
@@ -161,7 +161,9 @@ const hasFields = (value: unknown, types: Record<string, string>): boolean =>
 
 export function encode(ledger: Ledger): LedgerData {
   const { entries, unknown } = ledger;
-  const data: Record<string, string> = { ...unknown?.data, format: FORMAT };
+  // A release that reads only format 1 would take a shared or patched object for its own, and delete it.
+  const format = [...entries.values()].some(({ role }) => role) ? '2' : '1';
+  const data: Record<string, string> = { ...unknown?.data, format };
   for (const key of [...RECORD_KEYS, 'history'] as const) if (ledger[key]) data[key] = stringify(ledger[key]);
   const lines = [...entries.keys()]
     .sort()
@@ -172,10 +174,10 @@ export function encode(ledger: Ledger): LedgerData {
 }
 
 export function decode(id: InventoryId, { data = {}, binaryData = {} }: LedgerData): Ledger {
-  if (data.format !== undefined && data.format !== FORMAT) {
+  if (data.format !== undefined && !FORMATS.includes(data.format)) {
     throw new InputError(
       `the ledger of ${nameOf(id)} has format ${JSON.stringify(data.format.slice(0, 20))}, ` +
-        `and this release reads format ${FORMAT}: upgrade kube-inventory`,
+        `and this release reads formats ${FORMATS.join(' and ')}: upgrade kube-inventory`,
     );
   }
   const faults: string[] = data.format === undefined ? ['it states no format'] : [];

@@ -1,4 +1,4 @@
-import { LAST_APPLIED, MARKS } from './annotations.js';
+import { isMark, LAST_APPLIED } from './annotations.js';
 import { InputError } from './errors.js';
 import { ValueCounter } from './limits.js';
 import { flatten } from './lists.js';
@@ -25,7 +25,6 @@ const SERVER_FIELDS = new Set([
   'deletionTimestamp',
   'deletionGracePeriodSeconds',
 ]);
-const NOT_THE_USERS = new Set([...MARKS, LAST_APPLIED]);
 
 /**
  * Copies of the inputs that say what is wanted and nothing else, ready to hash and apply.
@@ -83,7 +82,7 @@ function wantedMetadata({
   if (pairs(labels).length > 0) metadata.labels = labels;
   // Null removes any other field, but kubectl reads a null annotation as an empty one.
   const annotationPairs = pairs(annotations)
-    .filter(([key]) => !NOT_THE_USERS.has(key))
+    .filter(([key]) => !isMark(key) && key !== LAST_APPLIED)
     .map(([key, value]) => [key, value ?? ''] as const);
   if (annotationPairs.length > 0) metadata.annotations = Object.fromEntries(annotationPairs);
   return metadata;
