@@ -65,6 +65,9 @@ export function unknownFields(entry: Entry): object {
   return Object.fromEntries(unknown.map((field) => [field, valueAt(entry, field)]));
 }
 
+/** The entry of a patch gives no claim to its object. */
+export const unlessPatch = (entry: Entry | undefined): Entry | undefined => (entry?.role === 'patch' ? undefined : entry);
+
 /** By identity. */
 export type Entries = ReadonlyMap<string, Entry>;
 

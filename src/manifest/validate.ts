@@ -1,4 +1,4 @@
-import { CREATE_ONLY, IGNORE_FIELDS, KEEP, ONCE, RECREATE } from './annotations.js';
+import { CREATE_ONLY, IGNORE_FIELDS, KEEP, ONCE, PATCH, RECREATE, SHARED } from './annotations.js';
 import { describe, isDnsLabel, isObjectName } from './identity.js';
 import { typeName, type Found } from './lists.js';
 import { isJsonObject, valueAt, type JsonObject } from './object.js';
@@ -27,7 +27,7 @@ export function metadataProblems({ metadata }: JsonObject): string[] {
     ...stringMapProblems('metadata.labels', labels),
     ...stringMapProblems('metadata.annotations', annotations),
     switchProblem(KEEP, valueAt(annotations, KEEP), 'on-prune', 'on-delete'),
-    ...[ONCE, CREATE_ONLY].map((key) => switchProblem(key, valueAt(annotations, key))),
+    ...[ONCE, CREATE_ONLY, SHARED, PATCH].map((key) => switchProblem(key, valueAt(annotations, key))),
     switchProblem(RECREATE, valueAt(annotations, RECREATE), 'orphan'),
     ...pointerProblems(valueAt(annotations, IGNORE_FIELDS)),
   ].filter((problem) => problem !== undefined);

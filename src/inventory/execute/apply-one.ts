@@ -13,8 +13,6 @@ import {
   entryOfWanted,
   planApply,
   type ApplyOperation,
-  type ApplyTask,
-  type ApplyTerms,
 } from '../plan/apply.js';
 import { ImmutableError } from '../merge/immutable.js';
 import { isUnfinished, settled, waiting, type Settled } from '../plan/operation.js';
@@ -22,14 +20,14 @@ import type { Wanted } from '../member/wanted.js';
 import { ExplainedError, failureOf } from '../failure.js';
 import type { Run } from '../run/run.js';
 import { deleteForRecreate, deleteWanted, type WriteContext } from './recreate.js';
-import { createObject, updateObject, type Written } from '../merge/write.js';
 import { hasCode, isStale } from '../../kube/errors.js';
-import { mergePatch } from '../../kube/write.js';
 import { BAD_ENDS } from '../member/job-end.js';
 import { exceedsQuota } from '../merge/quota.js';
 import { waitingUntilGone } from './gone.js';
-
-type WriteTask = Exclude<ApplyTask, { do: 'discard' }>;
+import { nameOf } from '../../ledger/format.js';
+import { patchesOf } from '../member/patches.js';
+import { inTurn, pauseAfter } from './turns.js';
+import { writeTask, type WriteTask } from './write-task.js';
 
 /** Creates or updates one object. Each write names the version that was read, so a conflict means: decide again. */
 export async function applyOne(run: Run, context: WriteContext, planned: ApplyOperation): Promise<Settled> {
@@ -54,8 +52,8 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
     run.patience.restart('quota', ref.namespace);
     return left && unfinished(waitingUntilGone(ref, entry, left));
   };
-  const decideAgain = async (): Promise<ApplyOperation> => {
-    const subjects = { entries: new Map(entry && [[keyOf(ref), entry]]), wanted: [ref] };
+  const decideAgain = async (isFirst: boolean = false): Promise<ApplyOperation> => {
+    const subjects = { entries: new Map(entry && [[keyOf(ref), entry]]), wanted: [ref], roles: new Map([[keyOf(ref), wanted]]) };
     const { owner, listedBy } = context.guardInput.observed;
     const observed = await observe(run, subjects, { ...nothingObserved(run.id, owner), listedBy });
     const next = planApply(observed, wanted, entry && { ...entry, runFor: undefined }, {
@@ -66,24 +64,25 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
     const live = liveIn(observed, ref);
     if (live && next.task?.do === 'create') return unfinished(waitingUntilGone(ref, entry, live));
     // After a lost reply the object is there, and it is still this run that made it so.
-    if (next.change.action === 'adopted' || (next.change.action === 'created' && action !== 'created'))
+    if (isFirst || next.change.action === 'adopted' || (next.change.action === 'created' && action !== 'created'))
       ({ action, reason } = next.change);
     return next;
   };
-  const carryOut = async (operation: ApplyOperation): Promise<Settled> => {
+  const carryOut = async (operation: ApplyOperation, isFirst: boolean = false): Promise<Settled> => {
     const { task } = operation;
     if (!task || task.do === 'discard')
       return isUnfinished(operation.change)
         ? operation
         : settled(ref, action, operation.entry, reason && { reason });
     try {
-      const { metadata, same } = await write(run, task, context.terms);
+      const { metadata, same } = await writeTask(run, task, context.terms);
       const owned = ownedBy(context.guardInput.observed.owner, metadata.ownerReferences);
-      const written = { ...writtenEntry(task, entry, metadata), owned };
-      const idle = same && task.do === 'update' && action === 'updated';
-      return idle && operation === planned
+      const written = { ...writtenEntry(run, task, entry, metadata), owned: wanted.role ? undefined : owned };
+      const idle = same && (task.do === 'update' || task.do === 'patch') && action === 'updated';
+      const message = task.do === 'mark' && task.warning;
+      return idle && isFirst
         ? settled(ref, 'unchanged', written)
-        : settled(ref, action, written, reason && { reason });
+        : settled(ref, action, written, { ...(reason && { reason }), ...(message && { message }) });
     } catch (error) {
       if (task.do === 'update' && recreates(wanted, error) && reason !== 'recreated') {
         [action, reason] = ['created', 'recreated'];
@@ -94,18 +93,14 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
     }
   };
   const waits = first.do === 'create' && first.replaces && seen ? await makeRoom(seen.uid) : undefined;
-  return (
-    waits ??
-    retryOnConflict(ref.name, async (conflicts) => carryOut(conflicts === 0 ? planned : await decideAgain()))
-  );
-}
-
-async function write(run: Run, task: WriteTask, terms: ApplyTerms): Promise<Written> {
-  if (task.do === 'create') return createObject(run, task.wanted, terms);
-  if (!task.owners) return updateObject(run, task, terms);
-  const { uid, resourceVersion } = task.live;
-  const metadata = { uid, resourceVersion, ownerReferences: task.owners };
-  return mergePatch(run.api.client, task.wanted.ref, { metadata });
+  if (waits) return waits;
+  return retryOnConflict(ref.name, async (conflicts) => {
+    const isFirst = conflicts === 0;
+    if (!wanted.role) return carryOut(isFirst ? planned : await decideAgain(), isFirst);
+    await pauseAfter(run, conflicts);
+    // Another holder may just have done the same.
+    return inTurn(run, ref, async () => carryOut(await decideAgain(isFirst), isFirst));
+  });
 }
 
 /** Whether the server may have refused the object only because it has yet to catch up with this run's own writes. */
@@ -118,9 +113,12 @@ function mayPass({ patience, waits }: Run, ref: Ref, error: unknown): boolean {
 export const recreates = ({ recreate }: Wanted, error: unknown): boolean =>
   recreate !== undefined && error instanceof ImmutableError;
 
-function writtenEntry(task: WriteTask, intent: Entry | undefined, metadata: Metadata): Entry {
+function writtenEntry({ id }: Run, task: WriteTask, intent: Entry | undefined, metadata: Metadata): Entry {
   const { wanted } = task;
-  if (intent && 'owners' in task) return { ...intent, fingerprint: fingerprintOf(metadata) };
+  // That of a shared object is on the object, since any holder may change it.
+  const fingerprint = wanted.role ? undefined : fingerprintOf(metadata);
+  if (task.do === 'mark') return { ...task.entry, dependents: intent?.dependents, fingerprint };
+  const patch = task.do === 'patch' ? patchesOf(wanted.ref, metadata)?.get(nameOf(id)) : undefined;
   const marker = whyFrozen(wanted.manifest.metadata);
   const once = marker?.as === 'once' || undefined;
   // Drift is not tracked for an object that is never updated.
@@ -128,8 +126,8 @@ function writtenEntry(task: WriteTask, intent: Entry | undefined, metadata: Meta
   return entryOfWanted(wanted, intent, {
     uid: metadata.uid,
     once,
-    fingerprint: frozen ? undefined : fingerprintOf(metadata),
-    digest: wanted.storesDigest ? metadata.annotations?.[DIGEST_MARK] : undefined,
+    fingerprint: frozen ? undefined : (patch?.fingerprint ?? fingerprint),
+    digest: wanted.storesDigest ? (patch?.digest ?? metadata.annotations?.[DIGEST_MARK]) : undefined,
     rollingOut: wanted.isUpstream ? (intent?.outdated ?? intent?.rollingOut) : undefined,
     watchFrom:
       isJob(wanted.ref) || (wanted.runs && wanted.ref.group !== '') ? metadata.resourceVersion : undefined,

@@ -154,9 +154,9 @@ function asAnnounced(
   return entry && isUnannounced ? held(entry, UNPLANNED) : operation;
 }
 
-/** An object that waits for its kind to be served will be created. */
+/** An object that waits for its kind to be served will be created. One that is only patched will not. */
 function onceServed(change: Change): Change {
-  if (change.action !== 'waiting') return change;
+  if (change.action !== 'waiting' || change.reason === 'missing') return change;
   const { action, reason, ...object } = change;
   return { action: 'created', ...object };
 }

@@ -18,8 +18,9 @@ export async function unservedCrds(run: Run, journal: Journal, crds: readonly Wa
   const inPlace = new Map(
     crds.flatMap((crd) => {
       const result = journal.resultOf(crd.ref);
-      // One that is never updated need not serve what its manifest says.
-      const isFrozen = result?.change.reason === 'once' || result?.change.reason === 'create-only';
+      // One that is never updated, or that another holder has written, need not serve what its manifest says.
+      const { reason, message } = result?.change ?? {};
+      const isFrozen = reason === 'once' || reason === 'create-only' || (reason === 'shared' && !!message);
       return result && !isUnfinished(result.change) && !isFrozen ? [[keyOf(crd.ref), { crd, result }]] : [];
     }),
   );

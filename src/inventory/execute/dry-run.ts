@@ -1,7 +1,7 @@
 import { isAbsent, isRefusal } from '../../kube/errors.js';
 import { NAMESPACES, refTo, type Ref } from '../../kube/resource.js';
 import { retryOnConflict } from '../../kube/retry.js';
-import { isCrd, keyOf } from '../../manifest/identity.js';
+import { describe, isCrd, keyOf } from '../../manifest/identity.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { contains, isLedgerNamespace } from '../member/containers.js';
 import { fieldChanges } from '../merge/field-changes.js';
@@ -71,7 +71,8 @@ export async function serverDryRun(
   await run.api.client.each(applies, async (operation) => {
     const { ref, change, task } = operation;
     const one = wanted.get(keyOf(ref));
-    const idle = task ? task.do === 'annotate' : detail === 'actions' || change.reason !== undefined;
+    if (task?.do === 'mark' && task.warning) run.warn(`${describe(ref)}: ${task.warning}`);
+    const idle = task ? task.do === 'annotate' || task.do === 'mark' : detail === 'actions' || change.reason !== undefined;
     if (!one || idle) return;
     try {
       changes.set(keyOf(ref), await judge(operation, one));

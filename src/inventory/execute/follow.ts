@@ -83,6 +83,10 @@ export async function follow(
         if (uid !== awaited.uid) arrived(key);
         return;
       }
+      if (awaited.until === 'exists') {
+        if (object && !object.metadata.deletionTimestamp) arrived(key);
+        return;
+      }
       const same =
         (awaited.uid ?? uid) === uid &&
         (awaited.digest === undefined || awaited.digest === annotations?.[DIGEST_MARK]);
@@ -103,7 +107,7 @@ export async function follow(
     const explain = async (): Promise<void> => {
       for (let times = 0; ; times++) {
         await sleep(backoffMs(EXPLAIN, times), signal);
-        const unready = watched().filter(({ until }) => until !== 'gone');
+        const unready = watched().filter(({ until }) => until !== 'gone' && until !== 'exists');
         // Whether a claim waits for its first pod shows only in other objects.
         for (const [key, read] of await readHealth(api, refsOf(unready).filter(isClaim)))
           if (read.state === 'live' && read.object.health.is === 'ready') arrived(key);
@@ -137,7 +141,7 @@ export async function follow(
 
 /** By identity: why each is not ready now, down to its pods. It leaves out what it cannot read. */
 export async function explainAwaited(api: Api, awaited: readonly Awaited[]): Promise<Map<string, string>> {
-  const objects = awaited.filter((one) => isWatched(one) && one.until !== 'gone');
+  const objects = awaited.filter((one) => isWatched(one) && one.until !== 'gone' && one.until !== 'exists');
   try {
     const reads = await readMany(
       api,

@@ -1,5 +1,5 @@
 import type { Entries } from '../../ledger/entry.js';
-import { RECREATE } from '../../manifest/annotations.js';
+import { RECREATE, roleOf } from '../../manifest/annotations.js';
 import { digest } from '../../manifest/digest.js';
 import { InputError } from '../../manifest/errors.js';
 import { describe, keyOf, RBAC } from '../../manifest/identity.js';
@@ -12,9 +12,10 @@ import { isHiddenFromView } from '../observe/unreadable.js';
 import type { Run } from '../run/run.js';
 import { linkDependencies } from '../plan/dependencies.js';
 import { tierOf } from '../member/order.js';
-import { crossNamespaceProblems, withOwnerReference } from '../member/owner-references.js';
+import { crossNamespaceProblems, withOwnerReference, withoutOwnerReference } from '../member/owner-references.js';
 import { placementProblems, resolve } from './resolve.js';
 import { holdsValues, hooksFor, type Input, type Placed, type Wanted } from '../member/wanted.js';
+import { roleProblems } from '../member/role.js';
 
 const ARGO_SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
 const FORCED = /(^|,)\s*Force=true\s*(,|$)/;
@@ -68,7 +69,9 @@ export async function resolveInput(
 function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
   const { annotations } = placed.manifest.metadata;
   const hook = hookOf(annotations);
-  const object = owner && ownerReferences && !hook ? withOwnerReference(placed, owner) : placed;
+  const role = roleOf(annotations);
+  const reference = role ? withoutOwnerReference : ownerReferences && !hook && withOwnerReference;
+  const object = owner && reference ? reference(placed, owner) : placed;
   const word = annotations?.[RECREATE] ?? String(FORCED.test(annotations?.[ARGO_SYNC_OPTIONS] ?? ''));
   // Helm deletes a hook before it creates it again, so charts count on changing any field of one.
   const replaceable = hook && (holdsValues(placed.ref) || placed.ref.group === RBAC);
@@ -76,6 +79,7 @@ function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
   // In V8, keys that are added after a leading spread give each object its own hidden class, which slows every read.
   return {
     hook,
+    role,
     runs: hook && runningOf(placed.ref, placed.manifest, hook),
     recreate,
     digest: digest(object.manifest),
@@ -83,7 +87,7 @@ function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
     isUpstream: false,
     storesDigest: false,
     ...object,
-    manifest: completeManifest(object.ref, object.manifest),
+    manifest: role === 'patch' ? object.manifest : completeManifest(object.ref, object.manifest),
   };
 }
 
@@ -103,6 +107,7 @@ function annotationProblems({ ref, manifest: { metadata }, origin }: Wanted): st
   return [
     ...waveProblems(annotations),
     ...hookProblems(annotations),
+    ...roleProblems(metadata),
     ...healthAnnotationProblems(annotations),
   ].map((problem) => `${origin}: ${describe(ref)}: ${problem}`);
 }

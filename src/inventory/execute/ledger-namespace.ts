@@ -2,9 +2,8 @@ import { hasCode } from '../../kube/errors.js';
 import { NAMESPACES, refTo, type Ref } from '../../kube/resource.js';
 import { createIfAbsent } from '../../kube/write.js';
 import type { Entries } from '../../ledger/entry.js';
-import { nameOf } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
-import { liveOf, type Live } from '../observe/live.js';
+import { isMarkedFor, liveOf, type Live } from '../observe/live.js';
 import type { Run } from '../run/run.js';
 
 /** The Namespace that holds the ledger. */
@@ -28,11 +27,11 @@ export async function markedLedgerNamespace(run: Run): Promise<Live | undefined>
     if (!hasCode(error, 403)) throw error;
   });
   const live = stored && liveOf(stored, ref);
-  return live?.markedBy === nameOf(run.id) ? live : undefined;
+  return live && isMarkedFor(live, run.id) ? live : undefined;
 }
 
 /** The entries of an inventory that has no ledger. A terminating Namespace could hold none. */
 export async function entriesWithoutLedger(run: Run): Promise<Entries> {
   const [ref, home] = [ledgerNamespaceOf(run), await markedLedgerNamespace(run)];
-  return new Map(home && !home.terminating ? [[keyOf(ref), { ...ref, uid: home.uid }]] : []);
+  return new Map(home && !home.terminating ? [[keyOf(ref), { ...ref, uid: home.uid, role: home.holders && 'shared' }]] : []);
 }

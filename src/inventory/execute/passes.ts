@@ -79,8 +79,8 @@ async function checkStillWanted(run: Run, verb: Verb, { left }: Pass, ledger?: S
 
 /** Another delete, a release and a rename all remove the ledger. Only the members tell which it was. */
 async function areDeleted({ api }: Run, entries: Entries): Promise<boolean> {
-  // A delete leaves a container that is in use, and what is marked to be kept.
-  const members = [...entries.values()].filter((entry) => !isContainer(entry));
+  // A delete leaves a container that is in use, what is marked to be kept, and what is not ours alone.
+  const members = [...entries.values()].filter((entry) => !isContainer(entry) && !entry.role);
   const reads = await readMany(api, members, 'metadata', liveOf);
   return members.every((entry) => {
     const read = reads.get(keyOf(entry));

@@ -18,7 +18,8 @@ import type { Journal } from './journal.js';
 import type { Run } from '../run/run.js';
 import { stillPresent, waitingUntilGone } from './gone.js';
 import type { WriteContext } from './recreate.js';
-import { unmark } from './unmark.js';
+import { leave, unmark } from './unmark.js';
+import { pauseAfter } from './turns.js';
 
 type Terminating = Present & { operation: PruneOperation };
 
@@ -60,6 +61,7 @@ export class Pruner {
       let round = this.asJudged(batch);
       for (let conflicts = 0; round.length > 0; conflicts++) {
         const stale = await this.send(round, conflicts, terminating);
+        if (stale.some(({ entry }) => entry?.role)) await pauseAfter(this.run, conflicts + 1);
         await this.judgeAgain(stale);
         round = this.asJudged(stale);
       }
@@ -105,6 +107,7 @@ export class Pruner {
       try {
         if (task.do === 'unmark')
           await unmark(client, this.input.observed, ref, task.live, { kept: change.reason === 'keep' });
+        if (task.do === 'leave') await leave(client, this.input.observed, ref, task.live);
         const lingers =
           task.do === 'delete' && (task.live.terminating || !(await remove(client, ref, task.live)));
         if (task.do === 'delete') this.run.patience.restart('quota', ref.namespace);

@@ -9,6 +9,7 @@ import type { Normalized } from '../../manifest/normalize.js';
 import { valueAt, type Manifest } from '../../manifest/object.js';
 import type { Run } from '../run/run.js';
 import { holdsValues, type Placed } from '../member/wanted.js';
+import { digest } from '../../manifest/digest.js';
 
 type Served = Endpoint & { namespaced: boolean };
 
@@ -38,7 +39,17 @@ export async function resolve(
     const unserved = served || catalog.outage(ref.group) ? undefined : whyUnserved(catalog, manifest);
     return { origin, uid, ref, given: manifest, manifest: { ...manifest, metadata }, unserved };
   });
-  return { placed, catalog };
+  return { placed: withoutRepeats(placed), catalog };
+}
+
+/** Two subcharts may bring the same CRD. */
+function withoutRepeats(objects: readonly Placed[]): Placed[] {
+  const seen = new Map<string, Manifest>();
+  return objects.filter(({ ref, manifest }) => {
+    const twin = seen.get(keyOf(ref));
+    seen.set(keyOf(ref), manifest);
+    return !twin || digest(twin) !== digest(manifest);
+  });
 }
 
 /** What is wrong with objects that are written together. `mayWait` says if one's kind may be served later. */
@@ -61,7 +72,7 @@ export function placementProblems(
           : '';
       return `${origin}: ${describe({ kind: ref.kind, name: ref.name })}: ${unserved}${later}`;
     }
-    if (twin) return `${origin}: ${describe(ref)} is given twice: it is also at ${twin}`;
+    if (twin) return `${origin}: ${describe(ref)} is given twice: it is also at ${twin}, with other content`;
     const labelled = holdsValues(ref) && manifest.metadata.labels?.[LEDGER_LABEL] !== undefined;
     return key === ownLedger || labelled
       ? `${origin}: ${describe(ref)} is a ledger, which cannot be a member`

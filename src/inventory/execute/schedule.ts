@@ -38,9 +38,9 @@ export async function runSchedule(
     do: Stage['do'];
     operations: readonly T[];
   }): Promise<T[]> => {
-    // An object whose kind is not served has no task yet, but must still report the gate that it is behind.
+    // An object whose kind is not served, or that a patch waits for, has no task yet, but must still report the gate that it is behind.
     const gated = stage.operations.filter((operation) =>
-      operation.task ? stage.do === 'prune' || !isRepair(operation) : operation.awaited?.until === 'served',
+      operation.task ? stage.do === 'prune' || !isRepair(operation) : /^(served|exists)$/.test(operation.awaited?.until ?? ''),
     );
     const closed = gated.length > 0 ? await gates.firstClosed() : undefined;
     const blocked =

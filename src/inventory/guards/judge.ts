@@ -10,8 +10,9 @@ import { moved } from './moved.js';
 import { dependentsByOwner, owner, type Survivor } from './owner.js';
 import { homeNamespace, systemNamespace } from './protected.js';
 import { replaced } from './replaced.js';
+import { patched, shared } from './shared.js';
 
-const GUARDS = [replaced, moved, applied, keep, systemNamespace, homeNamespace];
+const GUARDS = [patched, replaced, moved, applied, shared, keep, systemNamespace, homeNamespace];
 
 /** A member that stays protects its owners and containers, and those protect theirs. */
 export function judge(candidates: PruneCandidate[], input: GuardInput): Map<PruneCandidate, Objection> {
@@ -24,7 +25,8 @@ export function judge(candidates: PruneCandidate[], input: GuardInput): Map<Prun
     objections.set(candidate, objection);
     // A container whose contents cannot be listed fails, and protects nothing: the next run judges it again.
     if (objection.reason === 'replaced' || objection.reason === 'unavailable') return;
-    (objection.reason === 'moved' ? theirs : kept).push({
+    if (objection.reason === 'patch') return;
+    (objection.reason === 'moved' || objection.reason === 'shared' ? theirs : kept).push({
       ref: candidate.ref,
       owners: candidate.live.owners,
     });

@@ -4,6 +4,7 @@ import { FIELD_MANAGER } from '../../kube/write.js';
 import { digest } from '../../manifest/digest.js';
 import { isJsonObject, type JsonObject } from '../../manifest/object.js';
 import { ignoredPaths } from './ignore-fields.js';
+import { HOLDERS_MARK } from '../../manifest/annotations.js';
 
 /** The fields that our last apply owns, as JSON, and their fingerprint. */
 interface AppliedFields {
@@ -30,7 +31,8 @@ export const fingerprintOf = (metadata: Metadata): string | undefined =>
 export function appliedFieldsOf({ managedFields, annotations }: Metadata): AppliedFields | undefined {
   const fields = managedFields?.find(isOurApply)?.fieldsV1;
   if (!fields) return undefined;
-  const tracked = ignoredPaths(annotations).reduce(without, fields);
+  const holders = annotations?.[HOLDERS_MARK] === undefined ? [] : [['metadata', 'annotations', HOLDERS_MARK]];
+  const tracked = [...ignoredPaths(annotations), ...holders].reduce(withoutPath, fields);
   const text = JSON.stringify(tracked);
   let applied = seen.get(text);
   if (!applied) seen.set(text, (applied = { text, fingerprint: digest(tracked).slice(0, 12) }));
@@ -38,13 +40,13 @@ export function appliedFieldsOf({ managedFields, annotations }: Metadata): Appli
 }
 
 /** The same set whether or not it held the path. A set names list items by key, so an index means any item. */
-function without(set: JsonObject, [segment, ...rest]: string[]): JsonObject {
+export function withoutPath(set: JsonObject, [segment, ...rest]: string[]): JsonObject {
   if (segment === undefined) return {};
   const isItem = (key: string): boolean => /^[kvi]:/.test(key) && /^\d+$/.test(segment);
   return Object.fromEntries(
     Object.entries(set).flatMap(([key, child]) => {
       if (!isJsonObject(child) || (key !== `f:${segment}` && !isItem(key))) return [[key, child]];
-      const left = without(child, rest);
+      const left = withoutPath(child, rest);
       return Object.keys(left).some((name) => name !== '.') ? [[key, left]] : [];
     }),
   );

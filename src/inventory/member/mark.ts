@@ -2,13 +2,14 @@ import type { Metadata } from '../../kube/resource.js';
 import { isInventoryName, nameOf, type InventoryId } from '../../ledger/format.js';
 import { OWNER_MARK } from '../../manifest/annotations.js';
 import { isDnsLabel, keyOf, type Identity } from '../../manifest/identity.js';
+import { holdersOf } from './holders.js';
 
 /** It names the object too, because controllers copy annotations to children. */
 export function ownerMark(id: InventoryId, object: Identity): string {
   return `${nameOf(id)}:${keyOf(object)}`;
 }
 
-/** The inventory that an object's mark names, as `NAMESPACE/NAME`. A mark copied from elsewhere names none. */
+/** The inventory that an object's mark names, as `NAMESPACE/NAME`. A mark copied from elsewhere names none, and that of a shared object gives `shared`. */
 export function markedBy(object: Identity, { annotations }: Metadata): string | undefined {
   const mark = annotations?.[OWNER_MARK];
   const suffix = `:${keyOf(object)}`;
@@ -22,3 +23,7 @@ export function parseInventory(text: string): InventoryId | undefined {
     ? { namespace, name }
     : undefined;
 }
+
+/** Whether an object's marks name this inventory, as its owner or as one of its holders. */
+export const namesInventory = (id: InventoryId, object: Identity, metadata: Metadata): boolean =>
+  holdersOf(object, metadata)?.has(nameOf(id)) ?? markedBy(object, metadata) === nameOf(id);

@@ -1,7 +1,7 @@
 import type { Entries } from '../../ledger/entry.js';
 import type { LedgerOwner } from '../../ledger/format.js';
 import { describe } from '../../manifest/identity.js';
-import { isJsonObject, type JsonObject, type Manifest } from '../../manifest/object.js';
+import { isJsonObject, omit, type JsonObject, type Manifest } from '../../manifest/object.js';
 import { keepMarkers } from './keep-markers.js';
 import type { Placed } from './wanted.js';
 
@@ -28,6 +28,14 @@ export function withOwnerReference(object: Placed, owner: LedgerOwner): Placed {
     { apiVersion, kind, name, uid, ...(controls && { controller: true }) },
   ];
   return { ...object, manifest: { ...manifest, metadata: { ...manifest.metadata, ownerReferences } } };
+}
+
+/** The garbage collector would take a shared object from under its other holders. */
+export function withoutOwnerReference(object: Placed, owner: LedgerOwner): Placed {
+  const { manifest } = object;
+  const others = declaredOwners(manifest).filter(({ uid }) => uid !== owner.uid);
+  const metadata = omit({ ...manifest.metadata, ownerReferences: others.length > 0 ? others : undefined }, []);
+  return { ...object, manifest: { ...manifest, metadata } as Manifest };
 }
 
 /**

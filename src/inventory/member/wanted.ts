@@ -3,6 +3,7 @@ import type { Normalized } from '../../manifest/normalize.js';
 import type { Manifest } from '../../manifest/object.js';
 import type { Hook, HookEvent, Running } from './hooks.js';
 import type { Order } from './order.js';
+import type { Role } from '../../manifest/annotations.js';
 
 /** An object of the input, placed on this cluster. */
 export interface Placed extends Normalized {
@@ -24,6 +25,7 @@ export interface Wanted extends Placed {
   recreate?: 'Background' | 'Orphan';
   /** Something depends on it through another member. */
   isUpstream?: boolean;
+  role?: Role;
   hook?: Hook;
   runs?: Running;
   /** For a hook: the event that it is run for now. */

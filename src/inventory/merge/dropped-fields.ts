@@ -38,7 +38,7 @@ export const absorbing = (manager: string): Remedy => ({
 });
 
 /** The fields of a set that a value does not have. */
-function lacking(set: FieldSet, value: unknown): FieldSet {
+export function lacking(set: FieldSet, value: unknown): FieldSet {
   const absent: FieldSet = {};
   for (const [key, child] of childrenOf(set)) {
     const part = partAt(value, key);

@@ -8,6 +8,7 @@ import { childrenOf, fieldSetOf, isLeaf, isListItem, ownedBy, partAt, type Field
 import { USUAL_MANAGERS } from './field-transfer.js';
 import { withoutFilledIn } from './filled-in.js';
 import { afterDrops } from './local-apply.js';
+import { isPatchManager } from '../member/patches.js';
 
 /** A field or list item that an apply leaves in place although the manifest lacks it. */
 export interface ExtraField {
@@ -68,7 +69,7 @@ export function findExtraFields(
 /** An apply removes only the fields that we own, while kubectl removes a null field whoever set it. */
 export function findNulled(ref: Ref, stored: Stored, manifest: JsonObject): ExtraField[] {
   const others = (stored.metadata.managedFields ?? []).filter(
-    (entry) => !isOurApply(entry) && entry.subresource !== 'status',
+    (entry) => !isOurApply(entry) && !isPatchManager(entry) && entry.subresource !== 'status',
   );
   const nulled = nullFields(ownedBy(ref, others), manifest);
   const written = nulled.length > 0 && withoutFilledIn(ref, stored);

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { LAST_APPLIED, MARKS } from '../../manifest/annotations.js';
+import { isMark, LAST_APPLIED } from '../../manifest/annotations.js';
 import { isSecret, type Identity } from '../../manifest/identity.js';
 import { isJsonObject, omit, valueAt, type JsonObject } from '../../manifest/object.js';
 import type { FieldChange } from '../result.js';
@@ -23,7 +23,7 @@ export function fieldChanges(
 
 function visible({ status, metadata, ...rest }: JsonObject): JsonObject {
   const { annotations, ...others } = omit(metadata, SERVER_SET);
-  const theirs = omit(annotations, [...MARKS, LAST_APPLIED]);
+  const theirs = omit(annotations, [...Object.keys(annotations ?? {}).filter(isMark), LAST_APPLIED]);
   return { ...rest, metadata: { ...others, ...(Object.keys(theirs).length > 0 && { annotations: theirs }) } };
 }
 

@@ -21,6 +21,7 @@ import { isOurApply } from '../member/fingerprint.js';
 import { withLiveValues } from '../member/ignore-fields.js';
 import { markersOf } from '../member/keep-markers.js';
 import { isControlPlane } from '../member/provenance.js';
+import { isPatchManager } from '../member/patches.js';
 
 /** The managers that an inventory replaces. Whole names only: `kubectl-rollout` and `kubectl-edit` are none. */
 export const USUAL_MANAGERS: readonly string[] = [
@@ -90,6 +91,7 @@ export function planTransfer(ref: Ref, live: Stored, input: TransferInput): Tran
     const replaced = absorbed || input.replaced.includes(manager);
     if (
       subresource ||
+      isPatchManager(entry) ||
       !(replaced || (input.adopting && manager !== FIELD_MANAGER && !isControlPlane(manager)))
     ) {
       others.push(entry);

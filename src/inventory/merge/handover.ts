@@ -1,7 +1,7 @@
 import { ApiError } from '../../kube/errors.js';
 import type { ManagedFields, Ref, Stored } from '../../kube/resource.js';
 import { mergePatch, serverSideApply } from '../../kube/write.js';
-import { nameOf } from '../../ledger/format.js';
+import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { KEPT_MARK, LAST_APPLIED, OWNER_MARK } from '../../manifest/annotations.js';
 import { apiVersionOf, describe } from '../../manifest/identity.js';
 import type { Manifest } from '../../manifest/object.js';
@@ -34,9 +34,12 @@ export interface Handover {
   release?: ReleaseId;
 }
 
+/** The owner mark of a shared object is for its holders to change. */
+const lacksMark = (id: InventoryId, live: Live): boolean => !live.holders && live.markedBy !== nameOf(id);
+
 /** It is not ours yet, or no apply of ours is on record: it was only adopted, or restored from a backup. */
 export const awaitsFirstApply = ({ id }: Run, live: Live): boolean =>
-  live.markedBy !== nameOf(id) || live.digest === undefined || live.fingerprint === undefined;
+  lacksMark(id, live) || live.digest === undefined || live.fingerprint === undefined;
 
 /** Whether an apply has fields to take first. False for nearly every member, which so costs no request. */
 export const hasOldManagers = (run: Run, live: Live, { absorbManagers = [] }: HandoverOptions): boolean =>
@@ -87,13 +90,13 @@ export async function handOver(
   ref: Ref,
   live: Live,
   { stored, managedFields, adopting }: Handover,
-  added: Record<string, string> = {},
+  added: Record<string, string | null> = {},
 ): Promise<Stored> {
-  if (!managedFields && live.markedBy === nameOf(run.id) && Object.keys(added).length === 0) return stored;
+  if (!managedFields && !lacksMark(run.id, live) && Object.keys(added).length === 0) return stored;
   const { uid, resourceVersion } = stored.metadata;
   const annotations = {
+    ...(!live.holders && { [OWNER_MARK]: ownerMark(run.id, ref) }),
     ...added,
-    [OWNER_MARK]: ownerMark(run.id, ref),
     ...(adopting && { [LAST_APPLIED]: null, [KEPT_MARK]: null }),
   };
   const patch = { metadata: { uid, resourceVersion, annotations, managedFields } };

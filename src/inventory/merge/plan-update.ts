@@ -1,6 +1,6 @@
 import type { Stored } from '../../kube/resource.js';
-import { FIELD_MANAGER } from '../../kube/write.js';
-import type { InventoryId } from '../../ledger/format.js';
+import { FIELD_MANAGER, serverSideApply } from '../../kube/write.js';
+import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { DIGEST_MARK, IGNORE_FIELDS, OWNER_MARK } from '../../manifest/annotations.js';
 import { withoutNulls } from '../../manifest/nulls.js';
 import { isJsonObject, type Manifest } from '../../manifest/object.js';
@@ -24,13 +24,19 @@ import {
 import { stickyField, type ImmutableError } from './immutable.js';
 import { quirksOf } from './kinds/quirks.js';
 import { findRepair, planRemovals, repairFor, type Merge, type Removals, type Repair } from './repair.js';
+import { holderMarks } from '../member/holders.js';
+import { refuseConflict } from './conflict.js';
 
-export interface UpdateTask {
+export interface MetadataPatch {
+  annotate?: Record<string, string | null>;
+  ownerReferences?: readonly object[];
+}
+
+/** Its metadata is written first, and on its own for an object that is never updated. */
+export interface UpdateTask extends MetadataPatch {
   do: 'update' | 'annotate';
   wanted: Wanted;
   live: Live;
-  /** It is written first, and on its own for an object that is never updated. */
-  annotate?: Record<string, string>;
   drift?: Drift;
 }
 
@@ -62,7 +68,7 @@ export async function planUpdate(
   const taking = handoverOptions(task, options);
   const handsOver = hasOldManagers(run, live, taking);
   const compares = handsOver || (task.do === 'update' && needsWholeObject(task));
-  if (!compares) return { task, stored: read, body: bodyOf(run.id, wanted, manifest), compares };
+  if (!compares) return { task, stored: read, body: bodyOf(run.id, wanted, manifest, live), compares };
 
   const whole = read ?? (await readAsObserved(run, ref, live));
   const handover = handsOver
@@ -71,7 +77,7 @@ export async function planUpdate(
   const managedFields = handover?.managedFields ?? whole.metadata.managedFields;
   const stored = { ...whole, metadata: { ...whole.metadata, managedFields } };
   const fields = withLiveValues(manifest, stored);
-  const body = bodyOf(run.id, wanted, fields);
+  const body = bodyOf(run.id, wanted, fields, live);
   return {
     ...{ task, handover, stored, body, compares },
     removals: planRemovals({ ref, stored, body, drift }, fields),
@@ -111,6 +117,12 @@ export async function followPlan(
     before ??= await readAsObserved(run, ref, live);
     return { ref, stored: before, body, drift };
   };
+  if (live.patches) {
+    const { stored } = await merge();
+    // The apply itself reports whatever else is wrong with it.
+    const tried = await serverSideApply(run.api.client, ref, body, { dryRun: true }).catch(() => stored);
+    await refuseConflict(run, ref, stored.metadata, tried.metadata, 'member');
+  }
   const after = removals
     ? await steps.applyRepaired(body, await repairFor(run, await merge(), removals))
     : await steps
@@ -130,8 +142,9 @@ export const atVersion = (
 });
 
 /** What is sent: `fields` with our marks. */
-export function bodyOf(id: InventoryId, { ref, digest }: Wanted, fields: Manifest): Manifest {
-  const marks = { [OWNER_MARK]: ownerMark(id, ref), [DIGEST_MARK]: digest };
+export function bodyOf(id: InventoryId, { ref, digest, role }: Wanted, fields: Manifest, live?: Live): Manifest {
+  const owners = role === 'shared' ? holderMarks(ref, [...(live?.holders ?? []), [nameOf(id), digest]]) : { [OWNER_MARK]: ownerMark(id, ref) };
+  const marks = { ...owners, [DIGEST_MARK]: digest };
   const marked = {
     ...fields,
     metadata: { ...fields.metadata, annotations: { ...fields.metadata.annotations, ...marks } },

@@ -12,6 +12,7 @@ import { afterDrops, withManifest } from './local-apply.js';
 import { bodyOf, followPlan, planUpdate, type UpdateTask } from './plan-update.js';
 import { dryRunUpdate, PREVIEW } from './repair.js';
 import { cannotCreateByApply } from './write.js';
+import { applyPatch } from './patch.js';
 
 export interface Preview {
   before?: Stored;
@@ -28,9 +29,10 @@ export async function previewWrite(
   run: Run,
   wanted: Wanted,
   stored: Stored | undefined,
-  task: UpdateTask | { do: 'create' | 'discard' } | undefined,
+  task: UpdateTask | { do: 'create' | 'discard' | 'mark' | 'patch' } | undefined,
   options: ApplyOptions,
 ): Promise<Preview> {
+  if (wanted.role === 'patch') return { ...(await applyPatch(run, wanted, { dryRun: true })), compares: true };
   if (!stored) return { after: await previewCreate(run, wanted) };
   const { ref } = wanted;
   const { drift, annotate } = task?.do === 'update' ? task : {};

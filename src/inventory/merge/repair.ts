@@ -206,7 +206,7 @@ export function dryRunUpdate({ api }: Run, ref: Ref, stored: Stored, merged: unk
 }
 
 /** The JSON merge patch that turns one object into the other. */
-function patchBetween(from: JsonObject, to: JsonObject): JsonObject {
+export function patchBetween(from: JsonObject, to: JsonObject): JsonObject {
   const pairs = Object.keys({ ...from, ...to }).flatMap((field) => {
     const [before, after] = [valueAt(from, field), valueAt(to, field)];
     if (isDeepStrictEqual(before, after)) return [];

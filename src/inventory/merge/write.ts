@@ -64,6 +64,7 @@ function writes(run: Run, task: UpdateTask): UpdateSteps {
     wanted: { ref },
     live,
     annotate: annotations,
+    ownerReferences,
   } = task;
   const patchMetadata = (
     { uid, resourceVersion }: { uid?: unknown; resourceVersion?: unknown },
@@ -74,7 +75,7 @@ function writes(run: Run, task: UpdateTask): UpdateSteps {
     async prepare({ handover, stored }) {
       const before = handover ? await handOver(run, ref, live, handover) : stored;
       if (!annotations && task.do === 'update') return before;
-      return patchMetadata(before?.metadata ?? live, { annotations }, 'whole');
+      return patchMetadata(before?.metadata ?? live, { annotations, ownerReferences }, 'whole');
     },
     apply: (body, before) => serverSideApply(client, ref, body, { depth: before ? 'whole' : 'metadata' }),
     async applyRepaired(given, { managedFields, removed, body = given }) {

@@ -5,6 +5,9 @@ import { appliedFieldsOf, isOurApply } from '../member/fingerprint.js';
 import { keepMarkers, markersOf, type KeepMarkers, type Marker } from '../member/keep-markers.js';
 import { markedBy } from '../member/mark.js';
 import { FIELD_MANAGER } from '../../kube/write.js';
+import { nameOf, type InventoryId } from '../../ledger/format.js';
+import { holdersOf, markedFingerprint, type Holders } from '../member/holders.js';
+import { patchesOf, type Patch } from '../member/patches.js';
 
 /** All that a plan needs to know of a live object. */
 export interface Live {
@@ -19,6 +22,11 @@ export interface Live {
   markedBy: string | undefined;
   /** The inventory that left it, for its keep marker, in place of deleting it. */
   keptBy?: string;
+  /** Set if it is shared, with the fingerprint that its last write left. */
+  holders?: Holders;
+  markedFingerprint?: string;
+  /** By inventory. Set if any patches it. */
+  patches?: ReadonlyMap<string, Patch>;
   digest: string | undefined;
   fingerprint: string | undefined;
   /** The field set behind the fingerprint, as JSON. Objects that have the same share one string. */
@@ -29,6 +37,10 @@ export interface Live {
   /** Its field managers, without those of subresources. */
   managers: readonly string[];
 }
+
+/** Whether its marks name this inventory, as its owner or as one of its holders. */
+export const isMarkedFor = (live: Live, id: InventoryId): boolean =>
+  live.holders?.has(nameOf(id)) ?? live.markedBy === nameOf(id);
 
 const NONE = [] as const;
 
@@ -53,6 +65,9 @@ export function liveOf({ metadata }: Stored, ref: Ref): Live {
     ourOwners: metadata.ownerReferences?.map(({ uid }) => uid).filter(isOurReference) ?? NONE,
     markedBy: markedBy(ref, metadata),
     keptBy: metadata.annotations?.[KEPT_MARK],
+    holders: holdersOf(ref, metadata),
+    markedFingerprint: markedFingerprint(metadata),
+    patches: patchesOf(ref, metadata),
     digest: metadata.annotations?.[DIGEST_MARK],
     fingerprint: applied?.fingerprint,
     appliedFields: applied?.text,

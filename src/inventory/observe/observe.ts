@@ -2,14 +2,16 @@ import type { Client } from '../../kube/client.js';
 import type { Ref } from '../../kube/resource.js';
 import { readMany, type ReadResult } from '../../kube/read-many.js';
 import { mayDelete } from '../../kube/access.js';
-import type { Entries } from '../../ledger/entry.js';
+import { unlessPatch, type Entries, type Entry } from '../../ledger/entry.js';
 import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { Run } from '../run/run.js';
-import { liveOf, type Live } from './live.js';
+import { isMarkedFor, liveOf, type Live } from './live.js';
 import { listedElsewhere, validMarks } from './other-inventories.js';
 import { nothingObserved, presentIn, type Present, type Observed } from './observed.js';
 import { orAsRecorded } from './unreadable.js';
+import type { Role } from '../../manifest/annotations.js';
+import { readOtherHolders } from './holders.js';
 
 export interface Subjects {
   entries: Entries;
@@ -17,12 +19,14 @@ export interface Subjects {
   wanted?: readonly Ref[];
   /** Members that may be deleted. */
   dropped?: readonly Ref[];
+  /** By identity: the roles that wanted objects are to have. Any other keeps that of its entry. */
+  roles?: ReadonlyMap<string, { role?: Role }>;
 }
 
 /** Reads the objects' metadata, and which inventory holds each. The rest is carried over from `earlier`. */
 export async function observe(
   run: Run,
-  { entries, wanted = [], dropped = [] }: Subjects,
+  { entries, wanted = [], dropped = [], roles }: Subjects,
   earlier: Observed = nothingObserved(run.id, run.owner),
 ): Promise<Observed> {
   const fresh = orAsRecorded(
@@ -34,16 +38,31 @@ export async function observe(
   const otherInventories = new Map([...earlier.otherInventories].filter(([key]) => !fresh.has(key)));
   const [unclaimable, listedBy] = [new Set(earlier.unclaimable), new Map(earlier.listedBy)];
   const reads = earlier.reads.size === 0 ? fresh : new Map([...earlier.reads, ...fresh]);
-  const observed = { ...earlier, reads, otherInventories, unclaimable, listedBy };
+  const otherHolders = new Map([...earlier.otherHolders].filter(([key]) => !fresh.has(key)));
+  const observed = { ...earlier, reads, otherInventories, otherHolders, unclaimable, listedBy };
   const self = nameOf(run.id);
-  const lacksOurMark = ({ live }: Present): boolean => live.markedBy !== self;
-  const isListed = ({ ref, live }: Present): boolean => entries.get(keyOf(ref))?.uid === live.uid;
-  const [staying, going] = [presentIn(observed, wanted), presentIn(observed, dropped)];
+  const lacksOurMark = ({ live }: Present): boolean => !isMarkedFor(live, run.id);
+  const memberEntry = ({ ref }: Present): Entry | undefined => unlessPatch(entries.get(keyOf(ref)));
+  const isListed = (object: Present): boolean => memberEntry(object)?.uid === object.live.uid;
+  const roleOf = ({ ref }: Present): Role | undefined => (roles?.get(keyOf(ref)) ?? entries.get(keyOf(ref)))?.role;
+  // A patch claims nothing and deletes nothing, so it does not matter whose the object is.
+  const [staying = [], going = []] = [wanted, dropped].map((refs) =>
+    presentIn(observed, refs).filter((object) => roleOf(object) !== 'patch'),
+  );
 
-  const marked = await validMarks(run.ledgers, [...staying, ...going].filter(lacksOurMark));
+  // Who else holds a shared object matters only to one that leaves it, takes it for itself, or may have to repair it.
+  const mayRepair = ({ live }: Present): boolean =>
+    live.fingerprint !== live.markedFingerprint && live.holders?.get(self) !== live.digest;
+  const isShared = (object: Present): boolean =>
+    object.live.holders !== undefined || (roleOf(object) === 'shared' && !object.live.markedBy && isListed(object));
+  const asked = [...staying.filter((one) => one.live.holders && (roleOf(one) !== 'shared' || mayRepair(one))), ...going.filter(isShared)];
+  for (const [key, others] of await readOtherHolders(run.ledgers, run.id, asked)) otherHolders.set(key, others);
+
+  const isInDoubt = (object: Present): boolean => lacksOurMark(object) && !isShared(object);
+  const marked = await validMarks(run.ledgers, [...staying, ...going].filter(isInDoubt));
   // Reading every ledger is costly, so it is done only before a claim or a delete that no mark decides.
   const undecided = [...staying.filter((object) => !isListed(object)), ...going.filter(isListed)].filter(
-    (object) => lacksOurMark(object) && !marked.has(keyOf(object.ref)),
+    (object) => isInDoubt(object) && !marked.has(keyOf(object.ref)),
   );
   const unsearched = undecided.filter(({ live }) => !earlier.listedBy.has(live.uid));
   for (const [uid, inventory] of await listedElsewhere(run.ledgers, unsearched, run.id.namespace, self))
@@ -57,7 +76,7 @@ export async function observe(
   // Once a tenant's account is gone the operator deletes its members, so a tenant may claim only what it could delete.
   if (run.api.client.scope.as !== undefined) {
     const claims = staying.filter(
-      (one) => !isListed(one) && (lacksOurMark(one) || !entries.has(keyOf(one.ref))),
+      (one) => !isListed(one) && (lacksOurMark(one) || !memberEntry(one)),
     );
     await run.api.client.each(claims, async ({ ref }) => {
       if (!(await mayDelete(run.api.client, ref))) unclaimable.add(keyOf(ref));
@@ -73,6 +92,6 @@ export async function observeMarks(
   reads: ReadonlyMap<string, ReadResult<Live>>,
 ): Promise<Observed> {
   const observed = { ...nothingObserved(id), reads };
-  const unmarked = presentIn(observed).filter(({ live }) => live.markedBy !== nameOf(id));
+  const unmarked = presentIn(observed).filter(({ live }) => !live.holders && live.markedBy !== nameOf(id));
   return { ...observed, otherInventories: await validMarks(ledgers, unmarked) };
 }

@@ -4,7 +4,7 @@ import type { Entry } from '../../ledger/entry.js';
 import { nameOf, type InventoryId, type LedgerOwner } from '../../ledger/format.js';
 import { keyOf, type Identity } from '../../manifest/identity.js';
 import type { Health } from '../health/rules.js';
-import type { Live } from './live.js';
+import { isMarkedFor, type Live } from './live.js';
 
 /** A live object, and where it is served. */
 export interface Present {
@@ -33,10 +33,12 @@ export interface Observed {
   id: InventoryId;
   /** The object that an operator keeps the ledger for. */
   owner?: LedgerOwner;
-  /** By identity, as are the next five. */
+  /** By identity, as are the next six. */
   reads: ReadonlyMap<string, ReadResult<Live>>;
   /** The other inventory that holds an object. */
   otherInventories: ReadonlyMap<string, string>;
+  /** For a shared object whose holders' ledgers were read: the others that still hold it. */
+  otherHolders: ReadonlyMap<string, readonly string[]>;
   /** The objects that an operator's tenant may not delete, and so may not claim. */
   unclaimable: ReadonlySet<string>;
   contents: ReadonlyMap<string, Contents>;
@@ -58,6 +60,7 @@ export function nothingObserved(id: InventoryId, owner?: LedgerOwner): Observed 
     owner,
     reads: new Map(),
     otherInventories: new Map(),
+    otherHolders: new Map(),
     unclaimable: new Set(),
     contents: new Map(),
     completions: new Map(),
@@ -82,17 +85,25 @@ export function presentIn(observed: Observed, objects?: readonly Identity[]): Pr
   return reads.flatMap((one) => (one?.state === 'live' ? [{ ref: one.ref, live: one.object }] : []));
 }
 
+/** The other inventories that hold a shared object. Unless their ledgers were read, all that it names. */
+export const otherHoldersOf = (observed: Observed, object: Identity, live: Live): readonly string[] =>
+  observed.otherHolders.get(keyOf(object)) ??
+  [...(live.holders?.keys() ?? [])].filter((name) => name !== nameOf(observed.id));
+
 export type Ownership = { is: 'ours' } | { is: 'stranger' } | { is: 'elsewhere'; inventory: string };
 
-/** Whose a live object is. Our mark proves it, and else the entry's UID, unless another inventory holds it. */
+/**
+ * Whose a live object is. Our mark proves it, and else the entry's UID, unless another inventory holds it. A patch is
+ * for whatever has that name, and a shared member for any shared object of it: their own guards say who may delete.
+ */
 export function ownershipOf(
   observed: Observed,
   object: Identity,
   live: Live,
   entry: Entry | undefined,
 ): Ownership {
-  if (live.markedBy === nameOf(observed.id)) return { is: 'ours' };
-  const inventory = observed.otherInventories.get(keyOf(object));
+  if (isMarkedFor(live, observed.id) || entry?.role === 'patch' || (entry?.role && live.holders)) return { is: 'ours' };
+  const inventory = observed.otherInventories.get(keyOf(object)) ?? otherHoldersOf(observed, object, live)[0];
   if (inventory !== undefined) return { is: 'elsewhere', inventory };
   return { is: entry?.uid === live.uid ? 'ours' : 'stranger' };
 }

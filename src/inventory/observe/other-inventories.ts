@@ -1,34 +1,60 @@
 import type { Client } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
-import type { Entries } from '../../ledger/entry.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
 import { nameOf } from '../../ledger/format.js';
 import { readLedger, scanLedgers, type Listed } from '../../ledger/store.js';
 import { InputError } from '../../manifest/errors.js';
-import { keyOf } from '../../manifest/identity.js';
+import { keyOf, type Identity } from '../../manifest/identity.js';
 import { parseInventory } from '../member/mark.js';
 import type { Present } from './observed.js';
 
-/**
- * The objects whose mark stands, with the inventory that it names. `kubectl rollout undo` brings old marks
- * back, so a mark falls if that inventory's ledger is known not to list the object.
- */
-export async function validMarks(client: Client, objects: readonly Present[]): Promise<Map<string, string>> {
-  const ledgers = new Map<string, Entries | 'unreadable'>();
-  await client.each(new Set(objects.flatMap(({ live }) => live.markedBy ?? [])), async (inventory) => {
+/** Asks the ledgers that marks name, and reads each once. One that cannot be read counts as listing every object. */
+export class LedgerLookup {
+  private readonly ledgers = new Map<string, Promise<Entries | 'unreadable'>>();
+
+  constructor(private readonly client: Client) {}
+
+  /** Whether it lists the object as its own, or as shared. */
+  async holds(inventory: string, object: Identity): Promise<boolean> {
+    const entry = await this.entryOf(inventory, object);
+    return entry === 'unreadable' || (entry !== undefined && entry.role !== 'patch');
+  }
+
+  async patches(inventory: string, object: Identity): Promise<boolean> {
+    return (await this.entryOf(inventory, object)) !== undefined;
+  }
+
+  private async entryOf(inventory: string, object: Identity): Promise<Entry | 'unreadable' | undefined> {
+    const reading = this.ledgers.get(inventory) ?? this.read(inventory);
+    this.ledgers.set(inventory, reading);
+    const entries = await reading;
+    return entries === 'unreadable' ? entries : entries.get(keyOf(object));
+  }
+
+  private async read(inventory: string): Promise<Entries | 'unreadable'> {
     const id = parseInventory(inventory);
     try {
-      ledgers.set(inventory, id ? ((await readLedger(client, id))?.entries ?? new Map()) : 'unreadable');
+      return id ? ((await readLedger(this.client, id))?.entries ?? new Map()) : 'unreadable';
     } catch (error) {
       if (!hasCode(error, 403) && !(error instanceof InputError)) throw error;
-      ledgers.set(inventory, 'unreadable');
+      return 'unreadable';
     }
-  });
-  const ownership = new Map<string, string>();
-  for (const { ref, live } of objects) {
-    if (live.markedBy === undefined) continue;
-    const entries = ledgers.get(live.markedBy);
-    if (entries === 'unreadable' || entries?.has(keyOf(ref))) ownership.set(keyOf(ref), live.markedBy);
   }
+}
+
+/**
+ * The objects whose mark stands, with the inventory that it names, or the first of its holders. `kubectl rollout undo`
+ * brings old marks back, so a mark falls if that inventory's ledger is known not to list the object.
+ */
+export async function validMarks(client: Client, objects: readonly Present[]): Promise<Map<string, string>> {
+  const [ledgers, ownership] = [new LedgerLookup(client), new Map<string, string>()];
+  await client.each(
+    objects.filter(({ live }) => live.markedBy !== undefined),
+    async ({ ref, live }) => {
+      for (const inventory of live.holders?.keys() ?? [live.markedBy ?? ''])
+        if (await ledgers.holds(inventory, ref)) return void ownership.set(keyOf(ref), inventory);
+    },
+  );
   return ownership;
 }
 
@@ -43,8 +69,8 @@ export async function listedElsewhere(
   if (objects.length === 0) return listed;
   await visitLedgers(client, [nearby, ...objects.map(({ ref }) => ref.namespace)], ({ id, ledger }) => {
     if (ledger instanceof InputError || nameOf(id) === except) return;
-    for (const { uid } of ledger.entries.values())
-      if (uid !== undefined && listed.has(uid)) listed.set(uid, nameOf(id));
+    for (const { uid, role } of ledger.entries.values())
+      if (uid !== undefined && role !== 'patch' && listed.has(uid)) listed.set(uid, nameOf(id));
   });
   return listed;
 }
@@ -56,7 +82,7 @@ export async function visibleLedgers(client: Client, namespaces: readonly string
 }
 
 /** Every ledger, or for a caller with no cluster-wide rights those that it may list in these namespaces. */
-async function visitLedgers(
+export async function visitLedgers(
   client: Client,
   namespaces: readonly string[],
   visit: (ledger: Listed) => void,

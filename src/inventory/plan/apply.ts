@@ -1,11 +1,11 @@
-import type { Entries, Entry } from '../../ledger/entry.js';
+import { unlessPatch, type Entries, type Entry } from '../../ledger/entry.js';
 import { KEEP, REVIVED_MARK } from '../../manifest/annotations.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { contains, isContainer } from '../member/containers.js';
 import { isRunnable } from '../member/hooks.js';
 import { keepMarkers, keepToAdd, whyFrozen } from '../member/keep-markers.js';
-import type { UpdateTask } from '../merge/plan-update.js';
-import type { Live } from '../observe/live.js';
+import type { MetadataPatch, UpdateTask } from '../merge/plan-update.js';
+import { isMarkedFor, type Live } from '../observe/live.js';
 import { liveIn, readOf, type Observed } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
 import { failureOf } from '../failure.js';
@@ -15,6 +15,8 @@ import { declaredOwners, ownedBy, ownersToWrite } from '../member/owner-referenc
 import type { Wanted, WantedSet } from '../member/wanted.js';
 import { BAD_ENDS, type BadEnd } from '../member/job-end.js';
 import { UnservedError } from '../../kube/read-many.js';
+import { nameOf } from '../../ledger/format.js';
+import { dutyOf, marksOfNewRole } from './shared.js';
 
 export type ApplyTask =
   | {
@@ -25,8 +27,10 @@ export type ApplyTask =
       /** The Job or Pod of this name is an earlier run of a hook, and is deleted first. */
       replaces?: boolean;
     }
-  /** With `owners`, only its ownerReferences are written. */
-  | (UpdateTask & { owners?: object[] })
+  | UpdateTask
+  /** Only these marks and references are written. `entry` is the one that it has then. */
+  | ({ do: 'mark'; wanted: Wanted; live: Live; entry: Entry; warning?: string } & MetadataPatch)
+  | { do: 'patch'; wanted: Wanted; live: Live }
   /** A hook that has failed, and whose policy is to be deleted then. */
   | { do: 'discard'; wanted: Wanted };
 export type ApplyOperation = Operation<ApplyTask>;
@@ -83,7 +87,7 @@ export function planApplies(
 
 /** The entry of a wanted object, with its place in the order. */
 export const entryOfWanted = (
-  { ref, order, event, runs }: Wanted,
+  { ref, order, event, runs, role }: Wanted,
   earlier: Entry | undefined,
   fields: Partial<Entry>,
 ): Entry =>
@@ -91,6 +95,7 @@ export const entryOfWanted = (
     wave: order?.wave,
     dependsOn: order?.dependsOn,
     hook: event,
+    role,
     awaited: runs && !isRunnable(ref) ? true : undefined,
     ...fields,
   });
@@ -109,7 +114,8 @@ export function planApply(
   const read = readOf(observed, ref);
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
   const live = read.state === 'live' ? read.object : undefined;
-  const changed = hasChanged(wanted, entry, live, terms);
+  const changed = hasChanged(observed, wanted, entry, live, terms);
+  if (wanted.role === 'patch') return planPatch(observed, wanted, entry, live, { changed, forced: terms.full });
   const owned = ownedBy(observed.owner, live?.owners);
   const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, { owned, ...fields });
   const outdated = changed || undefined;
@@ -131,10 +137,10 @@ export function planApply(
     entry && !changed && (!live || live.terminating) ? planEndedJob(observed, next(entry), terms) : undefined;
   if (!live) return onceUid ? leave(onceUid) : (ended ?? create({ after: dying }));
 
-  const claimed = claim(observed, ref, live, entry, terms);
+  const claimed = claim(observed, ref, live, entry, terms, wanted.role);
   if ('refusal' in claimed) {
     // Whoever rotates a generated password replaces its object. That is no reason to stop the rest.
-    if (onceUid && !observed.otherInventories.has(keyOf(ref))) return leave(onceUid);
+    if (onceUid && !live.holders && !observed.otherInventories.has(keyOf(ref))) return leave(onceUid);
     return { ...claimed, refusal: `${origin}: ${describe(ref)} ${claimed.refusal}` };
   }
   const controller = claimed.is === 'adopted' && !terms.takeOver && otherController(observed, wanted, live);
@@ -144,7 +150,7 @@ export function planApply(
     };
   if (live.terminating || dying) {
     // Until it is gone it is still a member, and its UID may be the only proof of that.
-    const uid = claimed.is === 'ours' ? live.uid : undefined;
+    const uid = claimed.is === 'ours' && (!live.holders || isMarkedFor(live, observed.id)) ? live.uid : undefined;
     return onceUid ? leave(onceUid) : (ended ?? create({ after: dying ?? wanted }, uid));
   }
   if (claimed.is === 'ours' && entry?.runFor && !wanted.hook && isRunnable(ref)) {
@@ -156,18 +162,24 @@ export function planApply(
     };
   }
 
-  const keep = frozen && keepToAdd(live.keep, keepMarkers(manifest.metadata));
+  const isHolder = wanted.role === 'shared' && live.holders !== undefined;
+  // Another holder may have seen that our ledger was gone, and have taken itself for the last.
+  const isRevived = entry?.phase === 'deleting' || (isHolder && isMarkedFor(live, observed.id) && !unlessPatch(entry)?.uid);
+  const keep = (frozen ?? isHolder) && keepToAdd(live.keep, keepMarkers(manifest.metadata));
   const annotate = {
     // A DELETE of a killed run may still be on its way. Any write makes its precondition fail.
-    ...(entry?.phase === 'deleting' && { [REVIVED_MARK]: live.resourceVersion }),
+    ...(isRevived && { [REVIVED_MARK]: live.resourceVersion }),
+    ...marksOfNewRole(observed, wanted, live),
     ...(keep && { [KEEP]: keep }),
   };
-  const annotates = Object.keys(annotate).length > 0;
+  // The garbage collector would take a shared object from under its other holders.
+  const ownerReferences = wanted.role && owned && live.owners.filter(({ uid }) => uid !== observed.owner?.uid);
+  const annotates = Object.keys(annotate).length > 0 || !!ownerReferences || !!live.patches?.has(nameOf(observed.id));
   const task: UpdateTask = {
     do: frozen ? 'annotate' : 'update',
     wanted,
     live,
-    ...(annotates && { annotate }),
+    ...(annotates && { annotate, ownerReferences }),
   };
   const { uid } = live;
   if (claimed.is !== 'ours') {
@@ -175,22 +187,41 @@ export function planApply(
     const why = { uid, ...(claimed.is === 'taken-over' && { reason: claimed.is }) };
     return { ...settled(ref, 'adopted', next({ phase: 'pending', outdated: true }), why), task };
   }
-  if (frozen && !annotates) return leave(uid);
-
   const { fingerprint, digest } = entry ?? {};
   const job = entry?.uid === uid && { watchFrom: entry.watchFrom, completed: entry.completed };
+  const isAsked = terms.full === true || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
+  const phase = entry?.phase === 'deleting' ? entry.phase : undefined;
+  if (isHolder) {
+    const { writes, drifted, marks, message } = dutyOf(observed, wanted, entry, live, { changed, forced: isAsked });
+    const joins = !isMarkedFor(live, observed.id);
+    // Until it names us we do not hold it, so the intent has no UID that a later delete would trust.
+    const intent = joins ? next({ phase: 'pending', outdated, digest }) : next({ uid, ...job, digest, phase, outdated });
+    const why = { uid, ...(joins && ({ reason: 'shared' } as const)) };
+    if (writes && !frozen) {
+      const drift = drifted ? (changed ? 'with-change' : 'alone') : undefined;
+      const update = settled(ref, joins ? 'adopted' : 'updated', intent, { ...(drift && { reason: 'drifted' }), ...why });
+      return { ...update, task: { ...task, drift } };
+    }
+    const own = changed || joins ? wanted.digest : digest;
+    const held = next({ uid, once, ...job, owned: undefined, digest: wanted.storesDigest ? own : undefined });
+    const note = frozen ? { reason: frozen.as } : message && ({ reason: 'shared', message } as const);
+    if (!marks && !annotates) return settled(ref, 'unchanged', held, { ...note });
+    return {
+      ...settled(ref, joins ? 'adopted' : 'unchanged', intent, { ...note, ...why }),
+      task: { do: 'mark', wanted, live, entry: held, annotate: { ...annotate, ...marks }, ownerReferences, warning: message },
+    };
+  }
+  if (frozen && !annotates) return leave(uid);
+
   const same = live.digest === wanted.digest;
   const intact = live.fingerprint !== undefined && live.fingerprint === fingerprint;
-  const forced =
-    annotates || terms.full || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
-  if ((same || (terms.sameInputs && !changed)) && intact && !forced) {
+  if ((same || (terms.sameInputs && !changed)) && intact && !annotates && !isAsked) {
     const asItIs = next({ uid, fingerprint, ...job, digest: wanted.storesDigest ? live.digest : undefined });
     const owners = ownersToWrite(observed.owner, manifest, live);
     if (!owners) return settled(ref, 'unchanged', asItIs);
-    return { ...settled(ref, 'updated', asItIs), task: { do: 'annotate', wanted, live, owners } };
+    return { ...settled(ref, 'updated', asItIs), task: { do: 'mark', wanted, live, entry: asItIs, ownerReferences: owners } };
   }
   const drifted = fingerprint !== undefined && !intact;
-  const phase = entry?.phase === 'deleting' ? entry.phase : undefined;
   const intent = next({ uid, fingerprint, ...job, digest, phase, outdated });
   return {
     ...settled(ref, 'updated', intent, drifted ? { reason: 'drifted' } : {}),
@@ -198,18 +229,45 @@ export function planApply(
   };
 }
 
+/** A patch needs no claim: it never makes the object ours. */
+function planPatch(
+  { id }: Observed,
+  wanted: Wanted,
+  entry: Entry | undefined,
+  live: Live | undefined,
+  { changed, forced }: { changed: boolean; forced: boolean | undefined },
+): ApplyOperation {
+  const { ref } = wanted;
+  const { fingerprint, digest }: Partial<Entry> = entry?.role === 'patch' ? entry : {};
+  const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, { fingerprint, digest, ...fields });
+  const outdated = changed || undefined;
+  if (!live || live.terminating) {
+    const message = `it ${live ? 'is being deleted' : 'does not exist'}, and a patch never creates its object`;
+    return waiting(ref, next({ phase: 'pending', outdated }), { reason: 'missing', message }, { ref, until: 'exists' });
+  }
+  const { uid } = live;
+  const patch = live.patches?.get(nameOf(id));
+  const intact = patch !== undefined && patch.fingerprint === fingerprint;
+  if (intact && !changed && !forced && !isMarkedFor(live, id)) return settled(ref, 'unchanged', next({ uid }));
+  const why = fingerprint !== undefined && !intact ? ({ reason: 'drifted' } as const) : {};
+  return { ...settled(ref, 'updated', next({ uid, outdated }), why), task: { do: 'patch', wanted, live } };
+}
+
 /** Whether the manifest differs from the one that was last applied. If not, a write only repairs drift. */
 function hasChanged(
+  { id }: Observed,
   wanted: Wanted,
   entry: Entry | undefined,
   live: Live | undefined,
   { sameInputs }: ApplyTerms,
 ): boolean {
   if (!entry || (entry.runFor !== undefined && !wanted.hook)) return true;
-  const applied = entry.digest ?? live?.digest;
+  if (entry.role !== wanted.role) return true;
+  const marked = wanted.role === 'patch' ? live?.patches?.get(nameOf(id))?.digest : (live?.holders ? live.holders.get(nameOf(id)) : live?.digest);
+  const applied = entry.digest ?? (marked === '' ? undefined : marked);
   if (applied !== undefined) return applied !== wanted.digest && (!sameInputs || entry.outdated === true);
   // An adopted or recorded object has no fingerprint until its first apply.
-  return entry.outdated ?? (live !== undefined && entry.fingerprint === undefined);
+  return entry.outdated ?? (live !== undefined && (live.holders && entry.role === 'shared' ? live.digest : entry.fingerprint) === undefined);
 }
 
 /** For a Job that is gone or going, most often by its TTL. */

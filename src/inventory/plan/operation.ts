@@ -8,7 +8,7 @@ import type { Explanation } from '../failure.js';
 export interface Awaited {
   ref: Ref;
   /** `retry` is for a short delay that nothing can be watched for. */
-  until: 'ready' | 'complete' | 'served' | 'gone' | 'retry';
+  until: 'ready' | 'complete' | 'served' | 'exists' | 'gone' | 'retry';
   /** The version that is waited for. Any other ends the wait. */
   uid?: string;
   digest?: string;

@@ -7,7 +7,7 @@ import { judge } from '../guards/judge.js';
 import { isLimit } from '../guards/limits.js';
 import { isContainer, isLedgerNamespace } from '../member/containers.js';
 import { releaseCommand } from '../member/spelling.js';
-import type { Live } from '../observe/live.js';
+import { isMarkedFor, type Live } from '../observe/live.js';
 import { readOf } from '../observe/observed.js';
 import { failureOf, type Explanation } from '../failure.js';
 import { failed, held, settled, type Operation, type Settled } from './operation.js';
@@ -16,8 +16,11 @@ import { RefusalError } from '../../manifest/errors.js';
 import { describeSome } from '../health/waiting.js';
 
 export interface PruneTask {
-  /** `release` writes nothing. It is a task so that it is decided again when its stage comes. */
-  do: 'delete' | 'unmark' | 'release';
+  /**
+   * `leave` takes back our hold on a shared object, or our patch. `release` writes nothing: it is a task so that it is
+   * decided again when its stage comes.
+   */
+  do: 'delete' | 'unmark' | 'leave' | 'release';
   live: Live;
 }
 export interface PruneOperation extends Operation<PruneTask> {
@@ -81,11 +84,21 @@ function operationFor(
   if (why.reason === 'blocked' || why.reason === 'unavailable') return failed(ref, entry, why);
   if (why.reason === 'in-use' && mode === 'prune') return held({ ...entry, heldBy }, why);
 
+  const isMarked = isMarkedFor(live, id);
+  const leave = (planned: Entry): PruneOperation => ({
+    ...settled(ref, 'released', planned, { uid, ...why }),
+    task: { do: 'leave', live },
+  });
+  if (why.reason === 'patch' && (isMarked || live.patches?.has(nameOf(id)))) return leave(entry);
+  if (live.holders && isMarked && why.reason !== 'keep') return leave(intent);
+  // Another holder that is leaving may have found our entry, and be about to count on it. A write makes it look again.
+  if (why.reason === 'shared' && entry.uid) return leave({ ...intent, uid: entry.uid });
+
   // A later delete that finds no ledger goes by the mark of the ledger's Namespace, so that one loses it too.
-  const losesMark = live.markedBy === nameOf(id) && (why.reason === 'keep' || isLedgerNamespace(id, ref));
+  const losesMark = isMarked && (why.reason === 'keep' || isLedgerNamespace(id, ref));
   // The garbage collector would delete it with the ledger's owner.
   const losesOwner =
-    why.reason !== 'replaced' && live.owners.some((reference) => reference.uid === owner?.uid);
+    why.reason !== 'replaced' && why.reason !== 'patch' && live.owners.some((reference) => reference.uid === owner?.uid);
   // The finalizers of earlier stages may yet empty a container.
   const mayEmpty = why.reason === 'in-use' && (isContainer(ref) || isLimit(ref));
   if (!losesMark && !losesOwner && !mayEmpty)

@@ -125,15 +125,15 @@ function differsFromMembers({ input, applies, entries, observed }: RolloutEviden
   );
 }
 
-/** A Namespace is often made beforehand. */
+/** A Namespace is often made beforehand, and so is what is shared or patched. */
 const adoptsAny = ({ input, observed }: RolloutEvidence): boolean =>
-  [...input.members.values()].some(({ ref }) => !isNamespace(ref) && liveIn(observed, ref) !== undefined);
+  [...input.members.values()].some(({ ref, role }) => !role && !isNamespace(ref) && liveIn(observed, ref) !== undefined);
 
 /** Whether a delete has taken every member. Namespaces and CRDs may have been left for its last hooks. */
 function isUninstalled({ input, entries, observed }: RolloutEvidence): boolean {
   const remains = (ref: Ref): boolean => {
     const [read, entry] = [readOf(observed, ref), entries.get(keyOf(ref))];
-    if (isContainer(ref) || entry?.hook) return false;
+    if (isContainer(ref) || entry?.hook || (input.members.get(keyOf(ref)) ?? entry)?.role) return false;
     return read.state === 'unknown' ? entry?.uid !== undefined : liveIn(observed, ref)?.terminating === false;
   };
   return ![...entries.values(), ...[...input.members.values()].map(({ ref }) => ref)].some(remains);

@@ -105,7 +105,7 @@ async function planPass(
   const dropped = terms.prune === false ? [] : unwanted;
   let observed = await observe(
     run,
-    { entries, wanted: [...servedRefs(listed), ...omitted], dropped },
+    { entries, wanted: [...servedRefs(listed), ...omitted], dropped, roles: input.members },
     nothingObserved(run.id, run.owner ?? ledger?.owner),
   );
   observed = await observeCompletions(

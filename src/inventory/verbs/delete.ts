@@ -120,7 +120,7 @@ async function planPass(
   const deleted =
     dropped.length > 0
       ? prunes.map((one) => worded(run, one))
-      : members.map((entry) => settled(entry, 'deleted', entry).change);
+      : members.map((entry) => settled(entry, entry.role === 'patch' ? 'released' : 'deleted', entry).change);
   const last = all
     .filter((entry) => !run.dryRun && outlasts(entry))
     .map((entry) => settled(entry, 'deleted', entry).change);

@@ -67,7 +67,7 @@ async function releaseOne(
       const stored = await api.client.reader.get(ref, 'metadata');
       const live = stored && liveOf(stored, ref);
       referenced = live?.owners.some(({ uid }) => uid === owner?.uid);
-      if (live) await unmark(api.client, { id, owner }, ref, live);
+      if (live) await unmark(api.client, nothingObserved(id, owner), ref, live);
     });
   } catch (error) {
     // With its ownerReference, a released member would be deleted with the owner.

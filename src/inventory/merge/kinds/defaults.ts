@@ -1,5 +1,5 @@
 import type { Stored } from '../../../kube/resource.js';
-import { LAST_APPLIED, MARKS } from '../../../manifest/annotations.js';
+import { LAST_APPLIED, MARKS, SHARED_MARKS } from '../../../manifest/annotations.js';
 import { valueAt } from '../../../manifest/object.js';
 
 /** Whether the cluster put a value there. It sees the value, the object that holds it, and the whole object. */
@@ -177,7 +177,7 @@ export const EVERY_KIND: FilledIn = {
   metadata: {
     ...all('uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'),
     ...all('generateName', 'deletionTimestamp', 'deletionGracePeriodSeconds'),
-    annotations: all(...MARKS, LAST_APPLIED),
+    annotations: all(...MARKS, ...SHARED_MARKS, LAST_APPLIED),
   },
 };
 
