@@ -81,7 +81,7 @@ export const isUnfinished = ({ action }: Change): boolean => action === 'failed'
 
 /** The entry of a wanted object. Of its earlier entry, only what outlasts an apply is carried over. */
 export function entryFor(ref: Ref, earlier: Entry | undefined, fields: Partial<Entry>): Entry {
-  const { dependents, wave, dependsOn, hook, rollingOut } = earlier ?? {};
+  const { dependents, wave, dependsOn, hook, rollingOut, role } = earlier ?? {};
   const unknown = earlier && unknownFields(earlier);
   return {
     ...unknown,
@@ -91,6 +91,7 @@ export function entryFor(ref: Ref, earlier: Entry | undefined, fields: Partial<E
     dependsOn,
     hook,
     rollingOut,
+    role,
     ...fields,
   };
 }
