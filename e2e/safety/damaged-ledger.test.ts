@@ -18,7 +18,7 @@ const damages = {
   'entries that are not gzip': () => ({ data: { entries: null }, binaryData: { 'entries.gz': 'AAAA' } }),
   'no format': () => ({ data: { format: null } }),
   'a lock that is not JSON': () => ({ data: { lock: '{' } }),
-  'a later format': () => ({ data: { format: '2' } }),
+  'a later format': () => ({ data: { format: '3' } }),
 };
 
 test.for(Object.keys(damages))('a ledger with %s is refused untouched', async (damage, { site }) => {
@@ -45,7 +45,7 @@ test('adopt rebuilds a damaged ledger, but leaves one of a later format alone', 
   const members = [secret('a'), secret('b')];
   const ledger = ledgerOf('web', site.ns);
   await site.web.apply(members);
-  await admin.patch(ledger, { data: { format: '2', entries: 'something new' } });
+  await admin.patch(ledger, { data: { format: '3', entries: 'something new' } });
   expect((await site.command(['adopt', 'web'], members)).code).toBe(2);
 
   await admin.patch(ledger, { data: { format: '1' } });
@@ -54,7 +54,7 @@ test('adopt rebuilds a damaged ledger, but leaves one of a later format alone', 
 });
 
 test('a ledger that a later release rewrites during a run is not overwritten', async ({ site }) => {
-  const upgrade = () => admin.patch(ledgerOf('web', site.ns), { data: { format: '2' } });
+  const upgrade = () => admin.patch(ledgerOf('web', site.ns), { data: { format: '3' } });
   site.proxy.rule({ match: { method: 'PATCH' }, nth: 1, before: upgrade });
   await unfinished(site.web.apply([secret('a')]));
   expect((await admin.get(ledgerOf('web', site.ns))).data.format).toBe('2');

@@ -94,7 +94,7 @@ test('missing entries are damage, not an empty inventory', () => {
 });
 
 test('a later format is refused, and not offered for salvage', () => {
-  const open = () => decode(id, { data: { format: '2', entries: '' } });
+  const open = () => decode(id, { data: { format: '3', entries: '' } });
   expect(open).toThrow('upgrade kube-inventory');
   expect(open).not.toThrow(DamagedLedgerError);
 });
