@@ -57,7 +57,7 @@ test('a ledger that a later release rewrites during a run is not overwritten', a
   const upgrade = () => admin.patch(ledgerOf('web', site.ns), { data: { format: '3' } });
   site.proxy.rule({ match: { method: 'PATCH' }, nth: 1, before: upgrade });
   await unfinished(site.web.apply([secret('a')]));
-  expect((await admin.get(ledgerOf('web', site.ns))).data.format).toBe('2');
+  expect((await admin.get(ledgerOf('web', site.ns))).data.format).toBe('3');
 });
 
 test("an entry edited to name a stranger's object does not delete it", async ({ site }) => {

@@ -1,5 +1,5 @@
 import type { Ref, Stored } from '../kube/resource.js';
-import { HOOK_ANNOTATIONS, IGNORE_FIELDS, MARKS } from '../manifest/annotations.js';
+import { HOOK_ANNOTATIONS, IGNORE_FIELDS, isMark } from '../manifest/annotations.js';
 import { apiVersionOf, isSecret } from '../manifest/identity.js';
 import { omit, valueAt, type JsonObject, type Manifest } from '../manifest/object.js';
 
@@ -30,7 +30,7 @@ export function cleanManifest(ref: Ref, live: Stored, fields: JsonObject, showSe
 
 /** Whatever must stay out of the manifest is named in `ignore-fields`, so that an apply leaves it as it is. */
 function annotationsOf(picked: unknown, hiddenData: JsonObject | undefined): Record<string, string> {
-  const all = omit(picked, MARKS) as Record<string, string>;
+  const all = omit(picked, Object.keys(picked ?? {}).filter(isMark)) as Record<string, string>;
   const encoded = Object.values(hiddenData ?? {}).map(String);
   const values = [...encoded, ...encoded.map((text) => Buffer.from(text, 'base64').toString())];
   const quotesValue = (key: string): boolean =>

@@ -1,5 +1,5 @@
 import { isRunnable } from '../inventory/member/hooks.js';
-import { markedBy } from '../inventory/member/mark.js';
+import { markedAs, markedBy } from '../inventory/member/mark.js';
 import { readSchema } from '../inventory/merge/schema.js';
 import type { InventoryEvent, ReadOptions } from '../inventory/options.js';
 import { objectId } from '../inventory/result.js';
@@ -12,11 +12,14 @@ import { nameOf, type InventoryId } from '../ledger/format.js';
 import { readLedger } from '../ledger/store.js';
 import { messageOf } from '../manifest/errors.js';
 import { describe, isCrd, isNamespace, keyOf } from '../manifest/identity.js';
-import type { Manifest } from '../manifest/object.js';
+import { omit, valueAt, type JsonObject, type Manifest } from '../manifest/object.js';
 import { listSome } from '../messages/list.js';
 import { cleanManifest } from './clean-manifest.js';
 import { withinExport, type Exported } from './export-order.js';
 import { writtenFields } from './written-fields.js';
+import { holdersOf } from '../inventory/member/holders.js';
+import { patchedValues } from '../inventory/merge/patch.js';
+import { PATCH, WAVE } from '../manifest/annotations.js';
 
 export interface ExportOptions extends ReadOptions {
   /** Include each Secret's values. Without them, a Secret gets `ignore-fields: /data`. */
@@ -51,7 +54,10 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
         continue;
       }
       const { ref, object } = read;
-      const { fields, repeated } = writtenFields(ref, object, await readSchema(api.client, ref));
+      const { fields, repeated } =
+        entry.role === 'patch'
+          ? { fields: asPatch(entry, patchedValues(id, ref, object)), repeated: [] }
+          : writtenFields(ref, object, await readSchema(api.client, ref));
       exported.push({
         entry: { ...entry, ...ref },
         manifest: cleanManifest(ref, object, fields, showSecrets),
@@ -72,8 +78,17 @@ export function exportMembers(target: Target, options: ExportOptions): Promise<M
   });
 }
 
+/** These annotations of a patch are not written to its object. */
+function asPatch({ wave }: Entry, fields: JsonObject): JsonObject {
+  const own = omit(valueAt(fields, 'metadata', 'annotations'), []);
+  const annotations = { ...own, [PATCH]: 'true', ...(wave && { [WAVE]: String(wave) }) };
+  return { ...fields, metadata: { ...omit(fields.metadata, []), annotations } };
+}
+
 function whyLeftOut(id: InventoryId, entry: Entry, ref: Ref, { metadata }: Stored): string | undefined {
-  const mark = markedBy(ref, metadata);
+  const mark = markedAs(id, ref, metadata) ? nameOf(id) : markedBy(ref, metadata);
+  if (entry.role === 'patch') return mark === nameOf(id) ? undefined : 'its patch is not applied';
+  if (entry.role && holdersOf(ref, metadata) && !metadata.deletionTimestamp) return undefined;
   if (mark !== nameOf(id) && entry.uid !== metadata.uid) return 'another object has taken its name';
   if (mark !== undefined && mark !== nameOf(id)) return `it has the mark of ${mark}`;
   if (metadata.deletionTimestamp) return 'it is being deleted';

@@ -1,6 +1,6 @@
 import { unite, type FieldSet } from '../inventory/merge/field-set.js';
 import { fingerprintOf, isOurApply } from '../inventory/member/fingerprint.js';
-import { markedBy, ownerMark } from '../inventory/member/mark.js';
+import { markedAs, ownerMark } from '../inventory/member/mark.js';
 import { observe } from '../inventory/observe/observe.js';
 import { ownershipOf, readOf, type Observed } from '../inventory/observe/observed.js';
 import type { AdoptOptions } from '../inventory/options.js';
@@ -10,7 +10,7 @@ import { objectId, type Result, type Skipped } from '../inventory/result.js';
 import { ExplainedError, failureOf } from '../inventory/failure.js';
 import type { Run } from '../inventory/run/run.js';
 import { transact } from '../inventory/execute/pass.js';
-import type { Metadata } from '../kube/resource.js';
+import type { Metadata, Ref } from '../kube/resource.js';
 import { retryOnConflict } from '../kube/retry.js';
 import { mergePatch } from '../kube/write.js';
 import {
@@ -20,10 +20,13 @@ import {
   type PackedHooks,
 } from '../ledger/delete-hooks.js';
 import type { Entry } from '../ledger/entry.js';
-import { nameOf, type Ledger } from '../ledger/format.js';
+import { nameOf, type InventoryId, type Ledger } from '../ledger/format.js';
 import { deleteHooksRef } from '../ledger/store.js';
 import { OWNER_MARK } from '../manifest/annotations.js';
 import { keyOf } from '../manifest/identity.js';
+import { holderMarks, holdersOf } from '../inventory/member/holders.js';
+import { patchMoved } from '../inventory/merge/patch.js';
+import { isMarkedFor } from '../inventory/observe/live.js';
 
 /** Copies each entry of another ledger whole, with its rollout and its delete hooks, and moves the marks. */
 export async function inheritLedger(
@@ -41,7 +44,7 @@ export async function inheritLedger(
       .filter((plan) => 'ref' in plan)
       .map(({ task, ...operation }) => ({
         ...operation,
-        task: task && ((locked: Run) => moveMark(locked, nameOf(old.id), operation, task)),
+        task: task && ((locked: Run) => moveMark(locked, old.id, operation, task)),
       }));
     skipped = plans.filter((plan) => 'reason' in plan);
     const content = from.deleteHooks && (await hooksToCopy(run, old));
@@ -73,12 +76,14 @@ function planInheritance(
   const { ref, object: live } = read;
   const { uid } = live;
   const ownership = ownershipOf(observed, entry, live, entry);
-  if (live.markedBy === nameOf(id)) {
+  const names = (one: InventoryId): boolean =>
+    entry.role === 'patch' ? live.patches?.has(nameOf(one)) === true : isMarkedFor(live, one);
+  if (names(id) && !names(observed.id)) {
     if (own?.uid === uid) return asItIs;
   } else if (ownership.is === 'elsewhere') {
     const message = `it belongs to the inventory ${ownership.inventory} now`;
     return { ...objectId(ref, uid), reason: 'managed', message };
-  } else if (live.markedBy !== nameOf(observed.id)) {
+  } else if (!names(observed.id)) {
     // It was recorded, which leaves no mark, or a stranger has taken its name.
     return asItIs;
   }
@@ -86,20 +91,28 @@ function planInheritance(
   return { ...settled(ref, 'adopted', { ...entry, uid: undefined, phase: 'pending' }, { uid }), task };
 }
 
-function moveMark({ id, api }: Run, old: string, { ref, change }: Settled, entry: Entry): Promise<Settled> {
+function moveMark({ id, api }: Run, old: InventoryId, { ref, change }: Settled, entry: Entry): Promise<Settled> {
   return retryOnConflict(ref.name, async () => {
     const live = (await api.client.reader.get(ref, 'metadata'))?.metadata;
-    const mark = live && markedBy(ref, live);
-    if (!live || live.uid !== entry.uid || (mark !== old && mark !== nameOf(id)))
+    if (!live || live.uid !== entry.uid || ![old, id].some((one) => markedAs(one, ref, live)))
       throw new ExplainedError('conflict', 'it was deleted or taken meanwhile; run this again');
     const { uid, resourceVersion } = live;
-    const patch = { metadata: { uid, resourceVersion, annotations: { [OWNER_MARK]: ownerMark(id, ref) } } };
-    const marked = mark === old ? (await mergePatch(api.client, ref, patch)).metadata : live;
+    const moved = marksMoved(old, id, ref, live);
+    const marked = moved ? (await mergePatch(api.client, ref, { metadata: { uid, resourceVersion, ...moved } })).metadata : live;
+    if (entry.role) return { ref, change, entry };
     const intact =
       entry.fingerprint !== undefined &&
       [live, withMarkField(live)].map(fingerprintOf).includes(entry.fingerprint);
     return { ref, change, entry: intact ? { ...entry, fingerprint: fingerprintOf(marked) } : entry };
   });
+}
+
+/** Undefined if its marks no longer name the old inventory. */
+function marksMoved(old: InventoryId, id: InventoryId, ref: Ref, live: Metadata): object | undefined {
+  const [marked, from, to] = [markedAs(old, ref, live), nameOf(old), nameOf(id)];
+  if (!marked || marked.role === 'patch') return patchMoved(from, to, ref, live);
+  const holders = [...(holdersOf(ref, live) ?? [])].map(([name, digest]): [string, string] => [name === from ? to : name, digest]);
+  return { annotations: marked.role ? holderMarks(ref, holders) : { [OWNER_MARK]: ownerMark(id, ref) } };
 }
 
 /** Changing the mark takes it out of the fields that we have applied, and that is no drift. */

@@ -1,4 +1,4 @@
-import { markedBy, parseInventory } from '../inventory/member/mark.js';
+import { markedAs, markedBy, parseInventory } from '../inventory/member/mark.js';
 import { observe } from '../inventory/observe/observe.js';
 import type { AdoptOptions } from '../inventory/options.js';
 import { objectId } from '../inventory/result.js';
@@ -20,16 +20,18 @@ export async function withoutManaged(
   { takeOver }: AdoptOptions,
 ): Promise<Classified> {
   const { id } = run;
-  const strangers = classified.members.filter(({ ref, metadata }) => markedBy(ref, metadata) !== nameOf(id));
+  const strangers = classified.members.filter(({ ref, metadata }) => !markedAs(id, ref, metadata));
   const tools = await managedBy(run.api, strangers, id.namespace);
   const swept = takeOver ? [] : strangers.filter(({ incidental }) => incidental);
-  const { otherInventories } = await observe(run, {
+  const observed = await observe(run, {
     entries: new Map(),
     wanted: swept.map(({ ref }) => ref),
   });
+  const holderOf = ({ ref }: Inspected): string | undefined =>
+    observed.otherInventories.get(keyOf(ref)) ?? observed.otherHolders.get(keyOf(ref))?.[0];
   const lostBy = await inventoriesThatExist(
     run,
-    swept.filter(({ ref }) => !otherInventories.has(keyOf(ref))),
+    swept.filter((one) => !holderOf(one)),
   );
   const command = (from: string): string =>
     `inventory adopt ${id.name} -n ${id.namespace} --from ${shellWord(from)}`;
@@ -43,7 +45,7 @@ export async function withoutManaged(
       const why = withRemedy({ message, remedy }, run.wording);
       skipped.push({ ...objectId(ref, metadata.uid), reason: 'managed', message: why });
     };
-    const [inventory, from] = [otherInventories.get(keyOf(ref)), tools.get(keyOf(ref))];
+    const [inventory, from] = [holderOf(member), tools.get(keyOf(ref))];
     const markedFor = parseInventory(markedBy(ref, metadata) ?? '');
     if (inventory) {
       const name =

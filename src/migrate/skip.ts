@@ -1,4 +1,4 @@
-import { markedBy } from '../inventory/member/mark.js';
+import { markedAs, markedBy } from '../inventory/member/mark.js';
 import {
   isClusterPart,
   isControllerEndpoints,
@@ -9,9 +9,9 @@ import {
 } from '../inventory/member/provenance.js';
 import type { Skipped } from '../inventory/result.js';
 import type { OwnerReference } from '../kube/resource.js';
-import { LEDGER_LABEL, nameOf, type InventoryId, type LedgerOwner } from '../ledger/format.js';
-import { OWNER_MARK } from '../manifest/annotations.js';
-import { valueAt } from '../manifest/object.js';
+import { LEDGER_LABEL, type InventoryId, type LedgerOwner } from '../ledger/format.js';
+import { OWNER_MARK, roleOf } from '../manifest/annotations.js';
+import { valueAt, type Manifest } from '../manifest/object.js';
 import type { Findings, LiveObject } from './candidate.js';
 import { APPLYSET_ID } from './tools/applyset.js';
 import { INVENTORY_ID } from './tools/cli-utils.js';
@@ -19,6 +19,7 @@ import { KAPP_RECORD } from './tools/kapp.js';
 
 export interface Inspected extends LiveObject {
   incidental: boolean;
+  manifest?: Manifest;
   /** What it was made for, where no ownerReference says so. */
   parent?: string;
 }
@@ -39,7 +40,9 @@ export function skipOf(
   if (metadata.deletionTimestamp) return skip('terminating', 'it is being deleted');
   if (isRecord(metadata)) return skip('protected', "it is the old tool's own record");
   // An apply since the first adoption may have removed the old tool's marks.
-  if (markedBy(ref, metadata) === nameOf(id)) return undefined;
+  if (markedAs(id, ref, metadata)) return undefined;
+  // A patch takes nothing from whoever made its object.
+  if (roleOf(object.manifest?.metadata.annotations) === 'patch') return undefined;
   // An operator may take what its own owner holds, unless something else controls that.
   const isOwners = metadata.ownerReferences?.some(({ uid }) => uid === ledgerOwner?.uid);
   if (isOwners && !controllerOf(object, ledgerOwner)) return skip('protected', protection(object));

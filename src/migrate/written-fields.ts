@@ -14,6 +14,7 @@ import { isControlPlane, mainManagerOf } from '../inventory/member/provenance.js
 import type { ManagedFields, Ref, Stored } from '../kube/resource.js';
 import { apiVersionOf } from '../manifest/identity.js';
 import { isJsonObject, valueAt, type JsonObject } from '../manifest/object.js';
+import { isPatchManager } from '../inventory/member/patches.js';
 
 export interface WrittenFields {
   fields: JsonObject;
@@ -30,7 +31,7 @@ export function writtenFields(ref: Ref, live: Stored, schema: unknown): WrittenF
   const main = mainManagerOf(live.metadata);
   const isController = ({ manager = '' }: ManagedFields): boolean =>
     isControlPlane(manager) || (manager !== main && /controller|operator|injector/.test(manager));
-  const people = entries.filter((entry) => !isController(entry));
+  const people = entries.filter((entry) => !isController(entry) && !isPatchManager(entry));
   const repeated = repeatedIn(ownedBy(ref, people), live);
   const sets = {
     wanted: subtract(ownedBy(ref, people), repeated),

@@ -1,8 +1,9 @@
 import type { Metadata } from '../../kube/resource.js';
 import { isInventoryName, nameOf, type InventoryId } from '../../ledger/format.js';
-import { OWNER_MARK } from '../../manifest/annotations.js';
+import { OWNER_MARK, type Role } from '../../manifest/annotations.js';
 import { isDnsLabel, keyOf, type Identity } from '../../manifest/identity.js';
 import { holdersOf } from './holders.js';
+import { patchesOf } from './patches.js';
 
 /** It names the object too, because controllers copy annotations to children. */
 export function ownerMark(id: InventoryId, object: Identity): string {
@@ -24,6 +25,13 @@ export function parseInventory(text: string): InventoryId | undefined {
     : undefined;
 }
 
-/** Whether an object's marks name this inventory, as its owner or as one of its holders. */
-export const namesInventory = (id: InventoryId, object: Identity, metadata: Metadata): boolean =>
-  holdersOf(object, metadata)?.has(nameOf(id)) ?? markedBy(object, metadata) === nameOf(id);
+/** The holders of a shared object, or those that patch one, in the order of their names. */
+export const inventoriesIn = (byName: ReadonlyMap<string, unknown>): InventoryId[] =>
+  [...byName.keys()].sort().flatMap((name) => parseInventory(name) ?? []);
+
+/** The role that an object's marks give it in an inventory. Undefined if they do not name that one. */
+export function markedAs(id: InventoryId, object: Identity, metadata: Metadata): { role?: Role } | undefined {
+  if (holdersOf(object, metadata)?.has(nameOf(id))) return { role: 'shared' };
+  if (markedBy(object, metadata) === nameOf(id)) return {};
+  return patchesOf(object, metadata)?.has(nameOf(id)) ? { role: 'patch' } : undefined;
+}

@@ -4,7 +4,7 @@ import { FIELD_MANAGER } from '../../kube/write.js';
 import { PATCH_MARK_PREFIX } from '../../manifest/annotations.js';
 import { digest } from '../../manifest/digest.js';
 import { keyOf, type Identity } from '../../manifest/identity.js';
-import { isJsonObject, type JsonObject } from '../../manifest/object.js';
+import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
 import { withoutPath } from './fingerprint.js';
 
 /** What the mark of a patch says. */
@@ -43,7 +43,9 @@ export const patchMark = (inventory: string, object: Identity, { digest, added }
 export function patchedFields(inventory: string, { managedFields }: Metadata): JsonObject {
   const name = patchManager(inventory);
   const fields = managedFields?.find(({ manager }) => manager === name)?.fieldsV1 ?? {};
-  return withoutPath(fields, ['metadata', 'annotations', patchMarkKey(inventory)]);
+  const keys = Object.keys(valueAt(fields, 'f:metadata', 'f:annotations') ?? {}).map((key) => key.slice(2));
+  const marks = keys.filter((key) => key.startsWith(PATCH_MARK_PREFIX));
+  return marks.map((key) => ['metadata', 'annotations', key]).reduce(withoutPath, fields);
 }
 
 /** By `NAMESPACE/NAME`. Undefined if no inventory patches the object. */

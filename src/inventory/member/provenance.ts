@@ -1,5 +1,6 @@
 import type { ManagedFields, Metadata } from '../../kube/resource.js';
 import type { Identity } from '../../manifest/identity.js';
+import { isPatchManager } from './patches.js';
 
 const DEFAULTS = new Set([
   '/ServiceAccount/default',
@@ -82,5 +83,6 @@ export function mainManagerOf({ managedFields = [] }: Metadata): string | undefi
       ({ manager, subresource }) =>
         !subresource && !isControlPlane(manager) && manager !== 'before-first-apply',
     )
+    .filter((entry) => !isPatchManager(entry))
     .sort((a, b) => size(b) - size(a))[0]?.manager;
 }

@@ -1,9 +1,9 @@
-import { CREATE_ONLY, IGNORE_FIELDS, ONCE, PATCH, RECREATE, roleOf, SHARED } from '../../manifest/annotations.js';
+import { CREATE_ONLY, ONCE, PATCH, RECREATE, roleOf, SHARED } from '../../manifest/annotations.js';
 import type { Manifest } from '../../manifest/object.js';
 import { hookOf } from './hooks.js';
 
 /** Each is about creating or deleting the object. */
-const NOT_FOR_A_PATCH = [SHARED, ONCE, CREATE_ONLY, RECREATE, IGNORE_FIELDS];
+const NOT_FOR_A_PATCH = [SHARED, ONCE, CREATE_ONLY, RECREATE];
 
 /** Why an object cannot be shared or patched. */
 export function roleProblems({ annotations = {}, ownerReferences }: Manifest['metadata']): string[] {

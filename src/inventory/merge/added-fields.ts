@@ -53,3 +53,18 @@ export function shortenedLists(set: FieldSet, before: unknown, after: unknown): 
   }
   return lists;
 }
+
+/** The parts of a value that a set names. */
+export function onlyFields(value: unknown, set: FieldSet): unknown {
+  if (isLeaf(set)) return value;
+  const parts = childrenOf(set).map(([key, child]) => ({ key, child, part: partAt(value, key) }));
+  const found = parts.filter(({ part }) => part !== undefined);
+  if (!Array.isArray(value))
+    return Object.fromEntries(found.map(({ key, child, part }) => [key.slice(2), onlyFields(part, child)]));
+  return value.flatMap((item: unknown) =>
+    found.filter(({ part }) => part === item).map(({ key, child }) => {
+      const fields = onlyFields(item, child);
+      return key.startsWith('k:') ? { ...(JSON.parse(key.slice(2)) as object), ...(fields as object) } : fields;
+    }),
+  );
+}

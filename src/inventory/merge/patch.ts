@@ -1,7 +1,7 @@
 // Writes the fields of a patch, and takes them back.
 import { ApiError, hasCode } from '../../kube/errors.js';
 import type { Client } from '../../kube/client.js';
-import type { Ref, Stored } from '../../kube/resource.js';
+import type { Metadata, Ref, Stored } from '../../kube/resource.js';
 import { mergePatch, serverSideApply } from '../../kube/write.js';
 import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { DEPENDS_ON, PATCH, SHARED, WAVE } from '../../manifest/annotations.js';
@@ -12,7 +12,7 @@ import { listSome } from '../../messages/list.js';
 import { patchedFields, patchesOf, patchManager, patchMark, patchMarkKey } from '../member/patches.js';
 import type { Wanted } from '../member/wanted.js';
 import type { Run } from '../run/run.js';
-import { addedFields, shortenedLists, withoutAdded } from './added-fields.js';
+import { addedFields, onlyFields, shortenedLists, withoutAdded } from './added-fields.js';
 import { refuseConflict } from './conflict.js';
 import { lacking } from './dropped-fields.js';
 import { isLeaf, ownedBy, pathsOf, subtract, unite, type FieldSet } from './field-set.js';
@@ -21,6 +21,7 @@ import { withoutFilledIn } from './filled-in.js';
 import { atVersion } from './plan-update.js';
 import { patchBetween, PREVIEW } from './repair.js';
 import { readSchema } from './schema.js';
+import { withLiveValues } from '../member/ignore-fields.js';
 
 /** These speak to the inventory, and are no fields of the patch. */
 const NOT_WRITTEN = [PATCH, SHARED, WAVE, DEPENDS_ON];
@@ -38,7 +39,9 @@ export async function applyPatch(
   const self = nameOf(run.id);
   const before = await client.reader.get(ref, 'whole');
   if (!before || before.metadata.deletionTimestamp) throw new ApiError(409, { message: 'it was deleted' });
-  const body = (stored: Stored, marks: object = {}): Manifest => bodyOf(wanted, stored, marks);
+  const isPatched = patchesOf(ref, before.metadata)?.has(self);
+  const manifest = isPatched ? withLiveValues(wanted.manifest, patchedValues(run.id, ref, before)) : wanted.manifest;
+  const body = (stored: Stored, marks: object = {}): Manifest => bodyOf(manifest, stored, marks);
   const tryOn = async (stored: Stored): Promise<Stored> => {
     const tried = await serverSideApply(client, ref, body(stored), { ...PREVIEW, manager: patchManager(TRIAL) });
     await refuseConflict(run, ref, stored.metadata, tried.metadata);
@@ -73,7 +76,24 @@ export async function removePatch(client: Client, id: InventoryId, ref: Ref): Pr
   await update(client, ref, stored, { ...left, metadata: { ...metadata, annotations } });
 }
 
-function bodyOf({ manifest }: Wanted, stored: Stored, marks: object): Manifest {
+/** The fields of an inventory's patch, with their live values. */
+export function patchedValues(id: InventoryId, ref: Ref, stored: Stored): JsonObject {
+  const fields = fieldsOf(nameOf(id), ref, stored);
+  return isLeaf(fields) ? {} : (onlyFields(stored, fields) as JsonObject);
+}
+
+/** The metadata that makes one inventory's patch another's. */
+export function patchMoved(from: string, to: string, ref: Ref, metadata: Metadata): object | undefined {
+  const patch = patchesOf(ref, metadata)?.get(from);
+  if (!patch) return undefined;
+  const annotations = { [patchMarkKey(from)]: null, [patchMarkKey(to)]: patchMark(to, ref, patch) };
+  const managedFields = metadata.managedFields?.map((entry) =>
+    entry.manager === patchManager(from) ? { ...entry, manager: patchManager(to) } : entry,
+  );
+  return { annotations, managedFields };
+}
+
+function bodyOf(manifest: Manifest, stored: Stored, marks: object): Manifest {
   const annotations = { ...omit(manifest.metadata.annotations, NOT_WRITTEN), ...marks };
   const rest = omit(manifest.metadata, ['annotations']);
   const metadata = Object.keys(annotations).length > 0 ? { ...rest, annotations } : rest;

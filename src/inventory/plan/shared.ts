@@ -10,7 +10,7 @@ import { otherHoldersOf, type Observed } from '../observe/observed.js';
 /** The marks that turn an object of one inventory into a shared one, or back. */
 export function marksOfNewRole(
   { id }: Observed,
-  { ref, role }: Wanted,
+  { ref, role }: Pick<Wanted, 'ref' | 'role'>,
   live: Live,
 ): Record<string, string | null> | undefined {
   if (role === 'shared') return live.holders ? undefined : holderMarks(ref, [[nameOf(id), live.digest ?? '']]);

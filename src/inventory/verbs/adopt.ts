@@ -17,6 +17,7 @@ import { ExplainedError } from '../failure.js';
 import type { Run } from '../run/run.js';
 import type { HookSecret } from '../execute/delete-hooks.js';
 import { transact } from '../execute/pass.js';
+import { roleOf } from '../../manifest/annotations.js';
 
 export interface Adoptee {
   ref: Ref;
@@ -41,6 +42,12 @@ export async function adopt(
   const { takeOver, absorbManagers } = options;
   const byKey = new Map(objects.map((object) => [keyOf(object.ref), object]));
   const wanted = [...byKey.values()].map(({ ref }) => ref);
+  const roles = new Map(
+    [...byKey].flatMap(([key, { manifest }]) => {
+      const role = roleOf(manifest?.metadata.annotations);
+      return role ? [[key, { role }]] : [];
+    }),
+  );
   const leftovers = new Map<string, Leftover[]>();
   const handoverOf = async (within: Run, ref: Ref, stored: Handover['stored']): Promise<Handover> => {
     const claim = { manifest: byKey.get(keyOf(ref))?.manifest, absorbManagers, toolManagers };
@@ -53,7 +60,7 @@ export async function adopt(
   const withFieldsToMove = async (observed: Observed): Promise<Set<string>> => {
     const keys = new Set<string>();
     const marked = presentIn(observed, wanted).filter(
-      ({ live }) => run.dryRun || live.markedBy === nameOf(run.id),
+      ({ ref, live }) => !live.holders && roles.get(keyOf(ref))?.role !== 'patch' && (run.dryRun || live.markedBy === nameOf(run.id)),
     );
     await run.api.client.each(marked, async ({ ref }) => {
       try {
@@ -69,29 +76,28 @@ export async function adopt(
   };
 
   const result = await transact(run, 'adopt', async (entries, ledger) => {
-    const observed = await observe(run, { entries, wanted });
+    const observed = await observe(run, { entries, wanted, roles });
     const moving = await withFieldsToMove(observed);
     for (const [key, { annotations = {} }] of byKey) if (Object.keys(annotations).length > 0) moving.add(key);
     const hookSecret = await planHooks?.(ledger);
     const plan = (now: Observed, ref: Ref): ReturnType<typeof planAdoption> =>
-      planAdoption(now, ref, entries.get(keyOf(ref)), { takeOver, fieldsMove: moving.has(keyOf(ref)) });
+      planAdoption(now, ref, entries.get(keyOf(ref)), { takeOver, ...roles.get(keyOf(ref)), fieldsMove: moving.has(keyOf(ref)) });
     const operations = unlessRefused(wanted.map((ref) => plan(observed, ref)));
 
     const adoptOne = (locked: Run, first: AdoptOperation): Promise<Settled> =>
       retryOnConflict(first.ref.name, async (conflicts) => {
         const { ref } = first;
         const next =
-          conflicts === 0 ? first : plan(await observe(locked, { entries, wanted: [ref] }, observed), ref);
+          conflicts === 0 ? first : plan(await observe(locked, { entries, wanted: [ref], roles }, observed), ref);
         if ('refusal' in next) throw new ExplainedError('conflict', next.refusal);
-        const { entry, change, task: live } = next;
+        const { entry, change, task: live, marks } = next;
         if (!live) return next;
-        await handOver(
-          locked,
-          ref,
-          live,
-          await handoverOf(locked, ref, await readAsObserved(locked, ref, live)),
-          byKey.get(keyOf(ref))?.annotations,
-        );
+        const stored = await readAsObserved(locked, ref, live);
+        // The fields of a shared object are as its last writer left them.
+        const handover = live.holders
+          ? { stored, managedFields: undefined, adopting: false, leftovers: [] }
+          : await handoverOf(locked, ref, stored);
+        await handOver(locked, ref, live, handover, { ...byKey.get(keyOf(ref))?.annotations, ...marks });
         return { ref, change, entry: adoptedEntry(ref, entry, live.uid) };
       });
     return {

@@ -6,7 +6,7 @@ import type { Listed } from '../../ledger/store.js';
 import { InputError } from '../../manifest/errors.js';
 import { isObjectName, keyOf, splitApiVersion } from '../../manifest/identity.js';
 import type { Membership } from '../listing/listing.js';
-import { parseInventory } from '../member/mark.js';
+import { inventoriesIn, parseInventory } from '../member/mark.js';
 import { resolveSpelling } from '../member/spelling.js';
 import { liveOf } from '../observe/live.js';
 import { validMarks, visibleLedgers } from '../observe/other-inventories.js';
@@ -14,6 +14,8 @@ import type { ReadOptions } from '../options.js';
 import { objectId } from '../result.js';
 import { withConnection } from '../run/run.js';
 import type { Connection } from '../run/target.js';
+import { holdersOf } from '../member/holders.js';
+import { patchesOf } from '../member/patches.js';
 
 /** An object or one of its owners. An owner that the caller may not read has only the UID of the reference. */
 interface Link {
@@ -38,18 +40,23 @@ export function findMembership(
       ledgers ??= await visibleLedgers(api.client, [namespace, start.namespace]);
       return ledgers.find(({ ledger }) => {
         const entry = ledger instanceof InputError ? undefined : ledger.entries.get(keyOf(ref));
-        return entry !== undefined && (uid === undefined || entry.uid === uid);
+        return entry !== undefined && entry.role !== 'patch' && (uid === undefined || entry.uid === uid);
       })?.id;
     };
 
     const stored = await api.client.reader.get(start, 'metadata');
     const object = { ref: start, uid: stored?.metadata.uid, stored };
     if (!stored) return { inventory: (await holderOf(object)) ?? null, exists: false };
+    const patches = patchesOf(start, stored.metadata);
+    const patchedBy = patches && { patchedBy: inventoriesIn(patches) };
     for await (const link of lineage(api, object)) {
       const inventory = await holderOf(link);
-      if (inventory) return { inventory, ...(link !== object && { via: objectId(link.ref, link.uid) }) };
+      if (!inventory) continue;
+      const holders = link.stored && holdersOf(link.ref, link.stored.metadata);
+      const via = link !== object && { via: objectId(link.ref, link.uid) };
+      return { inventory, ...via, ...(holders && { holders: inventoriesIn(holders) }), ...patchedBy };
     }
-    return { inventory: null };
+    return { inventory: null, ...patchedBy };
   });
 }
 

@@ -21,6 +21,7 @@ import { withRun } from '../run/run.js';
 import type { Target } from '../run/target.js';
 import { runPasses } from '../execute/passes.js';
 import { mayDelete } from '../plan/overlap.js';
+import { roleOf } from '../../manifest/annotations.js';
 
 /** Puts objects in the ledger by their UIDs, and writes nothing to them. */
 export function record(
@@ -79,10 +80,12 @@ export function record(
 
 function planRecord(
   observed: Observed,
-  { ref, origin, uid: given }: Placed,
+  { ref, origin, manifest, uid: given }: Placed,
   entry: Entry | undefined,
 ): Settled | Refusal {
   const refuse = (why: string): Refusal => ({ refusal: `${origin}: ${describe(ref)} ${why}` });
+  const role = roleOf(manifest.metadata.annotations) ?? entry?.role;
+  if (role) return refuse(`is ${role === 'patch' ? 'patched' : role}, which takes a mark on it, so it cannot be recorded. Apply it`);
   const read = readOf(observed, ref);
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
   const live = read.state === 'live' ? read.object : undefined;
