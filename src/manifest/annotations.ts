@@ -26,7 +26,6 @@ export const ONCE = `${PREFIX}once`;
 export const RECREATE = `${PREFIX}recreate`;
 export const IGNORE_FIELDS = `${PREFIX}ignore-fields`;
 export const CREATE_ONLY = `${PREFIX}create-only`;
-export const SHARED = `${PREFIX}shared`;
 export const WAVE = `${PREFIX}wave`;
 export const DEPENDS_ON = `${PREFIX}depends-on`;
 export const HOOK = `${PREFIX}hook`;
