@@ -1,4 +1,4 @@
-import { markedBy } from '../inventory/member/mark.js';
+import { markedAs, markedBy } from '../inventory/member/mark.js';
 import { mainManagerOf } from '../inventory/member/provenance.js';
 import { validMarks, visibleLedgers } from '../inventory/observe/other-inventories.js';
 import { liveOf } from '../inventory/observe/live.js';
@@ -16,6 +16,7 @@ import { managedBy } from './managed-by.js';
 import { unreferencedParents } from './parents.js';
 import { scanKinds, type ScanScope } from './scan.js';
 import { isMachineMade } from './skip.js';
+import { holdersOf } from '../inventory/member/holders.js';
 
 /** An object that no ledger lists, and that no controller made. */
 export interface Untracked extends ObjectId {
@@ -49,7 +50,7 @@ export function untrackedListing(
       const [createdBy, from, markedFor] = [
         mainManagerOf(metadata),
         managers.get(keyOf(ref)),
-        markedBy(ref, metadata),
+        [...(holdersOf(ref, metadata)?.keys() ?? [markedBy(ref, metadata)])][0],
       ];
       return {
         ...objectId(ref, metadata.uid),
@@ -69,7 +70,7 @@ export async function untrackedCandidates({ api, id, ledgers }: Run): Promise<Fi
   const unsettled: LiveObject[] = [];
   const where = (object: LiveObject): boolean => {
     const { ref, metadata } = object;
-    if (markedBy(ref, metadata) !== nameOf(id)) return ref.namespace === id.namespace;
+    if (!markedAs(id, ref, metadata)) return ref.namespace === id.namespace;
     // A run that was killed has left an entry with no UID, and a restore one with an old UID.
     if (entries?.get(keyOf(ref))?.uid !== metadata.uid) unsettled.push(object);
     return false;
@@ -99,7 +100,9 @@ async function findUntracked(
   for (const { id, ledger } of await visibleLedgers(api.client, scope.namespaces)) {
     if (ledger instanceof InputError || ledger.damage)
       gaps.push(`the ledger of ${nameOf(id)} cannot be read`);
-    if (!(ledger instanceof InputError)) for (const { uid } of ledger.entries.values()) listed.add(uid);
+    if (ledger instanceof InputError) continue;
+    // No inventory would delete an object that is only patched.
+    for (const { uid, role } of ledger.entries.values()) if (role !== 'patch') listed.add(uid);
   }
   const unlisted = objects.filter(({ metadata }) => !listed.has(metadata.uid));
   const present = unlisted

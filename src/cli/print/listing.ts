@@ -36,6 +36,7 @@ const COLUMNS: Column<EntryStatus>[] = [
   },
   { title: 'WAVE', text: ({ wave }) => wave?.toString(), optional: true, empty: '0' },
   { title: 'HOOK', text: ({ hook }) => hook, optional: true },
+  { title: 'ROLE', text: ({ role }) => role, optional: true },
   { title: 'AGE', text: ({ createdAt }) => age(createdAt), optional: true },
   ...WIDE_COLUMNS,
   { title: 'PHASE', text: ({ phase }) => phase, optional: true },
@@ -49,6 +50,7 @@ export function formatListings(listings: readonly Listing[], data: object, forma
       table(listing.entries, COLUMNS, format === 'wide'),
       ...notesOn(listing.entries),
       deprecationsIn(listing.entries),
+      holdersNote(listing),
       ownerNote(listing),
       footerOf(listing),
     );
@@ -89,6 +91,16 @@ function deprecationsIn(entries: readonly EntryStatus[]): string {
 }
 
 const nextLine = (next: string): string => next && `  ${paint('Next:', 'cyan')} ${oneLine(next)}\n`;
+
+/** The objects that have the same holders, as a chart's CRDs do, share a line. */
+function holdersNote({ entries }: Listing): string {
+  const byHolders = new Map<string, string[]>();
+  for (const entry of entries.filter(({ holders }) => holders)) {
+    const names = entry.holders?.map(nameOf).join(', ') ?? '';
+    byHolders.set(names, [...(byHolders.get(names) ?? []), describe(entry)]);
+  }
+  return [...byHolders].map(([names, objects]) => `${oneLine(`${listSome(objects, 3)}: held by ${names}`)}\n`).join('');
+}
 
 const ownerNote = ({ ownerProblem }: Listing): string =>
   ownerProblem ? `${oneLine(ownerProblem.message)}\n${nextLine(ownerProblem.next)}` : '';

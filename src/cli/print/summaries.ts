@@ -53,13 +53,14 @@ export function formatSummaries(found: Overview, format: Format): string {
 }
 
 export function formatHolder(object: string, found: Membership, format: Format): string {
-  if (format === 'name') return ledgerNames(found.inventory ? [found.inventory] : []);
-  return formatData(found, format) ?? `${oneLine(`${object} ${membershipOf(found)}`)}\n`;
+  if (format === 'name') return ledgerNames(found.holders ?? (found.inventory ? [found.inventory] : []));
+  const patched = found.patchedBy ? `, and is patched by ${found.patchedBy.map(nameOf).join(', ')}` : '';
+  return formatData(found, format) ?? `${oneLine(`${object} ${membershipOf(found)}${patched}`)}\n`;
 }
 
-function membershipOf({ inventory, exists, via }: Membership): string {
+function membershipOf({ inventory, exists, via, holders = [] }: Membership): string {
   if (!inventory) return exists === false ? 'was not found' : 'is in no inventory';
-  const holder = `the inventory ${nameOf(inventory)}`;
+  const holder = holders.length > 1 ? `the inventories ${holders.map(nameOf).join(', ')}` : `the inventory ${nameOf(inventory)}`;
   if (exists === false) return `was not found, but ${holder} lists it`;
   return via ? `belongs to ${describe(via)}, which is in ${holder}` : `is in ${holder}`;
 }

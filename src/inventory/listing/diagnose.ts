@@ -7,6 +7,7 @@ import { ownershipOf, type Observed } from '../observe/observed.js';
 import { failureOf } from '../failure.js';
 import type { Examined } from './examine.js';
 import type { EntryStatus } from './listing.js';
+import { nameOf } from '../../ledger/format.js';
 
 /** What the advice for every entry of one inventory depends on. */
 export interface Circumstances {
@@ -42,6 +43,8 @@ function stateOf(entry: Entry, read: ReadResult<Examined> | undefined, given: Ci
     const next = `remove what holds it, or get its finalizer's controller to finish. To stop waiting for it: ${release}`;
     return { state: 'terminating', message, finalizers: [...live.finalizers], next };
   }
+  if (entry.role === 'patch' && read?.state === 'absent')
+    return { state: 'missing', message: 'a patch never creates its object', next: `have it created, and ${given.again}` };
   if (entry.phase === 'pending') return unapplied(entry, given);
   if (!read) return { state: 'unknown' };
   if (read.state === 'unknown') {
@@ -61,7 +64,9 @@ function stateOf(entry: Entry, read: ReadResult<Examined> | undefined, given: Ci
     return { state: 'replaced', message, next: `${next}. To leave it alone: ${release}` };
   }
   // No apply repairs a hook: it is made anew for each rollout.
-  const drifted = !entry.hook && entry.fingerprint !== undefined && entry.fingerprint !== live.fingerprint;
+  const written = entry.role === 'shared' ? live.markedFingerprint : entry.fingerprint;
+  const now = entry.role === 'patch' ? live.patches?.get(nameOf(given.observed.id))?.fingerprint : live.fingerprint;
+  const drifted = !entry.hook && written !== undefined && written !== now;
   return drifted ? edited(live, given) : { state: 'present', ...intact(entry, live, given, release) };
 }
 

@@ -14,6 +14,7 @@ import { blockersAmong, withoutGateError } from './gates.js';
 import type { EntryStatus } from './listing.js';
 import { memberState } from '../health/member-state.js';
 import { phaseOf } from '../plan/phase.js';
+import { inventoriesIn } from '../member/mark.js';
 
 /** A ledger's entries, each with its live state and health unless `ledgerOnly`. */
 export async function entryStatuses(
@@ -45,8 +46,8 @@ export async function entryStatuses(
     ),
   };
   return listed.map(({ entry, read, health }) => {
-    const createdAt = read?.state === 'live' ? read.object.createdAt : undefined;
-    return statusOf(ledger, entry, diagnose(entry, read, circumstances), { health, createdAt });
+    const live = read?.state === 'live' ? read.object : undefined;
+    return statusOf(ledger, entry, diagnose(entry, read, circumstances), { health, live });
   });
 }
 
@@ -78,9 +79,9 @@ function statusOf(
   { entries }: Ledger,
   entry: Entry,
   finding: Finding,
-  { health, createdAt }: { health: Health | undefined; createdAt: string | undefined },
+  { health, live }: { health: Health | undefined; live: Examined | undefined },
 ): EntryStatus {
-  const { phase, error, held, outdated, wave, hook } = entry;
+  const { phase, error, held, outdated, wave, hook, role } = entry;
   // The finding says what holds the object now, which replaces what held it when the run ended.
   const isRepeated =
     error === finding.message || (finding.state === 'terminating' && entry.reason === 'terminating');
@@ -92,7 +93,8 @@ function statusOf(
     health: health?.is,
     assumed: health?.is === 'ready' ? health.assumed : undefined,
     healthMessage: health && health.is !== 'ready' ? health.why : undefined,
-    ...{ phase, held, outdated, wave, hook, createdAt },
+    ...{ phase, held, outdated, wave, hook, createdAt: live?.createdAt, role },
+    holders: role === 'shared' && live?.holders ? inventoriesIn(live.holders) : undefined,
     error: entries.get(keyOf(entry))?.error,
     dependsOn: entry.dependsOn?.flatMap((key) => entries.get(key) ?? []).map(describe),
   };

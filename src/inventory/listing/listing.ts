@@ -58,6 +58,10 @@ export interface EntryStatus extends ObjectId {
   hook?: string;
   /** The server's warning, if the API version that it was applied in is deprecated. */
   deprecated?: string;
+  /** Absent for a member that is this inventory's alone. */
+  role?: 'shared' | 'patch';
+  /** For a shared object: every inventory that holds it, this one included. */
+  holders?: InventoryId[];
   /** When `terminating`. */
   finalizers?: string[];
   /** When `drifted`: the other field managers, the latest first. */
@@ -117,4 +121,8 @@ export interface Membership {
   exists?: false;
   /** If the object is no member itself: the member that owns it, directly or through other owners. */
   via?: ObjectId;
+  /** If the member is shared: every inventory that holds it. `inventory` is the first of them that has a ledger. */
+  holders?: InventoryId[];
+  /** The inventories that set some of the object's fields. */
+  patchedBy?: InventoryId[];
 }

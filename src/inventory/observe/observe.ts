@@ -30,7 +30,7 @@ export async function observe(
   earlier: Observed = nothingObserved(run.id, run.owner),
 ): Promise<Observed> {
   const fresh = orAsRecorded(
-    run.api.client,
+    run,
     entries,
     await readMany(run.api, [...wanted, ...dropped], 'metadata', liveOf),
   );

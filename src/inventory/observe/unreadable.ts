@@ -3,9 +3,11 @@ import type { Client } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
 import type { ReadResult } from '../../kube/read-many.js';
 import type { Ref } from '../../kube/resource.js';
-import type { Entries } from '../../ledger/entry.js';
+import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import { liveOf, type Live } from './live.js';
+import { nameOf } from '../../ledger/format.js';
+import type { Run } from '../run/run.js';
 
 export const isExcused = ({ scope }: Client, error: unknown): boolean =>
   scope.readOnly === true && hasCode(error, 403);
@@ -18,7 +20,7 @@ export const isHiddenFromView = ({ group, namespace }: Ref): boolean => !namespa
 
 /** Takes each object that may not be read to be as its entry says, and with no entry to be absent. */
 export function orAsRecorded(
-  client: Client,
+  { api: { client }, id }: Run,
   entries: Entries,
   reads: Map<string, ReadResult<Live>>,
 ): Map<string, ReadResult<Live>> {
@@ -29,8 +31,13 @@ export function orAsRecorded(
     else {
       const { name, uid, digest, fingerprint } = entry;
       const bare = liveOf({ metadata: { name, uid, resourceVersion: '' } }, entry);
-      reads.set(keyOf(entry), { state: 'live', ref: entry, object: { ...bare, digest, fingerprint } });
+      reads.set(keyOf(entry), { state: 'live', ref: entry, object: { ...bare, digest, fingerprint, ...marksOfRole(nameOf(id), entry) } });
     }
   }
   return reads;
+}
+
+function marksOfRole(self: string, { role, digest = '', fingerprint = '' }: Entry): Partial<Live> | undefined {
+  if (role === 'patch') return { patches: new Map([[self, { digest, fingerprint, added: {}, fields: {} }]]) };
+  return role && { holders: new Map([[self, digest]]), digest, fingerprint, markedFingerprint: fingerprint };
 }

@@ -4,6 +4,7 @@ import { headingOf, readOwnerProblems } from '../listing/heading.js';
 import type { Listing, ListOptions } from '../listing/listing.js';
 import { withConnection } from '../run/run.js';
 import type { Target } from '../run/target.js';
+import { withLostHolders } from '../listing/holders.js';
 
 /** The entries and their live state. It needs only read rights. */
 export function listEntries({ id, ...target }: Target, options: ListOptions): Promise<Listing> {
@@ -11,7 +12,7 @@ export function listEntries({ id, ...target }: Target, options: ListOptions): Pr
     const ledger = await readLedger(connection.client, id);
     const history = options.history && { history: (ledger?.history ?? []).map(({ id, ...run }) => run) };
     if (!ledger) return { inventory: id, exists: false, entries: [], ...history };
-    const entries = await entryStatuses(connection, id, ledger, options);
+    const entries = await withLostHolders(connection.client, await entryStatuses(connection, id, ledger, options));
     const { owner } = ledger;
     const problemOf = await readOwnerProblems(connection, owner && !options.ledgerOnly ? [owner] : []);
     return { inventory: id, exists: true, ...headingOf(ledger, problemOf(id, owner)), entries, ...history };
