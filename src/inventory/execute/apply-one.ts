@@ -53,10 +53,11 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
     return left && unfinished(waitingUntilGone(ref, entry, left));
   };
   const decideAgain = async (isFirst: boolean = false): Promise<ApplyOperation> => {
-    const subjects = { entries: new Map(entry && [[keyOf(ref), entry]]), wanted: [ref], roles: new Map([[keyOf(ref), wanted]]) };
+    const known = isFirst ? context.entries.get(keyOf(ref)) : entry;
+    const subjects = { entries: new Map(known && [[keyOf(ref), known]]), wanted: [ref], roles: new Map([[keyOf(ref), wanted]]) };
     const { owner, listedBy } = context.guardInput.observed;
     const observed = await observe(run, subjects, { ...nothingObserved(run.id, owner), listedBy });
-    const next = planApply(observed, wanted, entry && { ...entry, runFor: undefined }, {
+    const next = planApply(observed, wanted, known && { ...known, runFor: undefined, dependents: entry?.dependents }, {
       ...context.terms,
       restarts: BAD_ENDS,
     });
@@ -64,7 +65,7 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
     const live = liveIn(observed, ref);
     if (live && next.task?.do === 'create') return unfinished(waitingUntilGone(ref, entry, live));
     // After a lost reply the object is there, and it is still this run that made it so.
-    if (isFirst || next.change.action === 'adopted' || (next.change.action === 'created' && action !== 'created'))
+    if (next.change.action === 'adopted' || ((isFirst || next.change.action === 'created') && action !== 'created'))
       ({ action, reason } = next.change);
     return next;
   };

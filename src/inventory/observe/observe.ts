@@ -8,7 +8,7 @@ import { keyOf } from '../../manifest/identity.js';
 import type { Run } from '../run/run.js';
 import { isMarkedFor, liveOf, type Live } from './live.js';
 import { listedElsewhere, validMarks } from './other-inventories.js';
-import { nothingObserved, presentIn, type Present, type Observed } from './observed.js';
+import { isShared, nothingObserved, presentIn, type Present, type Observed } from './observed.js';
 import { orAsRecorded } from './unreadable.js';
 import type { Role } from '../../manifest/annotations.js';
 import { readOtherHolders } from './holders.js';
@@ -53,12 +53,11 @@ export async function observe(
   // Who else holds a shared object matters only to one that leaves it, takes it for itself, or may have to repair it.
   const mayRepair = ({ live }: Present): boolean =>
     live.fingerprint !== live.markedFingerprint && live.holders?.get(self) !== live.digest;
-  const isShared = (object: Present): boolean =>
-    object.live.holders !== undefined || (roleOf(object) === 'shared' && !object.live.markedBy && isListed(object));
-  const asked = [...staying.filter((one) => one.live.holders && (roleOf(one) !== 'shared' || mayRepair(one))), ...going.filter(isShared)];
+  const shared = new Set([...staying, ...going].filter((one) => isShared(memberEntry(one), one.live)));
+  const asked = [...staying.filter((one) => roleOf(one) !== 'shared' || mayRepair(one)), ...going].filter((one) => shared.has(one));
   for (const [key, others] of await readOtherHolders(run.ledgers, run.id, asked)) otherHolders.set(key, others);
 
-  const isInDoubt = (object: Present): boolean => lacksOurMark(object) && !isShared(object);
+  const isInDoubt = (object: Present): boolean => lacksOurMark(object) && !shared.has(object);
   const marked = await validMarks(run.ledgers, [...staying, ...going].filter(isInDoubt));
   // Reading every ledger is costly, so it is done only before a claim or a delete that no mark decides.
   const undecided = [...staying.filter((object) => !isListed(object)), ...going.filter(isListed)].filter(

@@ -85,6 +85,10 @@ export function presentIn(observed: Observed, objects?: readonly Identity[]): Pr
   return reads.flatMap((one) => (one?.state === 'live' ? [{ ref: one.ref, live: one.object }] : []));
 }
 
+/** By its marks, or by its entry if it has lost them. */
+export const isShared = (entry: Entry | undefined, { holders, markedBy, uid }: Live): boolean =>
+  holders !== undefined || (entry?.role === 'shared' && entry.uid === uid && markedBy === undefined);
+
 /** The other inventories that hold a shared object. Unless their ledgers were read, all that it names. */
 export const otherHoldersOf = (observed: Observed, object: Identity, live: Live): readonly string[] =>
   observed.otherHolders.get(keyOf(object)) ??
@@ -102,7 +106,7 @@ export function ownershipOf(
   live: Live,
   entry: Entry | undefined,
 ): Ownership {
-  if (isMarkedFor(live, observed.id) || entry?.role === 'patch' || (entry?.role && live.holders)) return { is: 'ours' };
+  if (isMarkedFor(live, observed.id) || entry?.role === 'patch' || (entry?.role && isShared(entry, live))) return { is: 'ours' };
   const inventory = observed.otherInventories.get(keyOf(object)) ?? otherHoldersOf(observed, object, live)[0];
   if (inventory !== undefined) return { is: 'elsewhere', inventory };
   return { is: entry?.uid === live.uid ? 'ours' : 'stranger' };

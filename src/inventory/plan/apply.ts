@@ -195,7 +195,7 @@ export function planApply(
     const { writes, drifted, marks, message } = dutyOf(observed, wanted, entry, live, { changed, forced: isAsked });
     const joins = !isMarkedFor(live, observed.id);
     // Until it names us we do not hold it, so the intent has no UID that a later delete would trust.
-    const intent = joins ? next({ phase: 'pending', outdated, digest }) : next({ uid, ...job, digest, phase, outdated });
+    const intent = joins || !unlessPatch(entry)?.uid ? next({ phase: 'pending', outdated, digest }) : next({ uid, ...job, digest, phase, outdated });
     const why = { uid, ...(joins && ({ reason: 'shared' } as const)) };
     if (writes && !frozen) {
       const drift = drifted ? (changed ? 'with-change' : 'alone') : undefined;
