@@ -303,6 +303,8 @@ interface EntryStatus extends ObjectId {
     dependsOn?: string[];
     hook?: string;
     deprecated?: string;
+    role?: 'shared' | 'patch';
+    holders?: InventoryId[];
     finalizers?: string[];
     editors?: {
         manager: string;
@@ -484,6 +486,8 @@ interface Membership {
     inventory: InventoryId | null;
     exists?: false;
     via?: ObjectId;
+    holders?: InventoryId[];
+    patchedBy?: InventoryId[];
 }
 
 interface MetricsRegistry {
@@ -649,7 +653,7 @@ interface ReadOptions {
 
 type ReadyReason = 'Applied' | 'Progressing' | 'Suspended' | 'PreflightFailed' | 'RenderFailed' | 'ApplyFailed' | 'Unhealthy' | 'Deleting' | 'DeleteFailed';
 
-type Reason = 'missing' | 'recreated' | 'drifted' | 'once' | 'create-only' | 'completed' | 'taken-over' | 'already-gone' | 'hook-succeeded' | 'replaced' | 'moved' | 'keep' | 'protected' | 'in-use' | 'requested' | 'no-prune' | 'apply-failed' | 'rejected' | 'forbidden' | 'immutable' | 'conflict' | 'unavailable' | 'terminating' | 'blocked' | 'not-ready' | 'superseded' | 'timeout' | 'aborted' | 'lock-lost';
+type Reason = 'missing' | 'recreated' | 'drifted' | 'once' | 'create-only' | 'completed' | 'taken-over' | 'already-gone' | 'hook-succeeded' | 'replaced' | 'moved' | 'keep' | 'shared' | 'patch' | 'protected' | 'in-use' | 'requested' | 'no-prune' | 'apply-failed' | 'rejected' | 'forbidden' | 'immutable' | 'conflict' | 'unavailable' | 'terminating' | 'blocked' | 'not-ready' | 'superseded' | 'timeout' | 'aborted' | 'lock-lost';
 
 interface Reconciler {
     (owner: ObjectInput, step?: Step): Promise<Outcome>;
