@@ -16,7 +16,8 @@ export const patchOf = ({ apiVersion, kind, metadata }: Json, fields: Json) =>
 export const common = (ns: string, data: object = { key: 'value' }) => configMap('common', ns, { data });
 
 export const dataOf = async (manifest: Json) => (await admin.get(manifest))?.data;
-export const formatOf = async (name: string, ns: string) => (await admin.get(ledgerOf(name, ns)))?.data.format;
+export const formatOf = async (name: string, ns: string) =>
+  (await admin.get(ledgerOf(name, ns)))?.data.format;
 
 /** Options for a run, and the warnings that it gives. */
 export function listening(options: object = {}) {

@@ -122,7 +122,9 @@ describe('a missing object', () => {
     const stop = new AbortController();
     site.proxy.rule({ match: { write: true, path: '/common' }, nth: 1, before: () => admin.delete(live) });
     const onEvent = ({ type }) => void (type === 'waiting' && stop.abort());
-    const result = await unfinished(site.web.apply(setting(site.ns, { a: 'a' }), { signal: stop.signal, onEvent }));
+    const result = await unfinished(
+      site.web.apply(setting(site.ns, { a: 'a' }), { signal: stop.signal, onEvent }),
+    );
     expect(messageFor(result, 'common')).toMatch(/never creates/);
     expect(await admin.get(live)).toBeUndefined();
     expect((await site.web.delete()).ok).toBe(true);
@@ -212,12 +214,17 @@ describe('the other verbs', () => {
     await expectToLeave();
   });
 
-  test.for(['manifests', 'marks', 'name'])('a ledger that is rebuilt from the %s has a patch', async (from, { site }) => {
-    const { patch, expectToLeave } = await patched(site);
-    await admin.delete(ledgerOf('web', site.ns));
-    await site.web.adopt({ manifests: patch, marks: { untracked: true }, name: { names: ['cm/common'] } }[from]!);
-    await expectToLeave();
-  });
+  test.for(['manifests', 'marks', 'name'])(
+    'a ledger that is rebuilt from the %s has a patch',
+    async (from, { site }) => {
+      const { patch, expectToLeave } = await patched(site);
+      await admin.delete(ledgerOf('web', site.ns));
+      await site.web.adopt(
+        { manifests: patch, marks: { untracked: true }, name: { names: ['cm/common'] } }[from]!,
+      );
+      await expectToLeave();
+    },
+  );
 
   test('a restored backup still tells which fields were added', async ({ site }) => {
     const { live, patch, expectToLeave } = await patched(site);

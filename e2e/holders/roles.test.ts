@@ -48,7 +48,9 @@ test('one of two holders cannot keep it for itself, unless it takes it over', as
   expect(outcomes(await site.web.delete())).toEqual({ common: 'deleted' });
 });
 
-test('a holder that turns to patching leaves the object to the other, and can join again', async ({ site }) => {
+test('a holder that turns to patching leaves the object to the other, and can join again', async ({
+  site,
+}) => {
   for (const inventory of [site.web, site.direct('b')]) await inventory.apply(AS.shared(site.ns));
   await site.web.apply(AS.patch(site.ns));
   expect(outcomes(await site.direct('b').delete({ dryRun: true }))).toEqual({ common: 'deleted' });

@@ -110,7 +110,9 @@ describe('holding', () => {
 
 describe('holders whose manifests differ', () => {
   test('joining warns and changes nothing, and then neither writes', async ({ site }) => {
-    const [first, second] = [{ key: '1' }, { key: '2', more: '2' }].map((data) => shared(common(site.ns, data)));
+    const [first, second] = [{ key: '1' }, { key: '2', more: '2' }].map((data) =>
+      shared(common(site.ns, data)),
+    );
     await site.direct('a').apply([first]);
     const { warnings, options } = listening();
     await site.web.apply([second], options);
@@ -123,7 +125,9 @@ describe('holders whose manifests differ', () => {
     await site.web.apply([second]);
     expect(site.proxy.writes()).toEqual([]);
     await site.web.apply([second], { full: true });
-    expect((await site.web.diff([second])).changes).toMatchObject([{ action: 'unchanged', reason: 'shared' }]);
+    expect((await site.web.diff([second])).changes).toMatchObject([
+      { action: 'unchanged', reason: 'shared' },
+    ]);
     expect(await admin.get(first)).toEqual(before);
   });
 
@@ -228,7 +232,9 @@ describe('when a record is lost', () => {
       ['list', 'web'],
       ['owner', 'configmap/common'],
     ])
-      expect((await plane.inventory([...args, '-n', site.ns])).stdout).toContain(`${site.ns}/a, ${site.ns}/web`);
+      expect((await plane.inventory([...args, '-n', site.ns])).stdout).toContain(
+        `${site.ns}/a, ${site.ns}/web`,
+      );
 
     await admin.delete(ledgerOf('a', site.ns));
     expect((await site.web.list()).entries[0].message).toMatch(/\/a .*ledger is gone/);
@@ -277,7 +283,8 @@ describe('when a record is lost', () => {
 
   test('it is untracked only once every ledger is gone', async ({ site }) => {
     await heldByTwo(site);
-    const untracked = async () => (await connect(plane.kubeConfig).untracked({ namespace: site.ns })).untracked;
+    const untracked = async () =>
+      (await connect(plane.kubeConfig).untracked({ namespace: site.ns })).untracked;
     await admin.delete(ledgerOf('a', site.ns));
     expect(await untracked()).toEqual([]);
     await admin.delete(ledgerOf('web', site.ns));

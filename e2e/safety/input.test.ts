@@ -33,12 +33,12 @@ test.for([
   expect((await admin.list(policy.apiVersion, policy.kind, site.ns))[0].spec.ingress).toEqual([{ from }]);
 });
 
-test('an object given twice, once with its namespace implied, is refused with both places', async ({
+test('an object given twice with other content, once with its namespace implied, is refused with both places', async ({
   site,
 }) => {
   const folder = scratch({
     'a.yaml': toYaml([configMap('x')]),
-    'b.yaml': `# two\n# lines\n${toYaml([configMap('x', site.ns)])}`,
+    'b.yaml': `# two\n# lines\n${toYaml([configMap('x', site.ns, { data: { key: 'other' } })])}`,
   });
   const { code, stderr } = await site.command(['apply', 'web', '-f', folder]);
   expect(code).toBe(2);

@@ -56,7 +56,16 @@ const FIELDS: Record<keyof Entry, true> = {
   ...{ group: true, version: true, kind: true, plural: true, namespace: true, name: true, uid: true },
   ...{ fingerprint: true, phase: true, once: true, error: true, held: true, dependents: true },
   ...{ wave: true, dependsOn: true, outdated: true, digest: true, watchFrom: true, completed: true },
-  ...{ hook: true, runFor: true, heldBy: true, owned: true, reason: true, role: true, awaited: true, rollingOut: true },
+  ...{
+    hook: true,
+    runFor: true,
+    heldBy: true,
+    owned: true,
+    reason: true,
+    role: true,
+    awaited: true,
+    rollingOut: true,
+  },
 };
 
 /** The fields that a later release wrote. */
@@ -66,7 +75,8 @@ export function unknownFields(entry: Entry): object {
 }
 
 /** The entry of a patch gives no claim to its object. */
-export const unlessPatch = (entry: Entry | undefined): Entry | undefined => (entry?.role === 'patch' ? undefined : entry);
+export const unlessPatch = (entry: Entry | undefined): Entry | undefined =>
+  entry?.role === 'patch' ? undefined : entry;
 
 /** By identity. */
 export type Entries = ReadonlyMap<string, Entry>;
@@ -101,7 +111,8 @@ export function entryFault(entry: unknown): string | undefined {
   if (namespace !== '' && !(typeof namespace === 'string' && isDnsLabel(namespace)))
     return 'has no valid namespace';
   if (phase !== undefined && phase !== 'pending' && phase !== 'deleting') return 'has no valid phase';
-  if (entry.role !== undefined && entry.role !== 'shared' && entry.role !== 'patch') return 'has no valid role';
+  if (entry.role !== undefined && entry.role !== 'shared' && entry.role !== 'patch')
+    return 'has no valid role';
   if (!uid && !phase) return 'has no uid';
   if (!Number.isInteger(wave)) return 'has no valid wave';
   if (!Array.isArray(dependsOn) || dependsOn.some((key) => typeof key !== 'string'))

@@ -91,14 +91,21 @@ function planInheritance(
   return { ...settled(ref, 'adopted', { ...entry, uid: undefined, phase: 'pending' }, { uid }), task };
 }
 
-function moveMark({ id, api }: Run, old: InventoryId, { ref, change }: Settled, entry: Entry): Promise<Settled> {
+function moveMark(
+  { id, api }: Run,
+  old: InventoryId,
+  { ref, change }: Settled,
+  entry: Entry,
+): Promise<Settled> {
   return retryOnConflict(ref.name, async () => {
     const live = (await api.client.reader.get(ref, 'metadata'))?.metadata;
     if (!live || live.uid !== entry.uid || ![old, id].some((one) => markedAs(one, ref, live)))
       throw new ExplainedError('conflict', 'it was deleted or taken meanwhile; run this again');
     const { uid, resourceVersion } = live;
     const moved = marksMoved(old, id, ref, live);
-    const marked = moved ? (await mergePatch(api.client, ref, { metadata: { uid, resourceVersion, ...moved } })).metadata : live;
+    const marked = moved
+      ? (await mergePatch(api.client, ref, { metadata: { uid, resourceVersion, ...moved } })).metadata
+      : live;
     if (entry.role) return { ref, change, entry };
     const intact =
       entry.fingerprint !== undefined &&
@@ -111,7 +118,10 @@ function moveMark({ id, api }: Run, old: InventoryId, { ref, change }: Settled, 
 function marksMoved(old: InventoryId, id: InventoryId, ref: Ref, live: Metadata): object | undefined {
   const [marked, from, to] = [markedAs(old, ref, live), nameOf(old), nameOf(id)];
   if (!marked || marked.role === 'patch') return patchMoved(from, to, ref, live);
-  const holders = [...(holdersOf(ref, live) ?? [])].map(([name, digest]): [string, string] => [name === from ? to : name, digest]);
+  const holders = [...(holdersOf(ref, live) ?? [])].map(([name, digest]): [string, string] => [
+    name === from ? to : name,
+    digest,
+  ]);
   return { annotations: marked.role ? holderMarks(ref, holders) : { [OWNER_MARK]: ownerMark(id, ref) } };
 }
 

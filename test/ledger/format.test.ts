@@ -104,7 +104,7 @@ test('20,000 entries fit, even if every one fails with its own long message', ()
   assertFits(entries);
   for (const one of entries.values())
     Object.assign(one, { fingerprint: randomUUID().slice(-12), error: randomUUID().repeat(30) });
-  expect(bytes(encode({ entries: withShortNotes(entries) }))).toBeLessThan(1024 * 1024);
+  expect(bytes(encode({ entries: withShortNotes(entries, (note) => note) }))).toBeLessThan(1024 * 1024);
 });
 
 test('a set that fits only until it has its UIDs is refused', () => {

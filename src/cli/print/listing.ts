@@ -99,7 +99,9 @@ function holdersNote({ entries }: Listing): string {
     const names = entry.holders?.map(nameOf).join(', ') ?? '';
     byHolders.set(names, [...(byHolders.get(names) ?? []), describe(entry)]);
   }
-  return [...byHolders].map(([names, objects]) => `${oneLine(`${listSome(objects, 3)}: held by ${names}`)}\n`).join('');
+  return [...byHolders]
+    .map(([names, objects]) => `${oneLine(`${listSome(objects, 3)}: held by ${names}`)}\n`)
+    .join('');
 }
 
 const ownerNote = ({ ownerProblem }: Listing): string =>

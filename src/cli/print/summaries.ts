@@ -60,7 +60,10 @@ export function formatHolder(object: string, found: Membership, format: Format):
 
 function membershipOf({ inventory, exists, via, holders = [] }: Membership): string {
   if (!inventory) return exists === false ? 'was not found' : 'is in no inventory';
-  const holder = holders.length > 1 ? `the inventories ${holders.map(nameOf).join(', ')}` : `the inventory ${nameOf(inventory)}`;
+  const holder =
+    holders.length > 1
+      ? `the inventories ${holders.map(nameOf).join(', ')}`
+      : `the inventory ${nameOf(inventory)}`;
   if (exists === false) return `was not found, but ${holder} lists it`;
   return via ? `belongs to ${describe(via)}, which is in ${holder}` : `is in ${holder}`;
 }

@@ -9,11 +9,7 @@ import { whyFrozen } from '../member/keep-markers.js';
 import { ownedBy } from '../member/owner-references.js';
 import { observe } from '../observe/observe.js';
 import { liveIn, nothingObserved } from '../observe/observed.js';
-import {
-  entryOfWanted,
-  planApply,
-  type ApplyOperation,
-} from '../plan/apply.js';
+import { entryOfWanted, planApply, type ApplyOperation } from '../plan/apply.js';
 import { ImmutableError } from '../merge/immutable.js';
 import { isUnfinished, settled, waiting, type Settled } from '../plan/operation.js';
 import type { Wanted } from '../member/wanted.js';
@@ -54,18 +50,30 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
   };
   const decideAgain = async (isFirst: boolean = false): Promise<ApplyOperation> => {
     const known = isFirst ? context.entries.get(keyOf(ref)) : entry;
-    const subjects = { entries: new Map(known && [[keyOf(ref), known]]), wanted: [ref], roles: new Map([[keyOf(ref), wanted]]) };
+    const subjects = {
+      entries: new Map(known && [[keyOf(ref), known]]),
+      wanted: [ref],
+      roles: new Map([[keyOf(ref), wanted]]),
+    };
     const { owner, listedBy } = context.guardInput.observed;
     const observed = await observe(run, subjects, { ...nothingObserved(run.id, owner), listedBy });
-    const next = planApply(observed, wanted, known && { ...known, runFor: undefined, dependents: entry?.dependents }, {
-      ...context.terms,
-      restarts: BAD_ENDS,
-    });
+    const next = planApply(
+      observed,
+      wanted,
+      known && { ...known, runFor: undefined, dependents: entry?.dependents },
+      {
+        ...context.terms,
+        restarts: BAD_ENDS,
+      },
+    );
     if ('refusal' in next) throw new ExplainedError('conflict', next.refusal);
     const live = liveIn(observed, ref);
     if (live && next.task?.do === 'create') return unfinished(waitingUntilGone(ref, entry, live));
     // After a lost reply the object is there, and it is still this run that made it so.
-    if (next.change.action === 'adopted' || ((isFirst || next.change.action === 'created') && action !== 'created'))
+    if (
+      next.change.action === 'adopted' ||
+      ((isFirst || next.change.action === 'created') && action !== 'created')
+    )
       ({ action, reason } = next.change);
     return next;
   };

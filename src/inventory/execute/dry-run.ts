@@ -72,7 +72,9 @@ export async function serverDryRun(
     const { ref, change, task } = operation;
     const one = wanted.get(keyOf(ref));
     if (task?.do === 'mark' && task.warning) run.warn(`${describe(ref)}: ${task.warning}`);
-    const idle = task ? task.do === 'annotate' || task.do === 'mark' : detail === 'actions' || change.reason !== undefined;
+    const idle = task
+      ? task.do === 'annotate' || task.do === 'mark'
+      : detail === 'actions' || change.reason !== undefined;
     if (!one || idle) return;
     try {
       changes.set(keyOf(ref), await judge(operation, one));

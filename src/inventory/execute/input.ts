@@ -12,7 +12,11 @@ import { isHiddenFromView } from '../observe/unreadable.js';
 import type { Run } from '../run/run.js';
 import { linkDependencies } from '../plan/dependencies.js';
 import { tierOf } from '../member/order.js';
-import { crossNamespaceProblems, withOwnerReference, withoutOwnerReference } from '../member/owner-references.js';
+import {
+  crossNamespaceProblems,
+  withOwnerReference,
+  withoutOwnerReference,
+} from '../member/owner-references.js';
 import { placementProblems, resolve } from './resolve.js';
 import { holdsValues, hooksFor, type Input, type Placed, type Wanted } from '../member/wanted.js';
 import { roleProblems } from '../member/role.js';

@@ -33,5 +33,9 @@ export async function markedLedgerNamespace(run: Run): Promise<Live | undefined>
 /** The entries of an inventory that has no ledger. A terminating Namespace could hold none. */
 export async function entriesWithoutLedger(run: Run): Promise<Entries> {
   const [ref, home] = [ledgerNamespaceOf(run), await markedLedgerNamespace(run)];
-  return new Map(home && !home.terminating ? [[keyOf(ref), { ...ref, uid: home.uid, role: home.holders && 'shared' }]] : []);
+  return new Map(
+    home && !home.terminating
+      ? [[keyOf(ref), { ...ref, uid: home.uid, role: home.holders && 'shared' }]]
+      : [],
+  );
 }

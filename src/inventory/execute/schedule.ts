@@ -40,7 +40,9 @@ export async function runSchedule(
   }): Promise<T[]> => {
     // An object whose kind is not served, or that a patch waits for, has no task yet, but must still report the gate that it is behind.
     const gated = stage.operations.filter((operation) =>
-      operation.task ? stage.do === 'prune' || !isRepair(operation) : /^(served|exists)$/.test(operation.awaited?.until ?? ''),
+      operation.task
+        ? stage.do === 'prune' || !isRepair(operation)
+        : /^(served|exists)$/.test(operation.awaited?.until ?? ''),
     );
     const closed = gated.length > 0 ? await gates.firstClosed() : undefined;
     const blocked =

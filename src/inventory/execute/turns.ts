@@ -16,7 +16,9 @@ export async function inTurn<T>({ api, signal }: Run, ref: Ref, write: () => Pro
   const key = `${api.client.server} ${keyOf(ref)}`;
   const earlier = queues.get(key) ?? Promise.resolve();
   const turn = untilAborted(signal, () => earlier).then(write);
-  const end: Promise<boolean> = Promise.allSettled([earlier, turn]).then(() => queues.get(key) === end && queues.delete(key));
+  const end: Promise<boolean> = Promise.allSettled([earlier, turn]).then(
+    () => queues.get(key) === end && queues.delete(key),
+  );
   queues.set(key, end);
   return turn;
 }

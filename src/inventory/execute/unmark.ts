@@ -13,7 +13,13 @@ import { isStorage } from '../../manifest/identity.js';
 type Annotations = Record<string, string | null>;
 
 /** Takes our marks off an object that is left as it is, and its ownerReference to the ledger's owner. */
-export async function unmark(client: Client, observed: Observed, ref: Ref, live: Live, { kept = false }: { kept?: boolean } = {}): Promise<void> {
+export async function unmark(
+  client: Client,
+  observed: Observed,
+  ref: Ref,
+  live: Live,
+  { kept = false }: { kept?: boolean } = {},
+): Promise<void> {
   const self = nameOf(observed.id);
   await writeMarks(client, observed, ref, live, {
     ...withoutOurs(observed, ref, live),
@@ -28,9 +34,18 @@ export async function leave(client: Client, observed: Observed, ref: Ref, live: 
   const isMarked = isMarkedFor(live, observed.id);
   const isPatched = live.patches?.has(nameOf(observed.id));
   if (isMarked)
-    await writeMarks(client, observed, ref, live, live.holders ? forOthers(observed, ref, live) : withoutOurs(observed, ref, live));
+    await writeMarks(
+      client,
+      observed,
+      ref,
+      live,
+      live.holders ? forOthers(observed, ref, live) : withoutOurs(observed, ref, live),
+    );
   else if (!isPatched)
-    await writeMarks(client, observed, ref, live, { ...forOthers(observed, ref, live), [REVIVED_MARK]: live.resourceVersion });
+    await writeMarks(client, observed, ref, live, {
+      ...forOthers(observed, ref, live),
+      [REVIVED_MARK]: live.resourceVersion,
+    });
   if (isPatched) await removePatch(client, observed.id, ref);
 }
 
@@ -42,7 +57,10 @@ export function withoutOurs(observed: Observed, ref: Ref, live: Live): Annotatio
 }
 
 const forOthers = (observed: Observed, ref: Ref, live: Live): Annotations =>
-  holderMarks(ref, otherHoldersOf(observed, ref, live).map((name) => [name, live.holders?.get(name) ?? '']));
+  holderMarks(
+    ref,
+    otherHoldersOf(observed, ref, live).map((name) => [name, live.holders?.get(name) ?? '']),
+  );
 
 export async function writeMarks(
   client: Client,

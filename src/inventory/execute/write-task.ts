@@ -34,16 +34,22 @@ export async function writeTask(run: Run, task: WriteTask, terms: ApplyTerms): P
   const isApplied = task.do === 'create' || task.do === 'update';
   if (role === 'shared' && isApplied && markedFingerprint(metadata) !== fingerprintOf(metadata)) {
     const annotations = { [FINGERPRINT_MARK]: fingerprintMark(digest, fingerprintOf(metadata)) };
-    await mergePatch(api.client, ref, { metadata: { uid: metadata.uid, annotations } }).catch((error: unknown) => {
-      // It was deleted just after the write, which the next run sees.
-      if (!isStale(error, ref.name)) throw error;
-    });
+    await mergePatch(api.client, ref, { metadata: { uid: metadata.uid, annotations } }).catch(
+      (error: unknown) => {
+        // It was deleted just after the write, which the next run sees.
+        if (!isStale(error, ref.name)) throw error;
+      },
+    );
   }
   if (task.do !== 'create' && task.live.patches?.has(nameOf(id))) await removePatch(api.client, id, ref);
   return written;
 }
 
-async function writeMember(run: Run, task: Exclude<WriteTask, { do: 'patch' }>, terms: ApplyTerms): Promise<Written> {
+async function writeMember(
+  run: Run,
+  task: Exclude<WriteTask, { do: 'patch' }>,
+  terms: ApplyTerms,
+): Promise<Written> {
   if (task.do === 'create') return createObject(run, task.wanted, terms);
   if (task.do !== 'mark') return updateObject(run, task, terms);
   const { wanted, live, annotate: annotations, ownerReferences, warning } = task;

@@ -44,7 +44,11 @@ function stateOf(entry: Entry, read: ReadResult<Examined> | undefined, given: Ci
     return { state: 'terminating', message, finalizers: [...live.finalizers], next };
   }
   if (entry.role === 'patch' && read?.state === 'absent')
-    return { state: 'missing', message: 'a patch never creates its object', next: `have it created, and ${given.again}` };
+    return {
+      state: 'missing',
+      message: 'a patch never creates its object',
+      next: `have it created, and ${given.again}`,
+    };
   if (entry.phase === 'pending') return unapplied(entry, given);
   if (!read) return { state: 'unknown' };
   if (read.state === 'unknown') {
@@ -65,7 +69,8 @@ function stateOf(entry: Entry, read: ReadResult<Examined> | undefined, given: Ci
   }
   // No apply repairs a hook: it is made anew for each rollout.
   const written = entry.role === 'shared' ? live.markedFingerprint : entry.fingerprint;
-  const now = entry.role === 'patch' ? live.patches?.get(nameOf(given.observed.id))?.fingerprint : live.fingerprint;
+  const now =
+    entry.role === 'patch' ? live.patches?.get(nameOf(given.observed.id))?.fingerprint : live.fingerprint;
   const drifted = !entry.hook && written !== undefined && written !== now;
   return drifted ? edited(live, given) : { state: 'present', ...intact(entry, live, given, release) };
 }

@@ -31,7 +31,8 @@ export const fingerprintOf = (metadata: Metadata): string | undefined =>
 export function appliedFieldsOf({ managedFields, annotations }: Metadata): AppliedFields | undefined {
   const fields = managedFields?.find(isOurApply)?.fieldsV1;
   if (!fields) return undefined;
-  const holders = annotations?.[HOLDERS_MARK] === undefined ? [] : [['metadata', 'annotations', HOLDERS_MARK]];
+  const holders =
+    annotations?.[HOLDERS_MARK] === undefined ? [] : [['metadata', 'annotations', HOLDERS_MARK]];
   const tracked = [...ignoredPaths(annotations), ...holders].reduce(withoutPath, fields);
   const text = JSON.stringify(tracked);
   let applied = seen.get(text);

@@ -26,7 +26,8 @@ export function holderMarks(object: Identity, holders: Iterable<[string, string]
  * Any holder may write the object, so no ledger can keep its fingerprint. It is known only after the write, so its
  * mark is written second, and names the manifest that it is for.
  */
-export const fingerprintMark = (digest: string, fingerprint: string = ''): string => `${digest}:${fingerprint}`;
+export const fingerprintMark = (digest: string, fingerprint: string = ''): string =>
+  `${digest}:${fingerprint}`;
 
 /** The fingerprint that the last write left. Undefined if its run was killed before it could store that. */
 export function markedFingerprint({ annotations }: Metadata): string | undefined {

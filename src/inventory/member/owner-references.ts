@@ -34,7 +34,10 @@ export function withOwnerReference(object: Placed, owner: LedgerOwner): Placed {
 export function withoutOwnerReference(object: Placed, owner: LedgerOwner): Placed {
   const { manifest } = object;
   const others = declaredOwners(manifest).filter(({ uid }) => uid !== owner.uid);
-  const metadata = omit({ ...manifest.metadata, ownerReferences: others.length > 0 ? others : undefined }, []);
+  const metadata = omit(
+    { ...manifest.metadata, ownerReferences: others.length > 0 ? others : undefined },
+    [],
+  );
   return { ...object, manifest: { ...manifest, metadata } as Manifest };
 }
 

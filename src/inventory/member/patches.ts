@@ -33,7 +33,8 @@ export function patchManager(inventory: string): string {
   return name.length <= LONGEST_MANAGER ? name : name.slice(0, LONGEST_MANAGER - 16) + hashOf(inventory);
 }
 
-export const isPatchManager = ({ manager = '' }: ManagedFields): boolean => manager.startsWith(MANAGER_PREFIX);
+export const isPatchManager = ({ manager = '' }: ManagedFields): boolean =>
+  manager.startsWith(MANAGER_PREFIX);
 
 /** It names the object too, because controllers copy annotations to children. */
 export const patchMark = (inventory: string, object: Identity, { digest, added }: PatchMark): string =>

@@ -16,6 +16,9 @@ export function roleProblems({ annotations = {}, ownerReferences }: Manifest['me
     (key) => `${PATCH} cannot be combined with ${key}, since a patch never creates or deletes its object`,
   );
   return [ownerReferences ?? []].flat().length > 0
-    ? [...problems, 'a patch cannot set ownerReferences, since the garbage collector would then delete the object']
+    ? [
+        ...problems,
+        'a patch cannot set ownerReferences, since the garbage collector would then delete the object',
+      ]
     : problems;
 }

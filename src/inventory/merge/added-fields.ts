@@ -21,14 +21,22 @@ const isEmpty = (value: unknown): boolean =>
 /** The keys of a list item stay for as long as the item does. */
 const withoutItemKeys = (key: string, item: FieldSet): FieldSet =>
   key.startsWith('k:')
-    ? (omit(item, Object.keys(JSON.parse(key.slice(2)) as object).map((field) => `f:${field}`)) as FieldSet)
+    ? (omit(
+        item,
+        Object.keys(JSON.parse(key.slice(2)) as object).map((field) => `f:${field}`),
+      ) as FieldSet)
     : item;
 
 /**
  * A value without the `added` fields that none of the `others` owns. A map goes with its last field, and so with its
  * defaults: `written` is the value without those.
  */
-export function withoutAdded(value: unknown, written: unknown, added: FieldSet, others: FieldSet = {}): unknown {
+export function withoutAdded(
+  value: unknown,
+  written: unknown,
+  added: FieldSet,
+  others: FieldSet = {},
+): unknown {
   let left = value;
   for (const [key, child] of childrenOf(added)) {
     const [part, writtenPart, other] = [partAt(left, key), partAt(written, key), others[key]];
@@ -36,7 +44,8 @@ export function withoutAdded(value: unknown, written: unknown, added: FieldSet, 
     const inner = (of: unknown): unknown => withoutAdded(of, writtenPart, withoutItemKeys(key, child), other);
     const isWhole = isLeaf(child) || isListItem(key);
     const goes = ownsNode(child) && (isWhole ? !other : isEmpty(inner(other ? part : writtenPart)));
-    if (Array.isArray(left)) left = left.flatMap((item: unknown) => (item !== part ? [item] : goes ? [] : [inner(part)]));
+    if (Array.isArray(left))
+      left = left.flatMap((item: unknown) => (item !== part ? [item] : goes ? [] : [inner(part)]));
     else if (isJsonObject(left)) left = omit({ ...left, [key.slice(2)]: goes ? undefined : inner(part) }, []);
   }
   return left;
@@ -62,9 +71,13 @@ export function onlyFields(value: unknown, set: FieldSet): unknown {
   if (!Array.isArray(value))
     return Object.fromEntries(found.map(({ key, child, part }) => [key.slice(2), onlyFields(part, child)]));
   return value.flatMap((item: unknown) =>
-    found.filter(({ part }) => part === item).map(({ key, child }) => {
-      const fields = onlyFields(item, child);
-      return key.startsWith('k:') ? { ...(JSON.parse(key.slice(2)) as object), ...(fields as object) } : fields;
-    }),
+    found
+      .filter(({ part }) => part === item)
+      .map(({ key, child }) => {
+        const fields = onlyFields(item, child);
+        return key.startsWith('k:')
+          ? { ...(JSON.parse(key.slice(2)) as object), ...(fields as object) }
+          : fields;
+      }),
   );
 }

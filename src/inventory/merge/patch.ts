@@ -40,10 +40,15 @@ export async function applyPatch(
   const before = await client.reader.get(ref, 'whole');
   if (!before || before.metadata.deletionTimestamp) throw new ApiError(409, { message: 'it was deleted' });
   const isPatched = patchesOf(ref, before.metadata)?.has(self);
-  const manifest = isPatched ? withLiveValues(wanted.manifest, patchedValues(run.id, ref, before)) : wanted.manifest;
+  const manifest = isPatched
+    ? withLiveValues(wanted.manifest, patchedValues(run.id, ref, before))
+    : wanted.manifest;
   const body = (stored: Stored, marks: object = {}): Manifest => bodyOf(manifest, stored, marks);
   const tryOn = async (stored: Stored): Promise<Stored> => {
-    const tried = await serverSideApply(client, ref, body(stored), { ...PREVIEW, manager: patchManager(TRIAL) });
+    const tried = await serverSideApply(client, ref, body(stored), {
+      ...PREVIEW,
+      manager: patchManager(TRIAL),
+    });
     await refuseConflict(run, ref, stored.metadata, tried.metadata);
     return tried;
   };
@@ -59,7 +64,9 @@ export async function applyPatch(
 
   const stored = isLeaf(dropped) ? before : await update(client, ref, before, await kept(before));
   tried ??= await tryOn(stored);
-  const earlier = [...(patchesOf(ref, stored.metadata)?.values() ?? [])].map(({ added }) => added as FieldSet);
+  const earlier = [...(patchesOf(ref, stored.metadata)?.values() ?? [])].map(
+    ({ added }) => added as FieldSet,
+  );
   const fields = patchedFields(TRIAL, tried.metadata) as FieldSet;
   const added = addedFields(fields, stored, earlier.reduce(unite, {}));
   const marked = body(stored, { [patchMarkKey(self)]: patchMark(self, ref, { digest, added }) });
@@ -103,7 +110,8 @@ function bodyOf(manifest: Manifest, stored: Stored, marks: object): Manifest {
 
 /** The fields that an inventory's patch owns, or has added. A restored object may have lost its managers. */
 function fieldsOf(inventory: string, ref: Ref, { metadata }: Stored): FieldSet {
-  const { fields = patchedFields(inventory, metadata), added = {} } = patchesOf(ref, metadata)?.get(inventory) ?? {};
+  const { fields = patchedFields(inventory, metadata), added = {} } =
+    patchesOf(ref, metadata)?.get(inventory) ?? {};
   return unite(fields as FieldSet, added as FieldSet);
 }
 
@@ -133,7 +141,10 @@ async function withoutFields(
     return body ? { ...entry, fieldsV1: subtract(fields, lacking(fields, body)) } : [];
   });
   // The server ignores an empty list, and takes one empty entry for none.
-  return { ...left, metadata: { ...left.metadata, managedFields: managedFields.length > 0 ? managedFields : [{}] } };
+  return {
+    ...left,
+    metadata: { ...left.metadata, managedFields: managedFields.length > 0 ? managedFields : [{}] },
+  };
 }
 
 function update(client: Client, ref: Ref, from: Stored, to: Stored): Promise<Stored> {

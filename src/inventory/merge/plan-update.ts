@@ -142,8 +142,16 @@ export const atVersion = (
 });
 
 /** What is sent: `fields` with our marks. */
-export function bodyOf(id: InventoryId, { ref, digest, role }: Wanted, fields: Manifest, live?: Live): Manifest {
-  const owners = role === 'shared' ? holderMarks(ref, [...(live?.holders ?? []), [nameOf(id), digest]]) : { [OWNER_MARK]: ownerMark(id, ref) };
+export function bodyOf(
+  id: InventoryId,
+  { ref, digest, role }: Wanted,
+  fields: Manifest,
+  live?: Live,
+): Manifest {
+  const owners =
+    role === 'shared'
+      ? holderMarks(ref, [...(live?.holders ?? []), [nameOf(id), digest]])
+      : { [OWNER_MARK]: ownerMark(id, ref) };
   const marks = { ...owners, [DIGEST_MARK]: digest };
   const marked = {
     ...fields,

@@ -32,7 +32,8 @@ export async function previewWrite(
   task: UpdateTask | { do: 'create' | 'discard' | 'mark' | 'patch' } | undefined,
   options: ApplyOptions,
 ): Promise<Preview> {
-  if (wanted.role === 'patch') return { ...(await applyPatch(run, wanted, { dryRun: true })), compares: true };
+  if (wanted.role === 'patch')
+    return { ...(await applyPatch(run, wanted, { dryRun: true })), compares: true };
   if (!stored) return { after: await previewCreate(run, wanted) };
   const { ref } = wanted;
   const { drift, annotate } = task?.do === 'update' ? task : {};

@@ -44,7 +44,8 @@ export async function observe(
   const lacksOurMark = ({ live }: Present): boolean => !isMarkedFor(live, run.id);
   const memberEntry = ({ ref }: Present): Entry | undefined => unlessPatch(entries.get(keyOf(ref)));
   const isListed = (object: Present): boolean => memberEntry(object)?.uid === object.live.uid;
-  const roleOf = ({ ref }: Present): Role | undefined => (roles?.get(keyOf(ref)) ?? entries.get(keyOf(ref)))?.role;
+  const roleOf = ({ ref }: Present): Role | undefined =>
+    (roles?.get(keyOf(ref)) ?? entries.get(keyOf(ref)))?.role;
   // A patch claims nothing and deletes nothing, so it does not matter whose the object is.
   const [staying = [], going = []] = [wanted, dropped].map((refs) =>
     presentIn(observed, refs).filter((object) => roleOf(object) !== 'patch'),
@@ -54,8 +55,11 @@ export async function observe(
   const mayRepair = ({ live }: Present): boolean =>
     live.fingerprint !== live.markedFingerprint && live.holders?.get(self) !== live.digest;
   const shared = new Set([...staying, ...going].filter((one) => isShared(memberEntry(one), one.live)));
-  const asked = [...staying.filter((one) => roleOf(one) !== 'shared' || mayRepair(one)), ...going].filter((one) => shared.has(one));
-  for (const [key, others] of await readOtherHolders(run.ledgers, run.id, asked)) otherHolders.set(key, others);
+  const asked = [...staying.filter((one) => roleOf(one) !== 'shared' || mayRepair(one)), ...going].filter(
+    (one) => shared.has(one),
+  );
+  for (const [key, others] of await readOtherHolders(run.ledgers, run.id, asked))
+    otherHolders.set(key, others);
 
   const isInDoubt = (object: Present): boolean => lacksOurMark(object) && !shared.has(object);
   const marked = await validMarks(run.ledgers, [...staying, ...going].filter(isInDoubt));
@@ -74,9 +78,7 @@ export async function observe(
 
   // Once a tenant's account is gone the operator deletes its members, so a tenant may claim only what it could delete.
   if (run.api.client.scope.as !== undefined) {
-    const claims = staying.filter(
-      (one) => !isListed(one) && (lacksOurMark(one) || !memberEntry(one)),
-    );
+    const claims = staying.filter((one) => !isListed(one) && (lacksOurMark(one) || !memberEntry(one)));
     await run.api.client.each(claims, async ({ ref }) => {
       if (!(await mayDelete(run.api.client, ref))) unclaimable.add(keyOf(ref));
     });

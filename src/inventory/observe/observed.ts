@@ -106,7 +106,8 @@ export function ownershipOf(
   live: Live,
   entry: Entry | undefined,
 ): Ownership {
-  if (isMarkedFor(live, observed.id) || entry?.role === 'patch' || (entry?.role && isShared(entry, live))) return { is: 'ours' };
+  if (isMarkedFor(live, observed.id) || entry?.role === 'patch' || (entry?.role && isShared(entry, live)))
+    return { is: 'ours' };
   const inventory = observed.otherInventories.get(keyOf(object)) ?? otherHoldersOf(observed, object, live)[0];
   if (inventory !== undefined) return { is: 'elsewhere', inventory };
   return { is: entry?.uid === live.uid ? 'ours' : 'stranger' };

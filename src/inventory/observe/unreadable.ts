@@ -31,13 +31,20 @@ export function orAsRecorded(
     else {
       const { name, uid, digest, fingerprint } = entry;
       const bare = liveOf({ metadata: { name, uid, resourceVersion: '' } }, entry);
-      reads.set(keyOf(entry), { state: 'live', ref: entry, object: { ...bare, digest, fingerprint, ...marksOfRole(nameOf(id), entry) } });
+      reads.set(keyOf(entry), {
+        state: 'live',
+        ref: entry,
+        object: { ...bare, digest, fingerprint, ...marksOfRole(nameOf(id), entry) },
+      });
     }
   }
   return reads;
 }
 
-function marksOfRole(self: string, { role, digest = '', fingerprint = '' }: Entry): Partial<Live> | undefined {
+function marksOfRole(
+  self: string,
+  { role, digest = '', fingerprint = '' }: Entry,
+): Partial<Live> | undefined {
   if (role === 'patch') return { patches: new Map([[self, { digest, fingerprint, added: {}, fields: {} }]]) };
   return role && { holders: new Map([[self, digest]]), digest, fingerprint, markedFingerprint: fingerprint };
 }

@@ -46,7 +46,8 @@ export function planAdoption(
   const marks = joins || marksOfNewRole(observed, { ref, role }, live);
   if (isMarked && !marks && !fieldsMove) return asItIs;
   // Until it has our mark, the intent gives no UID that a later delete would trust.
-  const intent = claimed.is === 'ours' && entry ? { ...entry, role } : entryFor(ref, entry, { phase: 'pending', role });
+  const intent =
+    claimed.is === 'ours' && entry ? { ...entry, role } : entryFor(ref, entry, { phase: 'pending', role });
   const why = { uid, ...(claimed.is === 'taken-over' && { reason: claimed.is }) };
   return { ...settled(ref, 'adopted', intent, why), task: live, marks };
 }

@@ -115,7 +115,8 @@ export function planApply(
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
   const live = read.state === 'live' ? read.object : undefined;
   const changed = hasChanged(observed, wanted, entry, live, terms);
-  if (wanted.role === 'patch') return planPatch(observed, wanted, entry, live, { changed, forced: terms.full });
+  if (wanted.role === 'patch')
+    return planPatch(observed, wanted, entry, live, { changed, forced: terms.full });
   const owned = ownedBy(observed.owner, live?.owners);
   const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, { owned, ...fields });
   const outdated = changed || undefined;
@@ -150,7 +151,8 @@ export function planApply(
     };
   if (live.terminating || dying) {
     // Until it is gone it is still a member, and its UID may be the only proof of that.
-    const uid = claimed.is === 'ours' && (!live.holders || isMarkedFor(live, observed.id)) ? live.uid : undefined;
+    const uid =
+      claimed.is === 'ours' && (!live.holders || isMarkedFor(live, observed.id)) ? live.uid : undefined;
     return onceUid ? leave(onceUid) : (ended ?? create({ after: dying ?? wanted }, uid));
   }
   if (claimed.is === 'ours' && entry?.runFor && !wanted.hook && isRunnable(ref)) {
@@ -164,7 +166,8 @@ export function planApply(
 
   const isHolder = wanted.role === 'shared' && live.holders !== undefined;
   // Another holder may have seen that our ledger was gone, and have taken itself for the last.
-  const isRevived = entry?.phase === 'deleting' || (isHolder && isMarkedFor(live, observed.id) && !unlessPatch(entry)?.uid);
+  const isRevived =
+    entry?.phase === 'deleting' || (isHolder && isMarkedFor(live, observed.id) && !unlessPatch(entry)?.uid);
   const keep = (frozen ?? isHolder) && keepToAdd(live.keep, keepMarkers(manifest.metadata));
   const annotate = {
     // A DELETE of a killed run may still be on its way. Any write makes its precondition fail.
@@ -173,8 +176,10 @@ export function planApply(
     ...(keep && { [KEEP]: keep }),
   };
   // The garbage collector would take a shared object from under its other holders.
-  const ownerReferences = wanted.role && owned && live.owners.filter(({ uid }) => uid !== observed.owner?.uid);
-  const annotates = Object.keys(annotate).length > 0 || !!ownerReferences || !!live.patches?.has(nameOf(observed.id));
+  const ownerReferences =
+    wanted.role && owned && live.owners.filter(({ uid }) => uid !== observed.owner?.uid);
+  const annotates =
+    Object.keys(annotate).length > 0 || !!ownerReferences || !!live.patches?.has(nameOf(observed.id));
   const task: UpdateTask = {
     do: frozen ? 'annotate' : 'update',
     wanted,
@@ -189,17 +194,27 @@ export function planApply(
   }
   const { fingerprint, digest } = entry ?? {};
   const job = entry?.uid === uid && { watchFrom: entry.watchFrom, completed: entry.completed };
-  const isAsked = terms.full === true || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
+  const isAsked =
+    terms.full === true || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
   const phase = entry?.phase === 'deleting' ? entry.phase : undefined;
   if (isHolder) {
-    const { writes, drifted, marks, message } = dutyOf(observed, wanted, entry, live, { changed, forced: isAsked });
+    const { writes, drifted, marks, message } = dutyOf(observed, wanted, entry, live, {
+      changed,
+      forced: isAsked,
+    });
     const joins = !isMarkedFor(live, observed.id);
     // Until it names us we do not hold it, so the intent has no UID that a later delete would trust.
-    const intent = joins || !unlessPatch(entry)?.uid ? next({ phase: 'pending', outdated, digest }) : next({ uid, ...job, digest, phase, outdated });
+    const intent =
+      joins || !unlessPatch(entry)?.uid
+        ? next({ phase: 'pending', outdated, digest })
+        : next({ uid, ...job, digest, phase, outdated });
     const why = { uid, ...(joins && ({ reason: 'shared' } as const)) };
     if (writes && !frozen) {
       const drift = drifted ? (changed ? 'with-change' : 'alone') : undefined;
-      const update = settled(ref, joins ? 'adopted' : 'updated', intent, { ...(drift && { reason: 'drifted' }), ...why });
+      const update = settled(ref, joins ? 'adopted' : 'updated', intent, {
+        ...(drift && { reason: 'drifted' }),
+        ...why,
+      });
       return { ...update, task: { ...task, drift } };
     }
     const own = changed || joins ? wanted.digest : digest;
@@ -208,7 +223,15 @@ export function planApply(
     if (!marks && !annotates) return settled(ref, 'unchanged', held, { ...note });
     return {
       ...settled(ref, joins ? 'adopted' : 'unchanged', intent, { ...note, ...why }),
-      task: { do: 'mark', wanted, live, entry: held, annotate: { ...annotate, ...marks }, ownerReferences, warning: message },
+      task: {
+        do: 'mark',
+        wanted,
+        live,
+        entry: held,
+        annotate: { ...annotate, ...marks },
+        ownerReferences,
+        warning: message,
+      },
     };
   }
   if (frozen && !annotates) return leave(uid);
@@ -219,7 +242,10 @@ export function planApply(
     const asItIs = next({ uid, fingerprint, ...job, digest: wanted.storesDigest ? live.digest : undefined });
     const owners = ownersToWrite(observed.owner, manifest, live);
     if (!owners) return settled(ref, 'unchanged', asItIs);
-    return { ...settled(ref, 'updated', asItIs), task: { do: 'mark', wanted, live, entry: asItIs, ownerReferences: owners } };
+    return {
+      ...settled(ref, 'updated', asItIs),
+      task: { do: 'mark', wanted, live, entry: asItIs, ownerReferences: owners },
+    };
   }
   const drifted = fingerprint !== undefined && !intact;
   const intent = next({ uid, fingerprint, ...job, digest, phase, outdated });
@@ -239,16 +265,23 @@ function planPatch(
 ): ApplyOperation {
   const { ref } = wanted;
   const { fingerprint, digest }: Partial<Entry> = entry?.role === 'patch' ? entry : {};
-  const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, { fingerprint, digest, ...fields });
+  const next = (fields: Partial<Entry>): Entry =>
+    entryOfWanted(wanted, entry, { fingerprint, digest, ...fields });
   const outdated = changed || undefined;
   if (!live || live.terminating) {
     const message = `it ${live ? 'is being deleted' : 'does not exist'}, and a patch never creates its object`;
-    return waiting(ref, next({ phase: 'pending', outdated }), { reason: 'missing', message }, { ref, until: 'exists' });
+    return waiting(
+      ref,
+      next({ phase: 'pending', outdated }),
+      { reason: 'missing', message },
+      { ref, until: 'exists' },
+    );
   }
   const { uid } = live;
   const patch = live.patches?.get(nameOf(id));
   const intact = patch !== undefined && patch.fingerprint === fingerprint;
-  if (intact && !changed && !forced && !isMarkedFor(live, id)) return settled(ref, 'unchanged', next({ uid }));
+  if (intact && !changed && !forced && !isMarkedFor(live, id))
+    return settled(ref, 'unchanged', next({ uid }));
   const why = fingerprint !== undefined && !intact ? ({ reason: 'drifted' } as const) : {};
   return { ...settled(ref, 'updated', next({ uid, outdated }), why), task: { do: 'patch', wanted, live } };
 }
@@ -263,11 +296,20 @@ function hasChanged(
 ): boolean {
   if (!entry || (entry.runFor !== undefined && !wanted.hook)) return true;
   if (entry.role !== wanted.role) return true;
-  const marked = wanted.role === 'patch' ? live?.patches?.get(nameOf(id))?.digest : (live?.holders ? live.holders.get(nameOf(id)) : live?.digest);
+  const marked =
+    wanted.role === 'patch'
+      ? live?.patches?.get(nameOf(id))?.digest
+      : live?.holders
+        ? live.holders.get(nameOf(id))
+        : live?.digest;
   const applied = entry.digest ?? (marked === '' ? undefined : marked);
   if (applied !== undefined) return applied !== wanted.digest && (!sameInputs || entry.outdated === true);
   // An adopted or recorded object has no fingerprint until its first apply.
-  return entry.outdated ?? (live !== undefined && (live.holders && entry.role === 'shared' ? live.digest : entry.fingerprint) === undefined);
+  return (
+    entry.outdated ??
+    (live !== undefined &&
+      (live.holders && entry.role === 'shared' ? live.digest : entry.fingerprint) === undefined)
+  );
 }
 
 /** For a Job that is gone or going, most often by its TTL. */

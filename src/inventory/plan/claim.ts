@@ -35,7 +35,11 @@ export function claim(
   if (ownership.is === 'elsewhere' && live.holders && !takeOver) {
     return {
       refusal: `is shared, and held by ${listSome(otherHoldersOf(observed, ref, live), 3)}. To hold it too, annotate it ${SHARED}: "true"`,
-      remedy: { goal: 'Or to take it from them, so that it is deleted with this inventory', option: 'takeOver', value: true },
+      remedy: {
+        goal: 'Or to take it from them, so that it is deleted with this inventory',
+        option: 'takeOver',
+        value: true,
+      },
     };
   }
   if (ownership.is === 'elsewhere' && !takeOver) {
@@ -51,7 +55,9 @@ export function claim(
     };
   }
   if (observed.unclaimable.has(keyOf(ref)))
-    return { refusal: `exists, and this account may not delete it, so it may not ${role ? 'share' : 'adopt'} it` };
+    return {
+      refusal: `exists, and this account may not delete it, so it may not ${role ? 'share' : 'adopt'} it`,
+    };
   return { is: ({ ours: 'ours', stranger: 'adopted', elsewhere: 'taken-over' } as const)[ownership.is] };
 }
 

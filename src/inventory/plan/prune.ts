@@ -98,7 +98,9 @@ function operationFor(
   const losesMark = isMarked && (why.reason === 'keep' || isLedgerNamespace(id, ref));
   // The garbage collector would delete it with the ledger's owner.
   const losesOwner =
-    why.reason !== 'replaced' && why.reason !== 'patch' && live.owners.some((reference) => reference.uid === owner?.uid);
+    why.reason !== 'replaced' &&
+    why.reason !== 'patch' &&
+    live.owners.some((reference) => reference.uid === owner?.uid);
   // The finalizers of earlier stages may yet empty a container.
   const mayEmpty = why.reason === 'in-use' && (isContainer(ref) || isLimit(ref));
   if (!losesMark && !losesOwner && !mayEmpty)

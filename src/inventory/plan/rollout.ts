@@ -127,7 +127,9 @@ function differsFromMembers({ input, applies, entries, observed }: RolloutEviden
 
 /** A Namespace is often made beforehand, and so is what is shared or patched. */
 const adoptsAny = ({ input, observed }: RolloutEvidence): boolean =>
-  [...input.members.values()].some(({ ref, role }) => !role && !isNamespace(ref) && liveIn(observed, ref) !== undefined);
+  [...input.members.values()].some(
+    ({ ref, role }) => !role && !isNamespace(ref) && liveIn(observed, ref) !== undefined,
+  );
 
 /** Whether a delete has taken every member. Namespaces and CRDs may have been left for its last hooks. */
 function isUninstalled({ input, entries, observed }: RolloutEvidence): boolean {

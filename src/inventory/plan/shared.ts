@@ -13,7 +13,8 @@ export function marksOfNewRole(
   { ref, role }: Pick<Wanted, 'ref' | 'role'>,
   live: Live,
 ): Record<string, string | null> | undefined {
-  if (role === 'shared') return live.holders ? undefined : holderMarks(ref, [[nameOf(id), live.digest ?? '']]);
+  if (role === 'shared')
+    return live.holders ? undefined : holderMarks(ref, [[nameOf(id), live.digest ?? '']]);
   const gone = Object.fromEntries(SHARED_MARKS.map((mark) => [mark, null]));
   return live.holders && { ...gone, [OWNER_MARK]: ownerMark(id, ref) };
 }
@@ -61,4 +62,3 @@ export function dutyOf(
     : `its manifest differs from that of ${whose}, which was written last. It is written when it changes`;
   return { writes, drifted, marks, message };
 }
-

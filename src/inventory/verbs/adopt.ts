@@ -60,7 +60,10 @@ export async function adopt(
   const withFieldsToMove = async (observed: Observed): Promise<Set<string>> => {
     const keys = new Set<string>();
     const marked = presentIn(observed, wanted).filter(
-      ({ ref, live }) => !live.holders && roles.get(keyOf(ref))?.role !== 'patch' && (run.dryRun || live.markedBy === nameOf(run.id)),
+      ({ ref, live }) =>
+        !live.holders &&
+        roles.get(keyOf(ref))?.role !== 'patch' &&
+        (run.dryRun || live.markedBy === nameOf(run.id)),
     );
     await run.api.client.each(marked, async ({ ref }) => {
       try {
@@ -81,14 +84,20 @@ export async function adopt(
     for (const [key, { annotations = {} }] of byKey) if (Object.keys(annotations).length > 0) moving.add(key);
     const hookSecret = await planHooks?.(ledger);
     const plan = (now: Observed, ref: Ref): ReturnType<typeof planAdoption> =>
-      planAdoption(now, ref, entries.get(keyOf(ref)), { takeOver, ...roles.get(keyOf(ref)), fieldsMove: moving.has(keyOf(ref)) });
+      planAdoption(now, ref, entries.get(keyOf(ref)), {
+        takeOver,
+        ...roles.get(keyOf(ref)),
+        fieldsMove: moving.has(keyOf(ref)),
+      });
     const operations = unlessRefused(wanted.map((ref) => plan(observed, ref)));
 
     const adoptOne = (locked: Run, first: AdoptOperation): Promise<Settled> =>
       retryOnConflict(first.ref.name, async (conflicts) => {
         const { ref } = first;
         const next =
-          conflicts === 0 ? first : plan(await observe(locked, { entries, wanted: [ref], roles }, observed), ref);
+          conflicts === 0
+            ? first
+            : plan(await observe(locked, { entries, wanted: [ref], roles }, observed), ref);
         if ('refusal' in next) throw new ExplainedError('conflict', next.refusal);
         const { entry, change, task: live, marks } = next;
         if (!live) return next;

@@ -12,7 +12,10 @@ export function listEntries({ id, ...target }: Target, options: ListOptions): Pr
     const ledger = await readLedger(connection.client, id);
     const history = options.history && { history: (ledger?.history ?? []).map(({ id, ...run }) => run) };
     if (!ledger) return { inventory: id, exists: false, entries: [], ...history };
-    const entries = await withLostHolders(connection.client, await entryStatuses(connection, id, ledger, options));
+    const entries = await withLostHolders(
+      connection.client,
+      await entryStatuses(connection, id, ledger, options),
+    );
     const { owner } = ledger;
     const problemOf = await readOwnerProblems(connection, owner && !options.ledgerOnly ? [owner] : []);
     return { inventory: id, exists: true, ...headingOf(ledger, problemOf(id, owner)), entries, ...history };

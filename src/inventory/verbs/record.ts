@@ -85,7 +85,10 @@ function planRecord(
 ): Settled | Refusal {
   const refuse = (why: string): Refusal => ({ refusal: `${origin}: ${describe(ref)} ${why}` });
   const role = roleOf(manifest.metadata.annotations) ?? entry?.role;
-  if (role) return refuse(`is ${role === 'patch' ? 'patched' : role}, which takes a mark on it, so it cannot be recorded. Apply it`);
+  if (role)
+    return refuse(
+      `is ${role === 'patch' ? 'patched' : role}, which takes a mark on it, so it cannot be recorded. Apply it`,
+    );
   const read = readOf(observed, ref);
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
   const live = read.state === 'live' ? read.object : undefined;

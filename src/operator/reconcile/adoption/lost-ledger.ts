@@ -1,4 +1,4 @@
-import { markedBy } from '../../../inventory/member/mark.js';
+import { markedAs } from '../../../inventory/member/mark.js';
 import { waveOf } from '../../../inventory/member/order-annotations.js';
 import { hasCode } from '../../../kube/errors.js';
 import { readHooksStamp } from '../../../ledger/delete-hooks.js';
@@ -53,7 +53,7 @@ async function findMarked(
   const home = memberNamespaceOf(context);
   const scanAs = (name: string | undefined): ReturnType<typeof scanKinds> =>
     scanKinds(apiAs(context, name), {
-      where: ({ ref, metadata }) => markedBy(ref, metadata) === nameOf(id),
+      where: ({ ref, metadata }) => markedAs(id, ref, metadata) !== undefined,
       namespaces: [...new Set([home, id.namespace])],
       everywhere: true,
     });
@@ -61,11 +61,13 @@ async function findMarked(
   const tenant = gaps.length > 0 && account ? await cleanupAccount(api.client, home, [account]) : undefined;
   const found = [...objects, ...(tenant ? (await scanAs(tenant)).objects : [])];
 
-  const entries = found.map(({ ref, metadata: { uid, annotations, ownerReferences } }): [string, Entry] => {
+  const entries = found.map(({ ref, metadata }): [string, Entry] => {
+    const { uid, annotations, ownerReferences } = metadata;
     const wave = waveOf(annotations);
     const entry: Entry = {
       ...ref,
       uid,
+      ...markedAs(id, ref, metadata),
       ...(Number.isInteger(wave) && wave !== 0 && { wave }),
       ...(annotations?.[ONCE] === 'true' && { once: true }),
       ...(ownerReferences?.some((reference) => reference.uid === handle.id.uid) && { owned: true }),
