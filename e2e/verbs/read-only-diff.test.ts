@@ -114,6 +114,13 @@ const NOISY = [
 ];
 
 const argument = (value: string) => api({ args: [value], env: [{ name: 'A', value }] });
+const policy = (...ports: number[]) =>
+  object('networking.k8s.io/v1', 'NetworkPolicy', 'policy', '', {
+    spec: {
+      podSelector: {},
+      ingress: ports.map((port) => ({ from: [{ podSelector: {} }], ports: [{ port }] })),
+    },
+  });
 const limited = (cpu: string) => api({ resources: { limits: { cpu } } });
 const setting = (value: string) => configMap('settings', '', { data: { value } });
 
@@ -121,6 +128,7 @@ test.each<[string, Json[], Json[]]>([
   ['nothing', NOISY, NOISY],
   ['a label, beside defaults and respelt values', NOISY, NOISY.map(touched)],
   ['the spelling of a quantity', [limited('1')], [limited('1000m')]],
+  ['a list by an item with no key', [policy(1, 2)], [policy(3, 1, 2)]],
   ['a quantity', [limited('1')], [limited('1001m')]],
   ['text that looks like a quantity', [argument('1'), setting('1')], [argument('1000m'), setting('1000m')]],
   ['a value to an empty one', [argument('1'), setting('1')], [argument(''), setting('')]],
@@ -153,6 +161,38 @@ test("an edit by hand and an adoption show as in the real diff, and another mana
     '/spec/replicas',
     '/data/key',
   ]);
+});
+
+test('patches and shared members show as in the real diff, and as not compared where they may not be read', async () => {
+  const { namespace, web } = await site();
+  const marked = (word: string, fields = {}) => ({
+    metadata: { annotations: { [`kube-inventory.dev/${word}`]: 'true' } },
+    ...fields,
+  });
+  await connect(plane.kubeConfig)
+    .inventory({ namespace, name: 'other' })
+    .apply([api({}), role('theirs')]);
+  const patches = (image: string) => [
+    object(
+      'apps/v1',
+      'Deployment',
+      'api',
+      '',
+      marked('patch', { spec: { template: { spec: { containers: [{ name: 'main', image }] } } } }),
+    ),
+    object(`${rbac}/v1`, 'Role', 'theirs', '', marked('patch', { rules: [] })),
+    role('common', '', marked('shared')),
+  ];
+  const viewed = connect(account.kubeConfig).inventory({ namespace, name: 'web' });
+  const first = await viewed.diff(patches('a'), { readOnly: true });
+  expect(actions(first)).toEqual(actions(await web.diff(patches('a'))));
+  await web.apply(patches('a'));
+  expect(actions(await viewed.diff(patches('a'), { readOnly: true }))).toEqual({ api: 'unchanged' });
+
+  const { changes } = await viewed.diff(patches('b'), { readOnly: true });
+
+  expect(changes).toEqual((await web.diff(patches('b'))).changes.filter(({ name }) => name === 'api'));
+  expect(changes[0].fields).toMatchObject([{ before: 'a', after: 'b' }]);
 });
 
 test("a custom kind's defaults inside a list are no change", async () => {

@@ -9,7 +9,7 @@ async function review<T>(client: Client, path: string, spec?: object): Promise<T
 
 export async function mayDelete(client: Client, { group, plural, namespace, name }: Ref): Promise<boolean> {
   // A review for a pull request is not run by whoever will apply it.
-  if (client.scope.readOnly) return true;
+  if (client.scope.dryRuns) return true;
   const resourceAttributes = { verb: 'delete', group, resource: plural, namespace, name };
   const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
   return (await review<{ allowed: boolean }>(client, path, { resourceAttributes })).allowed;

@@ -10,7 +10,7 @@ import { nameOf } from '../../ledger/format.js';
 import type { Run } from '../run/run.js';
 
 export const isExcused = ({ scope }: Client, error: unknown): boolean =>
-  scope.readOnly === true && hasCode(error, 403);
+  scope.dryRuns !== undefined && hasCode(error, 403);
 
 /** The groups whose namespaced kinds the role `view` may read, but for Secrets. */
 const VIEWED = new Set(['', 'apps', 'batch', 'autoscaling', 'policy', 'networking.k8s.io']);
@@ -24,7 +24,7 @@ export function orAsRecorded(
   entries: Entries,
   reads: Map<string, ReadResult<Live>>,
 ): Map<string, ReadResult<Live>> {
-  for (const [key, read] of client.scope.readOnly ? reads : []) {
+  for (const [key, read] of client.scope.dryRuns ? reads : []) {
     if (read.state !== 'unknown' || !isExcused(client, read.error)) continue;
     const entry = entries.get(key);
     if (entry?.uid === undefined) reads.set(key, { state: 'absent' });

@@ -49,9 +49,12 @@ export function asStored(object: Identity, merged: unknown, root: Place): unknow
       pairItems(live, items).flatMap((pair) => ('next' in pair ? [[pair.index, pair.old]] : [])),
     );
     return items.map((item, index) => {
-      const twin = twins.get(index);
-      if (!isJsonObject(twin) || !isJsonObject(item)) return item;
-      return visit(item, within(place, keys.get(twin) ?? '', twin, written[live.indexOf(twin)]), path);
+      if (!isJsonObject(item)) return item;
+      const beside = (twin: unknown): unknown =>
+        visit(item, within(place, keys.get(twin) ?? '', twin, written[live.indexOf(twin)]), path);
+      // An item with no key, such as a rule, is known only by having the same fields.
+      const same = keys.size === 0 ? live.find((twin) => isDeepStrictEqual(beside(twin), twin)) : undefined;
+      return same ?? (twins.get(index) === undefined ? item : beside(twins.get(index)));
     });
   }
 

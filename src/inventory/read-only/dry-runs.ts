@@ -1,6 +1,7 @@
 import type { Client, DryRuns } from '../../kube/client.js';
 import { ApiError, isRefusal } from '../../kube/errors.js';
 import type { Ref, Stored } from '../../kube/resource.js';
+import { FIELD_MANAGER } from '../../kube/write.js';
 import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { apiVersionOf, isSecret } from '../../manifest/identity.js';
 import { isJsonObject, itemsAt, omit, valueAt, type JsonObject } from '../../manifest/object.js';
@@ -8,16 +9,22 @@ import { isOurApply } from '../member/fingerprint.js';
 import { holdsValues } from '../member/wanted.js';
 import { ownedBy } from '../merge/field-set.js';
 import { withoutFilledIn } from '../merge/filled-in.js';
-import { mergeLocally } from '../merge/local-apply.js';
+import { mergeLocally, withManifest } from '../merge/local-apply.js';
 import { oncePerRun } from '../merge/once-per-run.js';
 import { asStored } from './as-stored.js';
 
 /** Works out what the server's dry runs would answer, from reads alone. */
 export function localDryRuns(client: Client): DryRuns {
-  const compared = async (ref: Ref, live: Stored, merged: unknown): Promise<Stored> => {
+  const compared = async (
+    ref: Ref,
+    live: Stored,
+    merged: unknown,
+    isOurs: boolean = true,
+  ): Promise<Stored> => {
     const { annotations, managedFields = [] } = live.metadata;
     // Values may change under a Secret's `stringData` with no change of manager.
     const isReapplied =
+      isOurs &&
       !holdsValues(ref) &&
       valueAt(merged, 'metadata', 'annotations', DIGEST_MARK) === annotations?.[DIGEST_MARK];
     return asStored(ref, merged, {
@@ -36,9 +43,17 @@ export function localDryRuns(client: Client): DryRuns {
   };
   return {
     create: (ref, body) => Promise.resolve(withData(ref, body) as Stored),
-    async apply(ref, body) {
+    async apply(ref, body, manager) {
       const [live, fields] = [await read(ref, body), withData(ref, body)];
-      return live ? compared(ref, live, mergeLocally(ref, live, fields, [], [])) : (fields as Stored);
+      if (!live) return fields as Stored;
+      if (manager === FIELD_MANAGER) return compared(ref, live, mergeLocally(ref, live, fields, [], []));
+      // A patch is tried under a manager that has no fields, and so drops none.
+      return compared(
+        ref,
+        live,
+        withManifest(live, fields, ownedBy(ref, live.metadata.managedFields ?? [])),
+        false,
+      );
     },
     async patch(ref, patch) {
       const live = await read(ref, patch);
