@@ -381,3 +381,25 @@ async function appliedAsMembers({ ns }, objects) {
     configMap('inventory.web', ns, { metadata: { labels: { 'kube-inventory.dev/ledger': 'true' } }, data }),
   );
 }
+
+test('from one hook to the next the members are not read again, and after the last they are', async ({
+  site,
+  kubelet: _,
+}) => {
+  const members = (key: string) =>
+    Array.from({ length: 40 }, (_, at) => settings(`m-${at}`, at === 0 ? key : '1'));
+  const hooks = Array.from({ length: 20 }, (_, at) =>
+    hook(`h-${at}`, at < 10 ? 'pre-upgrade' : 'post-upgrade'),
+  );
+  await site.web.apply(members('1'));
+  site.proxy.reset();
+  // As a hook does that deletes a member to have it made anew.
+  site.proxy.rule({
+    match: { write: true, path: '/jobs/h-5' },
+    nth: 1,
+    before: () => admin.delete(configMap('m-7', site.ns)),
+  });
+  const result = await site.web.apply([...members('2'), ...hooks]);
+  expect(outcomes(result)).toMatchObject({ 'm-0': 'updated', 'm-7': 'created missing', 'h-19': 'created' });
+  expect(site.proxy.seen({ method: 'GET', path: /\/configmaps$/ }).length).toBeLessThanOrEqual(5);
+});

@@ -1,5 +1,5 @@
 import { keyOf } from '../manifest/identity.js';
-import type { Client } from './client.js';
+import { DEFAULT_CONCURRENCY, type Client } from './client.js';
 import type { Catalog, Discovery, Resource } from './discovery.js';
 import { ApiError, hasCode } from './errors.js';
 import type { Depth } from './reader.js';
@@ -21,6 +21,8 @@ export class UnservedError extends Error {
 
 /** Up to this many objects of a kind and namespace are read one by one, whatever else is there. */
 const FEW = 12;
+/** The same for a set that has more objects than can be asked for at once. */
+const FEW_OF_MANY = 4;
 /** A GET costs about as much as this many items of a LIST. */
 const ITEMS_PER_GET = 10;
 
@@ -47,6 +49,7 @@ export async function readMany<T>(
   const read = async (wanted: Ref[], catalog: Catalog): Promise<void> => {
     const unlisted: Ref[][] = [];
     const known: Ref[] = [];
+    const few = wanted.length > DEFAULT_CONCURRENCY ? FEW_OF_MANY : FEW;
     const attempt = (batch: Batch, list: () => Promise<Ref[]>): Promise<void> =>
       list().then(
         (left) => void unlisted.push(left),
@@ -67,7 +70,7 @@ export async function readMany<T>(
       groupBy(unlisted.splice(0).flat(), (ref) => `${kindOf(ref)}/${ref.namespace}`),
       (batch) =>
         attempt(batch, async () =>
-          batch.length > FEW ? readListed(client, batch, batch[0].namespace, depth, note) : batch,
+          batch.length > few ? readListed(client, batch, batch[0].namespace, depth, note) : batch,
         ),
     );
     await client.each([...known, ...unlisted.flat()], (ref) =>

@@ -39,7 +39,10 @@ export async function runPasses(run: Run, verb: Verb, prepare: PreparePass): Pro
   const prepareNext: Prepare = async (entries, ledger) => {
     await checkStillWanted(run, verb, pass, ledger);
     earlier = afterWaiting(earlier ?? afterFirstPass(pass.plan), pass.left.entries, entries);
-    return prepare(entries, ledger, earlier);
+    return prepare(entries, ledger, {
+      ...earlier,
+      isAlone: ledger?.metadata.resourceVersion === pass.resourceVersion,
+    });
   };
   try {
     for (let idle = 0; await waitForNextPass(run, pass, backoffMs(PAUSE, idle));) {

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { whoAmI } from '../../kube/access.js';
 import { shortNote } from '../../ledger/capacity.js';
 import type { LastRun, Ledger } from '../../ledger/format.js';
 import { describe, keyOf } from '../../manifest/identity.js';
@@ -86,7 +85,7 @@ export class Report {
   identify(): void {
     const { client } = this.run.api;
     if (client.scope.as !== undefined) this.user ??= Promise.resolve(client.scope.as);
-    this.user ??= whoAmI(client.with({ signal: this.run.commitSignal })).then(
+    this.user ??= this.run.user().then(
       ({ username }) => username,
       () => undefined,
     );

@@ -50,6 +50,10 @@ const MARKERS: readonly (readonly [string, string, readonly Effect[]])[] = [
   [SYNC_OPTIONS, 'Delete=confirm', ['delete']],
 ];
 
+const KEYS = new Set(MARKERS.map(([key]) => key));
+const hasMarkerKey = (map: object | undefined): boolean =>
+  Object.keys(map ?? {}).some((key) => KEYS.has(key));
+
 export interface Marker {
   field: keyof Marked;
   key: string;
@@ -66,6 +70,8 @@ const says = (text: string | undefined, word: string): boolean =>
 /** Every annotation or label, ours or another tool's, that says not to delete the object or not to write it. */
 export function markersOf({ annotations, labels }: Marked): Marker[] {
   const found: Marker[] = [];
+  // Most objects have none, and a run asks this of each several times.
+  if (!hasMarkerKey(annotations) && !hasMarkerKey(labels)) return found;
   for (const [key, word, effects] of MARKERS) {
     const add = (field: Marker['field']): unknown =>
       found.push({ field, key, text: word ? `${key}: ${word}` : key, effects });

@@ -1,4 +1,4 @@
-import { ownRules, whoAmI, type PolicyRule, type UserInfo } from '../../kube/access.js';
+import { ownRules, type PolicyRule, type UserInfo } from '../../kube/access.js';
 import { isRefusal } from '../../kube/errors.js';
 import { groupBy, readMany } from '../../kube/read-many.js';
 import { refTo, type Ref, type Stored } from '../../kube/resource.js';
@@ -7,6 +7,7 @@ import { keyOf, RBAC } from '../../manifest/identity.js';
 import { isJsonObject, valueAt } from '../../manifest/object.js';
 import { tierOf } from '../member/order.js';
 import type { Run } from '../run/run.js';
+import { untilAborted } from '../../kube/signals.js';
 
 /** A role that the caller may hold, and the members whose deletion would take it away. */
 interface Grant {
@@ -21,6 +22,12 @@ const isAccount = ({ group, kind }: Ref): boolean => group === '' && kind === 'S
 const accountName = (namespace: unknown, name: unknown): string =>
   `system:serviceaccount:${String(namespace)}:${String(name)}`;
 
+/** Asks who the caller is while the members are still being read, if `readOwnRights` is likely to need that. */
+export function askUserEarly(run: Run, doomed: readonly Ref[]): void {
+  if (doomed.some((ref) => ref.group === RBAC || (isAccount(ref) && run.api.client.scope.as === undefined)))
+    run.user().catch(() => undefined);
+}
+
 /** By identity: those of the members without which the caller could not finish deleting the others. */
 export async function readOwnRights(run: Run, doomed: readonly Ref[]): Promise<Set<string>> {
   const { client } = run.api;
@@ -32,7 +39,7 @@ export async function readOwnRights(run: Run, doomed: readonly Ref[]): Promise<S
   ];
   if (rbac.length + accounts.length === 0) return new Set();
   try {
-    const user = await whoAmI(client);
+    const user = await untilAborted(run.signal, run.user);
     const own = new Set(
       accounts.filter(({ namespace, name }) => accountName(namespace, name) === user.username).map(keyOf),
     );

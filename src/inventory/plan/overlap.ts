@@ -38,6 +38,8 @@ export interface Earlier {
   added: ReadonlySet<string>;
   /** What other runs have taken out since, as by a release. It is not this run's to take back. */
   removed: ReadonlySet<string>;
+  /** No other run has written the ledger since the last pass. */
+  isAlone?: boolean;
 }
 
 export const mayDelete = (earlier: Earlier | undefined, object: Identity): boolean =>

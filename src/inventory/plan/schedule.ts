@@ -87,6 +87,12 @@ export function memberStages(
   return [...stages, ...servedStages(crds)];
 }
 
+const PLAIN_KINDS = new Set(['ConfigMap', 'Secret', 'Service', 'ServiceAccount']);
+
+/** Deleting it takes no controller, and no other such object. So stages that hold nothing else are joined. */
+const goesAtOnce = ({ ref, task, entry }: PruneOperation): boolean =>
+  ref.group === '' && PLAIN_KINDS.has(ref.kind) && task?.live.finalizers.length === 0 && !entry?.dependsOn;
+
 /** The stored order, backwards. Entries that stay count too: a chain of dependencies may pass through one. */
 export function pruneStages(
   id: InventoryId,
@@ -104,6 +110,10 @@ export function pruneStages(
   for (const batch of deleteStages(id, items)) {
     const current = batch.flatMap(({ operation }) => operation ?? []);
     if (current.length === 0) continue;
+    if (wave?.number === batch.wave && previous.every(goesAtOnce) && current.every(goesAtOnce)) {
+      for (const operation of current) for (const list of [previous, wave.operations]) list.push(operation);
+      continue;
+    }
     // The ledger's own Namespace has a wave to itself, so it outlasts every other entry.
     if (wave && wave.number !== batch.wave)
       stages.push(gateStage({ until: 'gone', objects: wave.operations, strict: true }));

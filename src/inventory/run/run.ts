@@ -14,6 +14,7 @@ import { StopError } from '../failure.js';
 import type { Connection, Policies, Target } from './target.js';
 import { Patience } from './patience.js';
 import { redactError, redactEvent, redactResult, type Mask } from './redact.js';
+import { whoAmI, type UserInfo } from '../../kube/access.js';
 
 /** One call of one verb. */
 export interface Run extends Pick<Policies, 'owner' | 'ownerReferences' | 'restarts' | 'unstoredLedger'> {
@@ -35,6 +36,8 @@ export interface Run extends Pick<Policies, 'owner' | 'ownerReferences' | 'resta
   pace: Pace;
   dryRun: boolean;
   revision: string | undefined;
+  /** Whom the API server takes the caller for. It is asked once, and may answer until `commitSignal`. */
+  user: () => Promise<UserInfo>;
   emit: (event: InventoryEvent) => void;
   /** Emits a warning, once for each message. */
   warn: (message: string) => void;
@@ -92,12 +95,14 @@ export async function withRun(
     const withGrace = (graceMs: () => number): AbortSignal => delayed(signal, () => (ended ? 0 : graceMs()));
     const writeSignal = withGrace(() => WRITE_GRACE_MS);
     const pace = new Pace();
+    let user: Promise<UserInfo> | undefined;
     const run: Run = {
       ...{ id, owner, ownerReferences, waits, restarts, unstoredLedger, defaultNamespace, wording },
       ...{ expiry, lockTtlMs, pace, dryRun, revision, emit, warn, mask, addSensitive, stop, signal },
       patience: new Patience(),
       api: { discovery, client: client.with({ writeSignal, as: impersonate, warn }) },
       ledgers: client,
+      user: () => (user ??= whoAmI(run.api.client.with({ signal: run.commitSignal }))),
       // A renewal may be under way, and the commit comes after it.
       commitSignal: withGrace(() => COMMIT_GRACE_MS + 2 * pace.writeMs),
     };

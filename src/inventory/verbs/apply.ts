@@ -7,10 +7,9 @@ import type { ObjectInput } from '../../manifest/object.js';
 import { applyTransaction } from '../execute/apply-transaction.js';
 import { planHookSecret } from '../execute/delete-hooks.js';
 import type { DryRunDetail } from '../execute/dry-run.js';
-import { observeCompletions } from '../observe/completions.js';
+import { betweenHooks, observeForApply, type PassMemory } from '../execute/apply-reads.js';
 import { observeForPrune } from '../execute/guard-input.js';
 import { observe } from '../observe/observe.js';
-import { nothingObserved } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
 import { planApplies, type ApplyTerms } from '../plan/apply.js';
 import { droppedFrom } from '../plan/claim.js';
@@ -46,6 +45,7 @@ export function apply(
       objects instanceof Promise
         ? untilAborted(run.signal, () => objects).then(check)
         : Promise.resolve(check(objects));
+    const memory: PassMemory = {};
     let skipped: Result['skipped'] = [];
     const prepare: PreparePass = async (entries, ledger, earlier) => {
       const input = await resolveInput(run, refuseEmpty(run, await valid, options, entries), entries);
@@ -59,7 +59,7 @@ export function apply(
         // The first pass has made the writes that the options force, and has had its one retry of each hook.
         ...(earlier && { full: false, absorbManagers: undefined, restarts: [] }),
       };
-      return planPass(run, { ...stable, stored: entries, ledger, earlier }, terms, detail);
+      return planPass(run, { ...stable, stored: entries, ledger, earlier, memory }, terms, detail);
     };
     const result = await meanwhile(valid, () => runPasses(run, 'apply', prepare));
     return skipped.length > 0 ? { ...result, skipped } : result;
@@ -81,6 +81,7 @@ interface Start extends Stabilized {
   stored: Entries;
   ledger: Snapshot | undefined;
   earlier: Earlier | undefined;
+  memory: PassMemory;
 }
 
 async function planPass(
@@ -90,7 +91,7 @@ async function planPass(
   detail: DryRunDetail,
 ): Promise<Transaction> {
   // Observe the members, the hooks that have entries, and what has left the input.
-  const { input, entries, stored, ledger, earlier } = start;
+  const { input, entries, stored, ledger, earlier, memory } = start;
   const listed = [...input.members.values(), ...input.hooks.filter(({ ref }) => entries.has(keyOf(ref)))];
   const absent = droppedFrom(
     entries,
@@ -103,17 +104,8 @@ async function planPass(
   ];
   const unwanted = absent.filter((entry) => !isAdded(entry));
   const dropped = terms.prune === false ? [] : unwanted;
-  let observed = await observe(
-    run,
-    { entries, wanted: [...servedRefs(listed), ...omitted], dropped, roles: input.members },
-    nothingObserved(run.id, run.owner ?? ledger?.owner),
-  );
-  observed = await observeCompletions(
-    run.api,
-    observed,
-    listed.flatMap(({ ref }) => entries.get(keyOf(ref)) ?? []),
-    ledger?.rollout?.open && ledger.rollout.id,
-  );
+  const subjects = { ledger, entries, listed, omitted, dropped, roles: input.members };
+  let observed = await observeForApply(run, subjects, earlier?.isAlone ? memory : {});
 
   // Plan the members, and from that, whether this is a new rollout.
   const applies = planApplies(observed, input.members, entries, terms);
@@ -130,6 +122,7 @@ async function planPass(
   observed = await observe(run, { entries, wanted: servedRefs(unlisted) }, observed);
   const state = { observed, entries, progress: rollout, inputs: terms.inputs, terms };
   const writes = planWrites(state, input, rollout, applies);
+  memory.betweenHooks = betweenHooks(state, writes);
   const { intent: deleteHooks, write: hookSecret } = await planHookSecret(run, ledger, input.hooks, terms);
   // An operator's step never waits, so it has no claim to make against the next one.
   const takesOver = run.waits && !earlier && (succession === 'takes-over' || hookSecret !== undefined);

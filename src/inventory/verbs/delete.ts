@@ -29,6 +29,7 @@ import type { Transaction } from '../execute/transaction.js';
 import type { Earlier } from '../plan/overlap.js';
 import { doneName } from '../plan/phase.js';
 import { progressBytes } from '../plan/progress.js';
+import { askUserEarly } from '../observe/own-rights.js';
 
 const ADDED = {
   reason: 'superseded',
@@ -68,6 +69,7 @@ async function planPass(
   const hooks = ledger && terms.hooks !== false ? await loadDeleteHooks(run, ledger, entries) : [];
   const progress = ledger?.deletion ?? { id: randomUUID() };
   const all = [...entries.values()];
+  askUserEarly(run, all);
   let observed = await observe(
     run,
     { entries, wanted: servedRefs(hooks), dropped: all },
