@@ -169,9 +169,7 @@ test('patches and shared members show as in the real diff, and as not compared w
     metadata: { annotations: { [`kube-inventory.dev/${word}`]: 'true' } },
     ...fields,
   });
-  await connect(plane.kubeConfig)
-    .inventory({ namespace, name: 'other' })
-    .apply([api({}), role('theirs')]);
+  for (const theirs of [deployment('api', namespace), role('theirs', namespace)]) await admin.create(theirs);
   const patches = (image: string) => [
     object(
       'apps/v1',
