@@ -135,7 +135,8 @@ test('an update that has turned into a recreate since it was shown is not carrie
 
 test('each command that writes takes its answer from a pipe too, and keeps stdout for the result', async () => {
   const annotations = { 'kube-inventory.dev/hook': 'pre-delete' };
-  const objects = [configMap('a'), configMap('farewell', '', { metadata: { annotations } })];
+  const kept = configMap('kept', '', { metadata: { annotations: { 'kube-inventory.dev/keep': 'true' } } });
+  const objects = [kept, configMap('farewell', '', { metadata: { annotations } })];
   const { namespace, command, apply } = await site(objects);
   expect(await inventory(apply(objects, '-i'))).toMatchObject({
     code: 0,

@@ -68,9 +68,11 @@ export class Approval {
 
   /** Why the real run must not start on this plan, if it goes further than the one that was shown. */
   objectionTo(changes: readonly Change[]): string | undefined {
+    // Before its hooks have run, a delete forecasts that every member goes. `beforeDelete` guards those shown to stay.
+    const shown = new Set(this.plan.changes.map(keyOfId));
     const unseen = changes.filter((change) =>
       this.asked
-        ? (deletes(change) || (change.hook && isWork(change))) && !this.covers(change)
+        ? (deletes(change) || (change.hook && isWork(change))) && !shown.has(keyOfId(change))
         : isWork(change),
     );
     if (unseen.length === 0) return undefined;

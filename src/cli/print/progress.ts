@@ -65,12 +65,7 @@ export class Progress {
         this.remaining = new Set(event.changes.filter(isWork).map(keyOf));
         this.total = this.remaining.size;
         this.activity = 'starting';
-        for (const change of this.where ? event.changes : []) {
-          const loss = lossOf(change);
-          if (!loss) continue;
-          this.nameCluster();
-          this.log(`${this.title}: the plan deletes ${describe(change)}, which ${loss}`);
-        }
+        if (this.where) this.nameLosses(event.changes);
         if (this.total > 0 && this.live) this.tick();
         else if (this.total > 0) this.log(`${this.title}: ${this.total} planned`);
         break;
@@ -90,6 +85,17 @@ export class Progress {
   interrupted(): void {
     if (this.running)
       this.say('notice', 'stopping: saving the ledger and unlocking it. Interrupt again to exit at once.');
+  }
+
+  private nameLosses(plan: readonly Change[]): void {
+    // The guards judge the members only once those hooks have run.
+    const deletes = plan.some(({ hook }) => hook?.endsWith('-delete')) ? 'may delete' : 'deletes';
+    for (const change of plan) {
+      const loss = lossOf(change);
+      if (!loss) continue;
+      this.nameCluster();
+      this.log(`${this.title}: the plan ${deletes} ${describe(change)}, which ${loss}`);
+    }
   }
 
   private tick(): void {

@@ -18,6 +18,7 @@ const NEEDS_WRITE_RIGHTS = {
 };
 const NOTICE = "read-only: the server's defaults, validation and admission were not consulted";
 const UNREADABLE = 'not compared: this account may not read it';
+const BY_LEDGER = `${UNREADABLE}, so this goes by the ledger`;
 
 /** A dry run of `apply` that tries every object, and compares each with what is live. */
 export function diff(target: Target, objects: Objects, options: DiffOptions): Promise<Result> {
@@ -56,14 +57,14 @@ async function readOnlyDiff(target: Target, objects: Objects, options: DiffOptio
   const told = (result: Result): Result => {
     const [changes, skipped] = [[] as Change[], [...(result.skipped ?? [])]];
     for (const change of result.changes) {
-      const { apiVersion, kind, namespace, name, uid, action, message } = change;
+      const { apiVersion, kind, namespace, name, uid, action, reason, message } = change;
+      const object = { apiVersion, kind, ...(namespace && { namespace }), name, uid };
       if (!unreadable.has(idOf(change))) changes.push(change);
-      else if (action !== 'unchanged')
-        changes.push({ ...change, message: message ?? `${UNREADABLE}, so this goes by the ledger` });
-      else {
-        const object = { apiVersion, kind, ...(namespace && { namespace }), name, uid };
-        skipped.push({ ...object, reason: 'not-compared', message: UNREADABLE });
-      }
+      // A new patch, whose object was only taken to be absent.
+      else if (action === 'waiting' && reason === 'missing')
+        changes.push({ action: 'updated', ...object, message: BY_LEDGER });
+      else if (action !== 'unchanged') changes.push({ ...change, message: message ?? BY_LEDGER });
+      else skipped.push({ ...object, reason: 'not-compared', message: UNREADABLE });
     }
     return { ...result, changes, notice: NOTICE, ...(skipped.length > 0 && { skipped }) };
   };
