@@ -4,7 +4,12 @@ import { expect, test } from 'vitest';
 import { admin, configMap, eventually, testProxy } from '../support/index.js';
 import { collectorDone, deleteWith, hookJob, kubeletIn, ledgerIn, openSite } from './site.js';
 
-const step = fc.record({ edits: fc.boolean(), nth: fc.integer({ min: 1, max: 5 }), landed: fc.boolean() });
+const step = fc.record({
+  edits: fc.boolean(),
+  atHook: fc.boolean(),
+  nth: fc.integer({ min: 1, max: 5 }),
+  landed: fc.boolean(),
+});
 const life = fc.record({
   before: fc.array(step, { minLength: 1, maxLength: 3 }),
   after: fc.array(step, { maxLength: 2 }),
@@ -32,7 +37,7 @@ test.for(lives)(
     };
     const ledger = ledgerIn(await operator(options).settle());
 
-    async function killedStep({ nth, landed }) {
+    async function killedStep({ atHook, nth, landed }) {
       // A step that finds the lock of a killed one does nothing.
       const { lock } = (await admin.get(ledger))?.data ?? {};
       if (lock)
@@ -40,8 +45,7 @@ test.for(lives)(
       proxy.reset();
       const die = () => proxy.rule({ respond: { status: 403 } });
       proxy.rule({
-        match: { write: true },
-        nth,
+        ...(atHook ? { match: { write: true, path: '/jobs' }, nth: 1 } : { match: { write: true }, nth }),
         ...(landed ? { after: die } : { before: die, respond: { status: 403 } }),
       });
       await operator(options, proxy).step();

@@ -1,7 +1,7 @@
 import {
   childrenOf,
   isLeaf,
-  ownedBy,
+  fieldsOwnedBy,
   partAt,
   pathsOf,
   repeatedIn,
@@ -32,11 +32,11 @@ export function writtenFields(ref: Ref, live: Stored, schema: unknown): WrittenF
   const isController = ({ manager = '' }: ManagedFields): boolean =>
     isControlPlane(manager) || (manager !== main && /controller|operator|injector/.test(manager));
   const people = entries.filter((entry) => !isController(entry) && !isPatchManager(entry));
-  const repeated = repeatedIn(ownedBy(ref, people), live);
+  const repeated = repeatedIn(fieldsOwnedBy(ref, people), live);
   const sets = {
-    wanted: subtract(ownedBy(ref, people), repeated),
-    ours: ownedBy(ref, entries.filter(isOurApply)),
-    all: ownedBy(ref, entries),
+    wanted: subtract(fieldsOwnedBy(ref, people), repeated),
+    ours: fieldsOwnedBy(ref, entries.filter(isOurApply)),
+    all: fieldsOwnedBy(ref, entries),
   };
 
   const written = withoutFilledIn(ref, live, schema);

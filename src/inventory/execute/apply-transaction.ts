@@ -8,7 +8,7 @@ import type { ApplyOperation } from '../plan/apply.js';
 import { rememberDependents } from '../plan/dependents.js';
 import type { HookState } from '../plan/hooks.js';
 import { held, settled, type Operation } from '../plan/operation.js';
-import { mayDelete, type Earlier } from '../plan/overlap.js';
+import { wasPlanned, type Earlier } from '../plan/overlap.js';
 import { progressBytes, type Records } from '../plan/progress.js';
 import { APPLY_FAILED, checkMaxPrune, planPrunes, type PruneOperation } from '../plan/prune.js';
 import { inPruneOrder } from '../plan/schedule.js';
@@ -150,7 +150,7 @@ function asAnnounced(
   earlier: Earlier | undefined,
 ): PruneOperation {
   const entry = entries.get(keyOf(operation.ref));
-  const isUnannounced = operation.task?.do === 'delete' && !mayDelete(earlier, operation.ref);
+  const isUnannounced = operation.task?.do === 'delete' && !wasPlanned(earlier, operation.ref);
   return entry && isUnannounced ? held(entry, UNPLANNED) : operation;
 }
 

@@ -8,14 +8,14 @@ import { contains, isContainer } from '../member/containers.js';
 import { isOpenShiftAccount, isOpenShiftBinding } from '../member/provenance.js';
 import { describeSome } from '../health/waiting.js';
 import type { GuardInput, Objection, PruneCandidate } from './guard.js';
-import type { Survivor } from './owner.js';
+import type { StayingObject } from './owner.js';
 
-export interface Fates {
+export interface PruneOutlook {
   /** Members that are wanted, kept or held. */
-  kept: readonly Survivor[];
+  kept: readonly StayingObject[];
   /** The UIDs of the members that this run deletes. */
   going: ReadonlySet<string>;
-  /** By UID: the survivors that an object owns. */
+  /** By UID: the staying objects that an object owns. */
   dependents: ReadonlyMap<string, Ref[]>;
 }
 
@@ -25,7 +25,7 @@ const OVERRIDE = { goal: 'To delete them too', option: 'dangerousDeleteContents'
 export function contents(
   { ref, entry }: PruneCandidate,
   input: GuardInput,
-  { kept, going, dependents }: Fates,
+  { kept, going, dependents }: PruneOutlook,
 ): Objection | undefined {
   if (!isContainer(ref)) return undefined;
   const { observed, mode, stuck, deleteContents } = input;
@@ -38,7 +38,7 @@ export function contents(
   const isKept = (live: Live): boolean =>
     live.keep[mode] !== undefined && !live.terminating && !follows(live.owners, observed, going);
   const needed = [
-    ...kept.filter((survivor) => contains(ref, survivor.ref)),
+    ...kept.filter((member) => contains(ref, member.ref)),
     ...objects.filter(({ live }) => isKept(live)),
   ];
   if (needed.length > 0) {

@@ -7,7 +7,7 @@ import type { GuardInput, Objection, PruneCandidate } from './guard.js';
 import { keep } from './keep.js';
 import { limit } from './limits.js';
 import { moved } from './moved.js';
-import { dependentsByOwner, owner, type Survivor } from './owner.js';
+import { dependentsByOwner, owner, type StayingObject } from './owner.js';
 import { homeNamespace, systemNamespace } from './protected.js';
 import { replaced } from './replaced.js';
 import { patched, shared } from './shared.js';
@@ -17,9 +17,9 @@ const GUARDS = [patched, replaced, moved, applied, shared, keep, systemNamespace
 /** A member that stays protects its owners and containers, and those protect theirs. */
 export function judge(candidates: PruneCandidate[], input: GuardInput): Map<PruneCandidate, Objection> {
   const objections = new Map<PruneCandidate, Objection>();
-  const kept = survivorsOf(input);
+  const kept = stayingObjects(input);
   // To a container these are foreign objects, which the caller may override.
-  const theirs: Survivor[] = [];
+  const theirs: StayingObject[] = [];
   const spare = (candidate: PruneCandidate, objection: Objection | undefined): void => {
     if (!objection) return;
     objections.set(candidate, objection);
@@ -49,7 +49,7 @@ export function judge(candidates: PruneCandidate[], input: GuardInput): Map<Prun
       );
     }
   }
-  // These are no survivors: they stay only for as long as their Namespace does, and must not hold it themselves.
+  // These stay only for as long as their Namespace does, and must not hold it themselves.
   for (const candidate of candidates) {
     const objection = objections.get(candidate) ?? limit(candidate, input, objections);
     if (objection) objections.set(candidate, objection);
@@ -57,8 +57,8 @@ export function judge(candidates: PruneCandidate[], input: GuardInput): Map<Prun
   return objections;
 }
 
-/** The survivors that are not dropped now: wanted objects, and kept ones that left the ledger earlier. */
-function survivorsOf({ observed, wanted, dropped, mode }: GuardInput): Survivor[] {
+/** What stays and is not dropped now: wanted objects, and kept ones that left the ledger earlier. */
+function stayingObjects({ observed, wanted, dropped, mode }: GuardInput): StayingObject[] {
   const staying = wanted.map(({ ref, manifest }) => {
     const declared = declaredOwners(manifest);
     return {
@@ -70,7 +70,7 @@ function survivorsOf({ observed, wanted, dropped, mode }: GuardInput): Survivor[
     };
   });
   const remembered = dropped.flatMap((entry) =>
-    (entry.dependents ?? []).flatMap((ref): Survivor[] => {
+    (entry.dependents ?? []).flatMap((ref): StayingObject[] => {
       const read = readOf(observed, ref);
       if (read.state === 'unknown') return [{ ref, owners: [{ uid: liveIn(observed, entry)?.uid ?? '' }] }];
       const live = liveIn(observed, ref);

@@ -5,7 +5,7 @@ import { describeSome } from '../health/waiting.js';
 import type { Objection, PruneCandidate } from './guard.js';
 
 /** An object that must outlive the run. */
-export interface Survivor {
+export interface StayingObject {
   ref: Ref;
   owners: readonly { uid: string }[];
 }
@@ -13,10 +13,10 @@ export interface Survivor {
 /** Stands for whatever owns an object that could not be read. */
 const ANYONE = '*';
 
-/** By an owner's UID: the survivors that the garbage collector would take after it, however far down. */
-export function dependentsByOwner(observed: Observed, survivors: readonly Survivor[]): Map<string, Ref[]> {
+/** By an owner's UID: the staying objects that the garbage collector would take after it, however far down. */
+export function dependentsByOwner(observed: Observed, staying: readonly StayingObject[]): Map<string, Ref[]> {
   const dependents = new Map<string, Ref[]>();
-  for (const { ref, owners } of survivors) {
+  for (const { ref, owners } of staying) {
     const indirect = containersOf(ref).flatMap((container) => liveIn(observed, container)?.owners ?? []);
     const ancestors = new Set([...owners, ...indirect].map(({ uid }) => uid));
     for (const uid of ancestors) {

@@ -3,7 +3,7 @@ import type { Ref } from '../../kube/resource.js';
 import { FAILED_WHEN, READY_WHEN } from '../../manifest/annotations.js';
 import { textAt, valueAt } from '../../manifest/object.js';
 import { isJob } from '../member/hooks.js';
-import { READY, waiting, type Health } from './health.js';
+import { READY, waitingFor, type Health } from './health.js';
 import { hasEnded, isCrashLooping } from './pods.js';
 import { watchedHealth } from './read.js';
 import { trueCondition } from './status.js';
@@ -22,9 +22,9 @@ export function completionOf(api: Api, ref: Ref, object: { metadata: object }): 
     ...object,
     metadata: { ...object.metadata, deletionTimestamp: undefined },
   });
-  if (health.is === 'failed') return isPod(ref) && mayStillSucceed(object) ? waiting(health.why) : health;
+  if (health.is === 'failed') return isPod(ref) && mayStillSucceed(object) ? waitingFor(health.why) : health;
   const declared = valueAt(object, 'metadata', 'annotations', READY_WHEN) !== undefined;
-  return health.is === 'ready' && isBuiltIn && !declared ? waiting('it has not finished') : health;
+  return health.is === 'ready' && isBuiltIn && !declared ? waitingFor('it has not finished') : health;
 }
 
 const isPod = ({ group, kind }: Ref): boolean => group === '' && kind === 'Pod';

@@ -4,8 +4,8 @@ export type Health = { is: 'ready'; assumed?: true } | { is: 'waiting' | 'failed
 export const NOT_OBSERVED = 'its controller has not seen this generation';
 
 export const READY: Health = { is: 'ready' };
-export const waiting = (why: string): Health => ({ is: 'waiting', why });
-export const failed = (why: string): Health => ({ is: 'failed', why });
+export const waitingFor = (why: string): Health => ({ is: 'waiting', why });
+export const failedWith = (why: string): Health => ({ is: 'failed', why });
 
 /** The first that has failed, else the first that waits, else the first that is ready. */
 export const worstOf = (answers: readonly (Health | undefined)[]): Health | undefined =>

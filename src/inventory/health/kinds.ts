@@ -1,5 +1,5 @@
 import { textAt, valueAt } from '../../manifest/object.js';
-import { failed, NOT_OBSERVED, READY, waiting, type Health } from './health.js';
+import { failedWith, NOT_OBSERVED, READY, waitingFor, type Health } from './health.js';
 import { isCrashLooping, podTrouble } from './pods.js';
 import { conditionOf, creationFailure, isOutdated, objectsAt, trueCondition, withReason } from './status.js';
 
@@ -20,11 +20,13 @@ function tooMany(object: unknown): string | undefined {
 function byCounts(object: unknown, shortfall: string | undefined): Health {
   if (!shortfall) return READY;
   const refusal = trueCondition(object, 'ReplicaFailure');
-  return waiting(refusal ? `${shortfall}; ${creationFailure(refusal)}` : shortfall);
+  return waitingFor(refusal ? `${shortfall}; ${creationFailure(refusal)}` : shortfall);
 }
 
 function byCondition(object: unknown, type: string): Health {
-  return trueCondition(object, type) ? READY : waiting(withReason(`not ${type}`, conditionOf(object, type)));
+  return trueCondition(object, type)
+    ? READY
+    : waitingFor(withReason(`not ${type}`, conditionOf(object, type)));
 }
 
 function deployment(object: unknown): Health {
@@ -36,7 +38,7 @@ function deployment(object: unknown): Health {
   if (progress?.reason !== 'ProgressDeadlineExceeded') return health;
   // After a rollback the controller keeps the failed rollout's condition until that rollout's pods are gone.
   if (!shortfall && templateWrittenSince(object, progress.lastUpdateTime)) return health;
-  return failed(withReason('', progress) + (health.is === 'ready' ? '' : ` (${health.why})`));
+  return failedWith(withReason('', progress) + (health.is === 'ready' ? '' : ` (${health.why})`));
 }
 
 const templateWrittenSince = (object: unknown, time: string | undefined): boolean =>
@@ -70,37 +72,37 @@ const replicaSet = (object: unknown): Health =>
 
 function job(object: unknown): Health {
   const failure = trueCondition(object, 'Failed') ?? trueCondition(object, 'FailureTarget');
-  if (failure) return failed(withReason('the Job failed', failure));
+  if (failure) return failedWith(withReason('the Job failed', failure));
   if (valueAt(object, 'spec', 'suspend') === true || trueCondition(object, 'Complete')) return READY;
   const paused = valueAt(object, 'spec', 'parallelism') === 0;
-  return waiting(paused ? 'not Complete, and spec.parallelism is 0' : 'not Complete');
+  return waitingFor(paused ? 'not Complete, and spec.parallelism is 0' : 'not Complete');
 }
 
 function pod(object: unknown): Health {
   const phase = textAt(object, 'status', 'phase');
   if (phase === 'Succeeded') return READY;
   const trouble = podTrouble(object);
-  if (phase === 'Failed') return failed(trouble ? `the Pod failed: ${trouble}` : 'the Pod failed');
-  if (isOutdated(object, trueCondition(object, 'Ready')?.observedGeneration)) return waiting(NOT_OBSERVED);
+  if (phase === 'Failed') return failedWith(trouble ? `the Pod failed: ${trouble}` : 'the Pod failed');
+  if (isOutdated(object, trueCondition(object, 'Ready')?.observedGeneration)) return waitingFor(NOT_OBSERVED);
   if (!trouble || trueCondition(object, 'Ready')) return byCondition(object, 'Ready');
-  return isCrashLooping(object) ? failed(trouble) : waiting(trouble);
+  return isCrashLooping(object) ? failedWith(trouble) : waitingFor(trouble);
 }
 
 function claim(object: unknown): Health {
   const phase = textAt(object, 'status', 'phase');
-  if (phase === 'Lost') return failed('it has lost its volume');
-  return phase === 'Bound' ? READY : waiting('not bound');
+  if (phase === 'Lost') return failedWith('it has lost its volume');
+  return phase === 'Bound' ? READY : waitingFor('not bound');
 }
 
 function service(object: unknown): Health {
   const addresses = objectsAt(object, 'status', 'loadBalancer', 'ingress');
   const balanced = valueAt(object, 'spec', 'type') === 'LoadBalancer';
-  return balanced && addresses.length === 0 ? waiting('no load balancer address') : READY;
+  return balanced && addresses.length === 0 ? waitingFor('no load balancer address') : READY;
 }
 
 function crd(object: unknown): Health {
   const names = conditionOf(object, 'NamesAccepted');
-  if (names?.status === 'False') return failed(withReason('its names are not accepted', names));
+  if (names?.status === 'False') return failedWith(withReason('its names are not accepted', names));
   return byCondition(object, 'Established');
 }
 
@@ -108,11 +110,11 @@ function crd(object: unknown): Health {
 export function byStandardConditions(object: unknown): Health | undefined {
   const [stalled, reconciling] = [trueCondition(object, 'Stalled'), trueCondition(object, 'Reconciling')];
   if (stalled && !isOutdated(object, stalled.observedGeneration))
-    return failed(withReason('Stalled', stalled));
-  if (reconciling) return waiting(withReason('Reconciling', reconciling));
+    return failedWith(withReason('Stalled', stalled));
+  if (reconciling) return waitingFor(withReason('Reconciling', reconciling));
   const type = ['Ready', 'Available'].find((name) => conditionOf(object, name));
   const deciding = type ? conditionOf(object, type) : stalled;
-  if (isOutdated(object, deciding?.observedGeneration)) return waiting(NOT_OBSERVED);
+  if (isOutdated(object, deciding?.observedGeneration)) return waitingFor(NOT_OBSERVED);
   return type ? byCondition(object, type) : undefined;
 }
 

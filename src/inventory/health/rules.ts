@@ -3,7 +3,7 @@ import { FAILED_WHEN, READY_WHEN } from '../../manifest/annotations.js';
 import { isNamespace, isSecret, type Identity } from '../../manifest/identity.js';
 import { textAt, valueAt } from '../../manifest/object.js';
 import { customHealth, isCustom, isInert } from './custom/custom.js';
-import { NOT_OBSERVED, waiting, type Health } from './health.js';
+import { NOT_OBSERVED, waitingFor, type Health } from './health.js';
 import { healthByKind } from './kinds.js';
 import { hasEnded } from './pods.js';
 import { allConditions, hasNoStatus, isOutdated } from './status.js';
@@ -17,7 +17,7 @@ type KindOf = Pick<Identity, 'group' | 'kind'>;
 const MESSAGE_LENGTH = 600;
 
 /** An object's health, from the object alone. Its metadata is enough wherever `statusChecker` says no. */
-export function healthOf(ref: KindOf, object: unknown): Health {
+export function objectHealth(ref: KindOf, object: unknown): Health {
   if (valueAt(object, 'metadata', 'deletionTimestamp'))
     return { is: 'waiting', why: whyTerminating(ref, object) };
   const health = byAnnotations(ref, object);
@@ -29,9 +29,9 @@ export function healthOf(ref: KindOf, object: unknown): Health {
 
 /** `healthOf` as users see it: with the rule of the Ready column, and with the way round a rule that may be wrong. */
 export function reportedHealth(ref: KindOf, object: unknown, hasReadyColumn: boolean = false): Health {
-  const own = healthOf(ref, object);
+  const own = objectHealth(ref, object);
   const isNew = hasReadyColumn && own.is === 'ready' && own.assumed && hasNoStatus(object);
-  const health = isNew ? waiting('it has no status yet, and its kind has a Ready column') : own;
+  const health = isNew ? waitingFor('it has no status yet, and its kind has a Ready column') : own;
   if (health.is === 'ready' || !isCustom(ref) || valueAt(object, 'metadata', 'deletionTimestamp'))
     return health;
   const has = (key: string): boolean => valueAt(object, 'metadata', 'annotations', key) !== undefined;

@@ -10,7 +10,7 @@ import type { EntryStatus } from './listing.js';
 import { nameOf } from '../../ledger/format.js';
 
 /** What the advice for every entry of one inventory depends on. */
-export interface Circumstances {
+export interface AdviceContext {
   observed: Observed;
   wording: Wording;
   /** How the last run is repeated: "apply again", or by the operator. */
@@ -28,13 +28,13 @@ export type Finding = Pick<
 export function diagnose(
   entry: Entry,
   read: ReadResult<Examined> | undefined,
-  given: Circumstances,
+  given: AdviceContext,
 ): Finding {
   const deprecated = read?.state === 'live' ? read.object.deprecated : undefined;
   return { ...stateOf(entry, read, given), deprecated };
 }
 
-function stateOf(entry: Entry, read: ReadResult<Examined> | undefined, given: Circumstances): Finding {
+function stateOf(entry: Entry, read: ReadResult<Examined> | undefined, given: AdviceContext): Finding {
   const release = releaseCommand(given.observed.id, entry);
   const live = read?.state === 'live' ? read.object : undefined;
   const ownership = live && ownershipOf(given.observed, entry, live, entry);
@@ -75,7 +75,7 @@ function stateOf(entry: Entry, read: ReadResult<Examined> | undefined, given: Ci
   return drifted ? edited(live, given) : { state: 'present', ...intact(entry, live, given, release) };
 }
 
-function unapplied(entry: Entry, given: Circumstances): Finding {
+function unapplied(entry: Entry, given: AdviceContext): Finding {
   const { again } = given;
   if (entry.error)
     return { state: 'pending', message: 'it was not applied', next: `fix the cause, and ${again}` };
@@ -87,7 +87,7 @@ function unapplied(entry: Entry, given: Circumstances): Finding {
   };
 }
 
-function gated(entry: Entry, { again, blockersOf }: Circumstances): Omit<Finding, 'state'> {
+function gated(entry: Entry, { again, blockersOf }: AdviceContext): Omit<Finding, 'state'> {
   const what = entry.uid ? 'a change to it is not applied yet' : 'it is not created yet';
   const blockers = blockersOf(entry);
   if (!blockers) return { message: what, next: `wait for the run, or ${again}` };
@@ -96,7 +96,7 @@ function gated(entry: Entry, { again, blockersOf }: Circumstances): Omit<Finding
 
 function absent(
   { completed, hook, once, phase, error, watchFrom }: Entry,
-  { again }: Circumstances,
+  { again }: AdviceContext,
   release: string,
 ): Finding {
   if (phase) return { state: 'missing', message: 'it was pruned', next: again };
@@ -116,7 +116,7 @@ function absent(
   return { state: 'missing', message: 'something else deleted it', next: again };
 }
 
-function edited({ editors, scaledTo }: Examined, { again }: Circumstances): Finding {
+function edited({ editors, scaledTo }: Examined, { again }: AdviceContext): Finding {
   const who = editors.slice(0, 3).map(({ manager, time }) => (time ? `${manager} at ${time}` : manager));
   const seen = [
     who.length > 0 && `edited by ${who.join(', ')}`,
@@ -132,7 +132,7 @@ function edited({ editors, scaledTo }: Examined, { again }: Circumstances): Find
 function intact(
   entry: Entry,
   { health }: Examined,
-  given: Circumstances,
+  given: AdviceContext,
   release: string,
 ): Omit<Finding, 'state'> {
   const { phase, error, held, outdated, hook } = entry;

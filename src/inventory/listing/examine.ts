@@ -5,7 +5,7 @@ import { keyOf } from '../../manifest/identity.js';
 import { valueAt } from '../../manifest/object.js';
 import { explainUnready, type Unready } from '../health/explain.js';
 import { readHealth, statusChecker } from '../health/read.js';
-import { healthOf, type Health } from '../health/rules.js';
+import { objectHealth, type Health } from '../health/rules.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { liveOf, type Live } from '../observe/live.js';
 import { findDown } from './down.js';
@@ -51,7 +51,7 @@ export async function examine(
   const reads = await readMany(api, plain, 'metadata', (object, ref) => {
     // Only the live object can tell that a ConfigMap, say, has a ready-when.
     if (needsWhole(ref, object.metadata.annotations)) whole.push(ref);
-    return examined(ref, object, healthOf(ref, object));
+    return examined(ref, object, objectHealth(ref, object));
   });
 
   const assessed = await readHealth(api, whole);

@@ -8,7 +8,7 @@ import { markedBy } from '../member/mark.js';
 import { patchedFields, patchesOf } from '../member/patches.js';
 import { LedgerLookup } from '../observe/other-inventories.js';
 import type { Run } from '../run/run.js';
-import { isLeaf, ownedBy, pathsOf, subtract, type FieldSet } from './field-set.js';
+import { isLeaf, fieldsOwnedBy, pathsOf, subtract, type FieldSet } from './field-set.js';
 
 /**
  * Rejects if a write would take a field from another inventory, which would take it back. `after` is from the write's
@@ -45,7 +45,7 @@ export async function refuseConflict(
   if (writer === 'member') return;
   await check(
     holdersOf(ref, before)?.keys() ?? [markedBy(ref, before) ?? []].flat(),
-    ({ managedFields = [] }) => ownedBy(ref, managedFields.filter(isOurApply)),
+    ({ managedFields = [] }) => fieldsOwnedBy(ref, managedFields.filter(isOurApply)),
     (inventory) => lookup.holds(inventory, ref),
   );
 }

@@ -11,7 +11,7 @@ import {
   fieldsIn,
   isLeaf,
   isListItem,
-  ownedBy,
+  fieldsOwnedBy,
   partAt,
   pathsOf,
   subtract,
@@ -58,7 +58,7 @@ function editedFields(ref: Ref, stored: Stored, manifest: Manifest): FieldSet {
     ({ manager, operation }) => operation === 'Update' && !isControlPlane(manager),
   );
   const written = withoutFilledIn(ref, stored);
-  return lacking(fieldsIn(ownedBy(ref, edits), written), manifest);
+  return lacking(fieldsIn(fieldsOwnedBy(ref, edits), written), manifest);
 }
 
 /** The fields that both sets name. Owning a map says nothing of what is in it. */

@@ -4,7 +4,15 @@ import { FIELD_MANAGER } from '../../kube/write.js';
 import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { isControlPlane } from '../member/provenance.js';
-import { childrenOf, fieldSetOf, isLeaf, isListItem, ownedBy, partAt, type FieldSet } from './field-set.js';
+import {
+  childrenOf,
+  fieldSetOf,
+  isLeaf,
+  isListItem,
+  fieldsOwnedBy,
+  partAt,
+  type FieldSet,
+} from './field-set.js';
 import { USUAL_MANAGERS } from './field-transfer.js';
 import { withoutFilledIn } from './filled-in.js';
 import { afterDrops } from './local-apply.js';
@@ -47,23 +55,26 @@ export function findExtraFields(
     operation === 'Update' &&
     (reapplied ? !isControlPlane(manager) : HAND_TOOLS.test(manager) && !USUAL_MANAGERS.includes(manager));
 
-  return findExtraPaths(afterDrops(ref, stored, body, entries), body, ownedBy(ref, entries), invalid).map(
-    (extra) => {
-      // An update makes its sender the manager of the defaults that it brings about.
-      const isDefault = extra.keys.reduce<unknown>(partAt, written) === undefined;
-      const owners = entries.filter(
-        (entry) =>
-          entry.manager !== FIELD_MANAGER &&
-          !(isDefault && entry.operation === 'Update') &&
-          manages(ref, entry, extra.keys),
-      );
-      return {
-        ...extra,
-        editors: names(owners.filter(isEdit)),
-        holders: names(owners.filter((one) => !isEdit(one))),
-      };
-    },
-  );
+  return findExtraPaths(
+    afterDrops(ref, stored, body, entries),
+    body,
+    fieldsOwnedBy(ref, entries),
+    invalid,
+  ).map((extra) => {
+    // An update makes its sender the manager of the defaults that it brings about.
+    const isDefault = extra.keys.reduce<unknown>(partAt, written) === undefined;
+    const owners = entries.filter(
+      (entry) =>
+        entry.manager !== FIELD_MANAGER &&
+        !(isDefault && entry.operation === 'Update') &&
+        manages(ref, entry, extra.keys),
+    );
+    return {
+      ...extra,
+      editors: names(owners.filter(isEdit)),
+      holders: names(owners.filter((one) => !isEdit(one))),
+    };
+  });
 }
 
 /** An apply removes only the fields that we own, while kubectl removes a null field whoever set it. */
@@ -71,7 +82,7 @@ export function findNulled(ref: Ref, stored: Stored, manifest: JsonObject): Extr
   const others = (stored.metadata.managedFields ?? []).filter(
     (entry) => !isOurApply(entry) && !isPatchManager(entry) && entry.subresource !== 'status',
   );
-  const nulled = nullFields(ownedBy(ref, others), manifest);
+  const nulled = nullFields(fieldsOwnedBy(ref, others), manifest);
   const written = nulled.length > 0 && withoutFilledIn(ref, stored);
   return nulled
     .filter((keys) => keys.reduce<unknown>(partAt, written) !== undefined)

@@ -35,7 +35,7 @@ export const asFieldSet = (fields: readonly { keys: readonly string[] }[]): Fiel
   fields.map(({ keys }) => keys.reduceRight<FieldSet>((set, key) => ({ [key]: set }), {})).reduce(unite, {});
 
 /** The fields that any of these managers owns. */
-export const ownedBy = (object: Identity, entries: readonly ManagedFields[]): FieldSet =>
+export const fieldsOwnedBy = (object: Identity, entries: readonly ManagedFields[]): FieldSet =>
   entries.map((entry) => fieldSetOf(object, entry)).reduce(unite, {});
 
 /** The part of a value that a key of a field set names. */

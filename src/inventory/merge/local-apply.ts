@@ -10,7 +10,7 @@ import {
   fieldSetOf,
   isLeaf,
   isListItem,
-  ownedBy,
+  fieldsOwnedBy,
   ownsNode,
   partAt,
   unite,
@@ -85,8 +85,8 @@ export function afterDrops(ref: Ref, stored: Stored, body: JsonObject, entries: 
   return withoutDropped(
     stored,
     body,
-    ownedBy(ref, entries.filter(isOurApply)),
-    ownedBy(ref, others),
+    fieldsOwnedBy(ref, entries.filter(isOurApply)),
+    fieldsOwnedBy(ref, others),
   ) as JsonObject;
 }
 
@@ -125,6 +125,6 @@ export function mergeLocally(
   taken: Paths,
 ): JsonObject {
   const entries = managersAfterTaking(ref, stored, taken);
-  const owned = unite(ownedBy(ref, entries), asFieldSet(extras));
+  const owned = unite(fieldsOwnedBy(ref, entries), asFieldSet(extras));
   return withManifest(afterDrops(ref, stored, body, entries), body, owned) as JsonObject;
 }

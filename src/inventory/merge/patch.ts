@@ -15,7 +15,7 @@ import type { Run } from '../run/run.js';
 import { addedFields, onlyFields, shortenedLists, withoutAdded } from './added-fields.js';
 import { refuseConflict } from './conflict.js';
 import { lacking } from './dropped-fields.js';
-import { isLeaf, ownedBy, pathsOf, subtract, unite, type FieldSet } from './field-set.js';
+import { isLeaf, fieldsOwnedBy, pathsOf, subtract, unite, type FieldSet } from './field-set.js';
 import { managersOfAnnotation } from './field-transfer.js';
 import { withoutFilledIn } from './filled-in.js';
 import { atVersion } from './plan-update.js';
@@ -134,7 +134,7 @@ async function withoutFields(
   const others = entries.filter((entry) => !ours.includes(entry.manager ?? ''));
   const added = (patchesOf(ref, stored.metadata)?.get(self)?.added ?? {}) as FieldSet;
   const written = withoutFilledIn(ref, stored, await readSchema(client, ref));
-  const left = withoutAdded(stored, written, lacking(added, body), ownedBy(ref, others)) as Stored;
+  const left = withoutAdded(stored, written, lacking(added, body), fieldsOwnedBy(ref, others)) as Stored;
   const managedFields = entries.flatMap((entry) => {
     if (entry.manager !== manager) return entry;
     const fields = entry.fieldsV1 as FieldSet;

@@ -6,7 +6,7 @@ import type { Wanted } from '../member/wanted.js';
 import { liveOf } from '../observe/live.js';
 import type { ApplyOptions } from '../options.js';
 import type { Run } from '../run/run.js';
-import { ownedBy } from './field-set.js';
+import { fieldsOwnedBy } from './field-set.js';
 import type { Handover } from './handover.js';
 import { afterDrops, withManifest } from './local-apply.js';
 import { bodyOf, followPlan, planUpdate, type UpdateTask } from './plan-update.js';
@@ -77,6 +77,11 @@ async function dryRunApply(
     // With its old fields still in place the object may be invalid, as a probe with two handlers is. So may the
     // ports that the first dry run has only pretended to allocate.
     if (!hasCode(error, 422) || pruned(stored) === stored) throw error;
-    return dryRunUpdate(run, ref, stored, withManifest(pruned(stored), body, ownedBy(ref, managedFields)));
+    return dryRunUpdate(
+      run,
+      ref,
+      stored,
+      withManifest(pruned(stored), body, fieldsOwnedBy(ref, managedFields)),
+    );
   }
 }

@@ -10,7 +10,7 @@ import { ExplainedError, failureOf } from '../failure.js';
 import type { Run } from '../run/run.js';
 import { absorbing, type Drift } from './dropped-fields.js';
 import { findExtraFields, findNulled, nearest, type ExtraField } from './extra-fields.js';
-import { asFieldSet, ownedBy, pathsOf } from './field-set.js';
+import { asFieldSet, fieldsOwnedBy, pathsOf } from './field-set.js';
 import { explainImmutable, frozenByRule, namesNoField, stickyField } from './immutable.js';
 import { quirksOf } from './kinds/quirks.js';
 import { managersAfterTaking, mergeLocally } from './local-apply.js';
@@ -189,7 +189,7 @@ function atVersionOf(ref: Ref, stored: Stored): Stored {
   for (const entry of stored.metadata.managedFields ?? []) {
     // An updater has an entry for each version that it used.
     const id = JSON.stringify([entry.manager, entry.operation, entry.subresource]);
-    entries.set(id, { ...entry, apiVersion, fieldsV1: ownedBy(ref, [entries.get(id) ?? {}, entry]) });
+    entries.set(id, { ...entry, apiVersion, fieldsV1: fieldsOwnedBy(ref, [entries.get(id) ?? {}, entry]) });
   }
   return { ...stored, metadata: { ...stored.metadata, managedFields: [...entries.values()] } };
 }

@@ -7,8 +7,8 @@ import type { Operation } from './operation.js';
 
 /** A kept object leaves the ledger, so its owners' entries remember it, or a later prune would take it after all. */
 export function remembering(observed: Observed, leaving: readonly Ref[]): (entry: Entry) => Entry {
-  const survivors = leaving.map((ref) => ({ ref, owners: liveIn(observed, ref)?.owners ?? [] }));
-  const dependents = dependentsByOwner(observed, survivors);
+  const staying = leaving.map((ref) => ({ ref, owners: liveIn(observed, ref)?.owners ?? [] }));
+  const dependents = dependentsByOwner(observed, staying);
   return (entry) => {
     const refs = dependents.size > 0 && dependents.get(liveIn(observed, entry)?.uid ?? entry.uid ?? '');
     if (!refs) return entry;

@@ -42,7 +42,7 @@ export interface Earlier {
   isAlone?: boolean;
 }
 
-export const mayDelete = (earlier: Earlier | undefined, object: Identity): boolean =>
+export const wasPlanned = (earlier: Earlier | undefined, object: Identity): boolean =>
   !earlier || (earlier.announced.has(keyOf(object)) && !earlier.added.has(keyOf(object)));
 
 export function afterFirstPass(plan: readonly Change[]): Earlier {

@@ -7,7 +7,7 @@ import { apiVersionOf, isSecret } from '../../manifest/identity.js';
 import { isJsonObject, itemsAt, omit, valueAt, type JsonObject } from '../../manifest/object.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { holdsValues } from '../member/wanted.js';
-import { ownedBy } from '../merge/field-set.js';
+import { fieldsOwnedBy } from '../merge/field-set.js';
 import { withoutFilledIn } from '../merge/filled-in.js';
 import { mergeLocally, withManifest } from '../merge/local-apply.js';
 import { oncePerRun } from '../merge/once-per-run.js';
@@ -30,8 +30,8 @@ export function localDryRuns(client: Client): DryRuns {
     return asStored(ref, merged, {
       live,
       written: withoutFilledIn(ref, live, await publishedSchema(client, ref)),
-      owned: ownedBy(ref, managedFields),
-      settled: isReapplied ? ownedBy(ref, managedFields.filter(isOurApply)) : undefined,
+      owned: fieldsOwnedBy(ref, managedFields),
+      settled: isReapplied ? fieldsOwnedBy(ref, managedFields.filter(isOurApply)) : undefined,
     }) as Stored;
   };
   const read = async (ref: Ref, body: object): Promise<Stored | undefined> => {
@@ -51,7 +51,7 @@ export function localDryRuns(client: Client): DryRuns {
       return compared(
         ref,
         live,
-        withManifest(live, fields, ownedBy(ref, live.metadata.managedFields ?? [])),
+        withManifest(live, fields, fieldsOwnedBy(ref, live.metadata.managedFields ?? [])),
         false,
       );
     },

@@ -20,7 +20,7 @@ import { failureOf } from '../failure.js';
 import { withRun } from '../run/run.js';
 import type { Target } from '../run/target.js';
 import { runPasses } from '../execute/passes.js';
-import { mayDelete } from '../plan/overlap.js';
+import { wasPlanned } from '../plan/overlap.js';
 import { roleOf } from '../../manifest/annotations.js';
 
 /** Puts objects in the ledger by their UIDs, and writes nothing to them. */
@@ -43,8 +43,8 @@ export function record(
       if (problems.length > 0) throw new InputError(problems);
       const wanted = refsOf(placed);
       const unwanted = options.prune ? droppedFrom(entries, new Set(wanted.map(keyOf))) : [];
-      const dropped = unwanted.filter((entry) => mayDelete(earlier, entry));
-      const staying = unwanted.filter((entry) => !mayDelete(earlier, entry));
+      const dropped = unwanted.filter((entry) => wasPlanned(earlier, entry));
+      const staying = unwanted.filter((entry) => !wasPlanned(earlier, entry));
       const observed = await observe(
         run,
         { entries, wanted: [...wanted, ...staying], dropped },

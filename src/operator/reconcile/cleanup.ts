@@ -23,7 +23,7 @@ import { ledgerNoteOf, writeLedgerNote } from './step/ledger-note.js';
 import { fitMessage } from './step/limits.js';
 import { ownerRecord, provenanceOf, saveNotes, seedOriginOf } from './step/owner-record.js';
 import { afterRejection, afterRun, stepFailure, withWayOut, type StepResult } from './step/result.js';
-import { callWithContext, type Access } from './user/call.js';
+import { callWithContext, type ReadAccess } from './user/call.js';
 
 /** `unstored` if it was lost, and its namespace can hold no new one. */
 type Known = Ledger & { unstored?: true };
@@ -93,7 +93,7 @@ async function recover(context: ReconcileContext, settings: Settings): Promise<K
 }
 
 /** Undefined once `finalize` has finished. */
-async function runFinalize(context: ReconcileContext, access: Access): Promise<StepResult | undefined> {
+async function runFinalize(context: ReconcileContext, access: ReadAccess): Promise<StepResult | undefined> {
   const calling = callWithContext(context, access, context.options.finalize);
   const { value: called } = await yieldWorkerIfSlow(context.loop, SLOW_AFTER_MS.userCode, calling);
   const { sources } = called;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { healthAnnotationProblems, healthOf } from '../../../src/inventory/health/rules.js';
+import { healthAnnotationProblems, objectHealth } from '../../../src/inventory/health/rules.js';
 
 const is = (type, status, more = {}) => ({ conditions: [{ type, status, ...more }] });
 const seen = { observedGeneration: 2 };
@@ -49,12 +49,12 @@ test.each([
   ['example.com/Widget', {}, is('Stalled', 'True'), 'failed'],
 ])('%s with spec %j and status %j is %s', (type, spec, status, expected) => {
   const [group, kind] = type.split('/');
-  expect(healthOf({ group, kind }, { metadata: { generation: 2 }, spec, status }).is).toBe(expected);
+  expect(objectHealth({ group, kind }, { metadata: { generation: 2 }, spec, status }).is).toBe(expected);
 });
 
 const judge = (type, { spec = {}, status, ...metadata }) => {
   const [group, kind] = type.split('/');
-  const health = healthOf({ group, kind }, { metadata: { generation: 2, ...metadata }, spec, status });
+  const health = objectHealth({ group, kind }, { metadata: { generation: 2, ...metadata }, spec, status });
   return [health.is, health.why].filter(Boolean).join(': ');
 };
 const container = (fields, list = 'containerStatuses') => ({ [list]: [{ name: 'main', ...fields }] });
@@ -219,7 +219,7 @@ test('failed-when cannot be "exists"', () => {
 
 test('the health of a Secret shows neither its value nor the one that it waits for', () => {
   const secret = { metadata: { annotations: when('/data/key=d2FudGVk') }, data: { key: 'aHVzaA==' } };
-  expect(healthOf({ group: '', kind: 'Secret' }, secret)).toEqual({
+  expect(objectHealth({ group: '', kind: 'Secret' }, secret)).toEqual({
     is: 'waiting',
     why: 'ready-when is not met',
   });

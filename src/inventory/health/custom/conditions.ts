@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from '../../../manifest/object.js';
-import { failed, NOT_OBSERVED, READY, waiting, worstOf, type Health } from '../health.js';
+import { failedWith, NOT_OBSERVED, READY, waitingFor, worstOf, type Health } from '../health.js';
 import { conditionsIn, isOutdated, timeOf, withReason, type StatusCondition } from '../status.js';
 import { meaningOf, wordsOf } from './words.js';
 
@@ -41,17 +41,17 @@ function judge(object: unknown, condition: StatusCondition, place: string): Heal
   const role = roleOf(condition);
   if (status === undefined) return undefined;
   if (role === 'needed' || role === 'step') {
-    if (status !== 'True') return waiting(describe(condition, place));
+    if (status !== 'True') return waitingFor(describe(condition, place));
     const isOld = isOutdated(object, condition.observedGeneration);
     // A step that was taken for an earlier generation is often not taken again.
-    if (isOld) return role === 'needed' ? waiting(`${NOT_OBSERVED} (${place}${type})`) : undefined;
+    if (isOld) return role === 'needed' ? waitingFor(`${NOT_OBSERVED} (${place}${type})`) : undefined;
     return READY;
   }
   if (status !== 'True') return undefined;
   // A Deployment, and the kinds that copy it, stay Progressing when they are done.
   if (type.endsWith('Progressing') && meaningOf(reason) === 'ready') return undefined;
   const isFinal = type === 'Failed' && place === '' && !isOutdated(object, condition.observedGeneration);
-  return (isFinal ? failed : waiting)(describe(condition, place));
+  return (isFinal ? failedWith : waitingFor)(describe(condition, place));
 }
 
 /** The worst that the conditions with these roles say. `place` is where they are, if not in `status.conditions`. */

@@ -1,5 +1,5 @@
 import { isJsonObject, textAt, valueAt, type JsonObject } from '../../../manifest/object.js';
-import { failed, NOT_OBSERVED, waiting, worstOf, type Health } from '../health.js';
+import { failedWith, NOT_OBSERVED, waitingFor, worstOf, type Health } from '../health.js';
 import { byStandardConditions } from '../kinds.js';
 import { allConditions, conditionOf, isOutdated, objectsAt, withReason } from '../status.js';
 import { byConditions, byNestedConditions, countsBeside } from './conditions.js';
@@ -18,7 +18,7 @@ export function byConventions(object: unknown): Health | undefined {
     // A true Ready outweighs a phase. Only a fault, or a condition such as Synced, counts against it.
     const others = conditions.filter((condition) => countsBeside(ready, condition, object));
     const against = byConditions(object, others, ['needed', 'fault']);
-    return standard?.is === 'ready' && against && against.is !== 'ready' ? waiting(against.why) : standard;
+    return standard?.is === 'ready' && against && against.is !== 'ready' ? waitingFor(against.why) : standard;
   }
 
   const state = byOwnState(status);
@@ -28,7 +28,7 @@ export function byConventions(object: unknown): Health | undefined {
     missedDeadline(object),
     state,
   ]);
-  if (whole?.is === 'failed') return mayBeAboutEarlierSpec(object) ? waiting(whole.why) : whole;
+  if (whole?.is === 'failed') return mayBeAboutEarlierSpec(object) ? waitingFor(whole.why) : whole;
   if (whole?.is === 'waiting') return whole;
   return worstOf([whole, ...byParts(object, status, state, standard)]) ?? byOldConditions(object);
 }
@@ -49,7 +49,7 @@ function byParts(
     byOtherStates(status),
     byReplicas(object, status),
     state ? undefined : byConditions(object, conditions, ['busy']),
-    isRunning && unfinished ? waiting(withReason(`not ${unfinished.type ?? ''}`, unfinished)) : undefined,
+    isRunning && unfinished ? waitingFor(withReason(`not ${unfinished.type ?? ''}`, unfinished)) : undefined,
   ];
   if (state ?? standard) return always;
   return [
@@ -64,20 +64,20 @@ function byParts(
 function missedDeadline(object: unknown): Health | undefined {
   const progress = conditionOf(object, 'Progressing');
   const isMissed = progress?.status === 'False' && progress.reason === 'ProgressDeadlineExceeded';
-  return isMissed ? failed(withReason('Progressing is False', progress)) : undefined;
+  return isMissed ? failedWith(withReason('Progressing is False', progress)) : undefined;
 }
 
 /** Crossplane's providers, in any API group, write Synced with this reason before they first write Ready. */
 function awaitsCrossplaneReady(object: unknown): Health | undefined {
   const [first, ...others] = allConditions(object).filter(({ type }) => !type?.endsWith('AsyncOperation'));
   const isAlone = first?.type === 'Synced' && first.reason === 'ReconcileSuccess' && others.length === 0;
-  return isAlone ? waiting('it is Synced, and has no Ready condition yet') : undefined;
+  return isAlone ? waitingFor('it is Synced, and has no Ready condition yet') : undefined;
 }
 
 function byOldConditions(object: unknown): Health | undefined {
   const generations = allConditions(object).map(({ observedGeneration }) => observedGeneration);
   const areOld = generations.length > 0 && generations.every((generation) => isOutdated(object, generation));
-  return areOld ? waiting(NOT_OBSERVED) : undefined;
+  return areOld ? waitingFor(NOT_OBSERVED) : undefined;
 }
 
 /** A failure must not end the run that has just mended it. With no observedGeneration, the times of the writes tell. */

@@ -1,10 +1,10 @@
 import type { Identity } from '../../../manifest/identity.js';
 import { textAt, valueAt } from '../../../manifest/object.js';
-import { failed, READY, waiting, type Health } from '../health.js';
+import { failedWith, READY, waitingFor, type Health } from '../health.js';
 import { conditionOf, conditionsIn, isOutdated, objectsAt, trueCondition } from '../status.js';
 import { evaluateWhen } from '../when.js';
 import { byConventions } from './conventions.js';
-import { KNOWN_KINDS, type KnownKind } from './known-kinds.js';
+import { KNOWN_KINDS, type KindRules } from './known-kinds.js';
 
 type KindOf = Pick<Identity, 'group' | 'kind'>;
 
@@ -14,7 +14,7 @@ const BUILT_IN_GROUP =
 
 export const isCustom = ({ group }: Pick<Identity, 'group'>): boolean => !BUILT_IN_GROUP.test(group);
 
-const knownKind = ({ group, kind }: KindOf): KnownKind => KNOWN_KINDS[`${group}/${kind}`] ?? {};
+const knownKind = ({ group, kind }: KindOf): KindRules => KNOWN_KINDS[`${group}/${kind}`] ?? {};
 
 export const isInert = (ref: KindOf, object: unknown): boolean =>
   firstMet(knownKind(ref).inertWhen, object) !== undefined;
@@ -23,19 +23,19 @@ export const isInert = (ref: KindOf, object: unknown): boolean =>
 export const customHealth = (ref: KindOf, object: unknown): Health =>
   byKnownKind(knownKind(ref), object) ?? byConventions(object) ?? { is: 'ready', assumed: true };
 
-function byKnownKind(known: KnownKind, object: unknown): Health | undefined {
+function byKnownKind(known: KindRules, object: unknown): Health | undefined {
   const message = textAt(object, 'status', 'message');
   const told = (found: string): string =>
     message && !found.includes(message) ? `${found}: ${message}` : found;
   const failure = firstMet(known.failedWhen, object);
-  if (failure && !trueCondition(object, 'Ready')) return failed(told(failure));
+  if (failure && !trueCondition(object, 'Ready')) return failedWith(told(failure));
   if (firstMet(known.readyWhen, object)) return READY;
   const delay = firstMet(known.waitsWhile, object);
-  if (delay) return waiting(told(delay));
+  if (delay) return waitingFor(told(delay));
   const [awaited] = known.waitsUntil ?? [];
   if (awaited && !firstMet(known.waitsUntil, object)) {
     const cause = byConventions(object);
-    return waiting(cause && cause.is !== 'ready' ? cause.why : evaluate(awaited, object).found);
+    return waitingFor(cause && cause.is !== 'ready' ? cause.why : evaluate(awaited, object).found);
   }
   if (known.hasParents) return untilParentsReport(object);
   return known.rolls && whileRolling(object);
@@ -43,7 +43,7 @@ function byKnownKind(known: KnownKind, object: unknown): Health | undefined {
 
 function untilParentsReport(route: unknown): Health | undefined {
   const reports = objectsAt(route, 'status', 'parents');
-  if (reports.length === 0) return waiting('status.parents is empty, so no controller has accepted it');
+  if (reports.length === 0) return waitingFor('status.parents is empty, so no controller has accepted it');
   const reported = reports
     .filter((report) =>
       conditionsIn(report, 'conditions').some((one) => !isOutdated(route, one.observedGeneration)),
@@ -52,7 +52,7 @@ function untilParentsReport(route: unknown): Health | undefined {
   const silent = objectsAt(route, 'spec', 'parentRefs')
     .map((parent) => textAt(parent, 'name'))
     .find((name) => !reported.includes(name) && !reported.includes(undefined));
-  return silent ? waiting(`status.parents has no report from ${silent} on this generation`) : undefined;
+  return silent ? waitingFor(`status.parents has no report from ${silent} on this generation`) : undefined;
 }
 
 function whileRolling(object: unknown): Health | undefined {
@@ -60,7 +60,7 @@ function whileRolling(object: unknown): Health | undefined {
   const [goal, updated] = [valueAt(object, 'spec', 'replicas') ?? 1, count('updatedReplicas')];
   if (typeof updated !== 'number') return undefined;
   const all = Math.max(Number(goal), Number(count('replicas') ?? 0));
-  return updated < all ? waiting(`status.updatedReplicas is ${updated} of ${all}`) : undefined;
+  return updated < all ? waitingFor(`status.updatedReplicas is ${updated} of ${all}`) : undefined;
 }
 
 /** What the object has, for the first of these tests that holds. */

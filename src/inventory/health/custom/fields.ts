@@ -1,5 +1,5 @@
 import { isJsonObject, textAt, valueAt, type JsonObject } from '../../../manifest/object.js';
-import { READY, waiting, worstOf, type Health } from '../health.js';
+import { READY, waitingFor, worstOf, type Health } from '../health.js';
 import { meaningOf, wordsOf } from './words.js';
 
 const STATE = ['phase', 'state', 'status', 'health'];
@@ -21,7 +21,7 @@ export const byOwnState = (status: JsonObject): Health | undefined =>
     ...STATE.map((field) => byWord(`status.${field}`, status[field], status)),
     ...FLAGS.map((field) => {
       if (typeof status[field] !== 'boolean') return undefined;
-      return status[field] ? READY : waiting(`status.${field} is false`);
+      return status[field] ? READY : waitingFor(`status.${field} is false`);
     }),
   ]);
 
@@ -44,14 +44,14 @@ export function byOtherStates(status: JsonObject): Health | undefined {
     return undefined;
   const known = fields.filter(([, value]) => typeof value === 'string' && !/^unknown$/i.test(value));
   const worst = worstOf(known.map(([path, value, parent]) => byWord(`status.${path}`, value, parent)));
-  return worst?.is === 'failed' ? waiting(worst.why) : worst;
+  return worst?.is === 'failed' ? waitingFor(worst.why) : worst;
 }
 
 export function byErrorField(status: JsonObject): Health | undefined {
   for (const field of ERRORS) {
     const [error] = [status[field]].flat();
     const text = textAt(error) ?? textAt(error, 'message');
-    if (text) return waiting(`status.${field} is set: ${text}`);
+    if (text) return waitingFor(`status.${field} is set: ${text}`);
   }
   return undefined;
 }
@@ -64,7 +64,7 @@ export function byReplicas(object: unknown, status: JsonObject): Health | undefi
     ['readyReplicas', 'availableReplicas'].map((field) => {
       const count = status[field];
       if (typeof count !== 'number') return undefined;
-      return count < goal ? waiting(`status.${field} is ${count} of ${goal}`) : READY;
+      return count < goal ? waitingFor(`status.${field} is ${count} of ${goal}`) : READY;
     }),
   );
 }

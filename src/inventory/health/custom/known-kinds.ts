@@ -2,7 +2,7 @@
  * What the conventions cannot tell of a kind. Each test has the form of a `ready-when`, and a condition may add
  * ` reason=REASON`. The fields are tried in this order, and the conventions decide what they leave open.
  */
-export interface KnownKind {
+export interface KindRules {
   /** It is ready if one holds, also while its `observedGeneration` is behind: no controller serves it. */
   inertWhen?: string[];
   failedWhen?: string[];
@@ -16,22 +16,22 @@ export interface KnownKind {
   rolls?: true;
 }
 
-const argoRun = (success: string): KnownKind => ({
+const argoRun = (success: string): KindRules => ({
   failedWhen: ['/status/phase=Failed', '/status/phase=Error'],
   readyWhen: [`/status/phase=${success}`],
   waitsUntil: [`/status/phase=${success}`],
 });
 
-const TEKTON_RUN: KnownKind = {
+const TEKTON_RUN: KindRules = {
   failedWhen: ['condition=Succeeded=False'],
   waitsUntil: ['condition=Succeeded'],
 };
 
-const ROUTE: KnownKind = { hasParents: true };
-const CROSSPLANE_PACKAGE: KnownKind = { waitsUntil: ['condition=Healthy'] };
+const ROUTE: KindRules = { hasParents: true };
+const CROSSPLANE_PACKAGE: KindRules = { waitsUntil: ['condition=Healthy'] };
 
 /** By group and kind. */
-export const KNOWN_KINDS: Readonly<Record<string, KnownKind>> = {
+export const KNOWN_KINDS: Readonly<Record<string, KindRules>> = {
   'argoproj.io/Rollout': {
     failedWhen: [
       '/status/phase=Degraded',

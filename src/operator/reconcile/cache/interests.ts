@@ -4,7 +4,7 @@ import { ledgerRef } from '../../../ledger/store.js';
 import type { Identity } from '../../../manifest/identity.js';
 import { SERVICE_ACCOUNTS } from '../owner/account.js';
 import { memberNamespaceOf, type ReconcileContext } from '../step/context.js';
-import { isRepair } from '../step/fights.js';
+import { repairedDrift } from '../step/fights.js';
 import type { Interests, ObjectInterest } from '../api/loop-link.js';
 import type { MemberRef } from '../status/members.js';
 import type { Settings } from '../api/options.js';
@@ -36,7 +36,7 @@ export function interestsOf(
   ): ObjectInterest => {
     const { group, kind, namespace, name, change } = object;
     const applied = reads.appliedRevisionOf(object);
-    const isSettled = role === 'member' && members.length > FEW_MEMBERS && change && isRepair(change);
+    const isSettled = role === 'member' && members.length > FEW_MEMBERS && change && repairedDrift(change);
     const seen = (isSettled ? applied : undefined) ?? reads.revisionOf(object);
     return {
       group,

@@ -7,7 +7,7 @@ import { hashJson } from '../api/revision.js';
 import { hasFinalizer, type ReconcileContext } from '../step/context.js';
 import { asError, type StepResult } from '../step/result.js';
 import type { RenderSource } from '../step/sources.js';
-import { callWithContext, type Access } from '../user/call.js';
+import { callWithContext, type ReadAccess } from '../user/call.js';
 import { maskOf } from './events.js';
 import { ownStatusOf } from './own.js';
 import {
@@ -55,7 +55,7 @@ export async function wantedStatus(
   context: ReconcileContext,
   result: StepResult,
   members: Member[] | undefined,
-  access: Access,
+  access: ReadAccess,
 ): Promise<StepStatus> {
   const {
     options: { status },

@@ -38,7 +38,7 @@ export class Fights {
   observe(changes: readonly Change[], drifted: (member: Identity) => Metadata | undefined): void {
     const now = performance.now();
     for (const [key, fight] of this.fights) if (now >= fight.pausedUntil + PEACE_MS) this.fights.delete(key);
-    for (const change of changes.filter(isRepair)) {
+    for (const change of changes.filter(repairedDrift)) {
       const member = identityOfChange(change);
       const before = this.fights.get(keyOf(member));
       const repairs = (before?.repairs ?? 0) + 1;
@@ -77,7 +77,7 @@ function pauseAfterRepairs(repairs: number, members: number): number {
   return Math.max(growing(1000, SLOW_AFTER), growing(members, SLOW_BY_SIZE_AFTER));
 }
 
-export const isRepair = ({ action, reason }: Change): boolean =>
+export const repairedDrift = ({ action, reason }: Change): boolean =>
   (action === 'updated' || action === 'created') && (reason === 'drifted' || reason === 'missing');
 
 /** Whoever deletes an object or removes a field leaves no name. */

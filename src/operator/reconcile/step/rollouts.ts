@@ -1,6 +1,6 @@
 import { isWrite } from '../../../inventory/execute/report.js';
 import type { Ledger } from '../../../ledger/format.js';
-import { isRepair } from './fights.js';
+import { repairedDrift } from './fights.js';
 import type { StepResult } from './result.js';
 
 /** Tells the end of a rollout from that of a repair, or of a wait for a member that fell ill later. */
@@ -17,7 +17,8 @@ export class Rollouts {
     const wasUnderWay =
       rollout?.id !== this.finishedId && (rollout?.open !== undefined || lastRun?.ok === false);
     return (
-      this.lastWasApplied && (wasUnderWay || changes.some((change) => isWrite(change) && !isRepair(change)))
+      this.lastWasApplied &&
+      (wasUnderWay || changes.some((change) => isWrite(change) && !repairedDrift(change)))
     );
   }
 }

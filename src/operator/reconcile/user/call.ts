@@ -11,7 +11,7 @@ import type { Provenance } from '../step/seed.js';
 import { getPath } from './api-get.js';
 
 /** On whose behalf the user's functions read. */
-export interface Access extends Provenance {
+export interface ReadAccess extends Provenance {
   account: string | undefined;
   /** Answers that a watch has shown to be current, and that are given again with no request. */
   known?: readonly RenderSource[];
@@ -35,7 +35,7 @@ interface Asked {
 /** Calls `preflight`, `render`, `status` or `finalize`, and gives what it returned or threw. */
 export async function callWithContext<T>(
   context: ReconcileContext,
-  access: Access,
+  access: ReadAccess,
   call: ((owner: Owner, context: Context) => T | Promise<T>) | undefined,
 ): Promise<Asked & ({ value: T | undefined } | { thrown: unknown })> {
   if (!call) return { sources: [], value: undefined };

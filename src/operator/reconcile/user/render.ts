@@ -2,7 +2,7 @@ import { toJson } from '../../../manifest/json.js';
 import { isDnsLabel } from '../../../manifest/identity.js';
 import { textAt, valueAt, type ObjectInput } from '../../../manifest/object.js';
 import type { Rendering } from '../step/memory.js';
-import { callWithContext, sourceApiOf, type Access } from './call.js';
+import { callWithContext, sourceApiOf, type ReadAccess } from './call.js';
 import type { ReconcileContext } from '../step/context.js';
 import { hashJson } from '../api/revision.js';
 import { Stalled, Waiting } from '../api/errors.js';
@@ -28,7 +28,7 @@ const TYPICAL_OBJECT = 2000;
 export async function preflightAndRender(
   context: ReconcileContext,
   settings: Settings,
-  access: Access,
+  access: ReadAccess,
 ): Promise<Prepared | StepResult> {
   const checked = await callWithContext(context, access, context.options.preflight);
   if ('thrown' in checked) {
@@ -56,7 +56,7 @@ export async function preflightAndRender(
 
 async function render(
   context: ReconcileContext,
-  access: Access,
+  access: ReadAccess,
   earlier: RenderSource[],
 ): Promise<Rendering> {
   const { cache, handle, intent, loop, signal } = context;
@@ -132,7 +132,7 @@ function textOf({ state, requeueAfterMs, ...output }: RenderOutput): string | un
 async function stillStands(
   context: ReconcileContext,
   settings: Settings,
-  { account, seedUid }: Access,
+  { account, seedUid }: ReadAccess,
   last: Rendering,
 ): Promise<boolean> {
   if (last.intent !== context.intent.whole || last.seedUid !== seedUid) return false;
