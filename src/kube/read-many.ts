@@ -19,12 +19,13 @@ export class UnservedError extends Error {
   override readonly name: string = 'UnservedError';
 }
 
-/** Up to this many objects of a kind and namespace are read one by one, whatever else is there. */
+/** Up to this many objects of a kind and namespace are read one by one, unless little else is known to be there. */
 const FEW = 12;
 /** The same for a set that has more objects than can be asked for at once. */
 const FEW_OF_MANY = 4;
 /** A GET costs about as much as this many items of a LIST. */
 const ITEMS_PER_GET = 10;
+const SMALLEST_PAGE = 100;
 
 /**
  * Reads objects by kind and namespace, keyed by identity. The cost follows `refs`, not their neighbours.
@@ -70,7 +71,7 @@ export async function readMany<T>(
       groupBy(unlisted.splice(0).flat(), (ref) => `${kindOf(ref)}/${ref.namespace}`),
       (batch) =>
         attempt(batch, async () =>
-          batch.length > few ? readListed(client, batch, batch[0].namespace, depth, note) : batch,
+          batch.length > few || fitOnePage(client, batch, depth) ? readListed(client, batch, batch[0].namespace, depth, note) : batch,
         ),
     );
     await client.each([...known, ...unlisted.flat()], (ref) =>
@@ -94,6 +95,12 @@ export async function readMany<T>(
   });
   if (misdirected.length > 0) await read(misdirected, await discovery.refresh(client));
   return reads;
+}
+
+/** Whether several objects and all their neighbours are known to come in one short list. */
+function fitOnePage({ reader }: Client, batch: Batch, depth: Depth): boolean {
+  const count = batch.length > 1 && depth === 'metadata' ? reader.count?.(batch[0], batch[0].namespace) : undefined;
+  return count !== undefined && count < SMALLEST_PAGE;
 }
 
 type Batch = [Ref, ...Ref[]];
@@ -130,7 +137,7 @@ async function readListed(
   const [endpoint] = batch;
   if (!endpoint) return [];
   const unseen = new Map(batch.map((ref) => [`${ref.namespace}/${ref.name}`, ref]));
-  const limit = Math.min(Math.max(3 * batch.length, 100), 1000);
+  const limit = Math.min(Math.max(3 * batch.length, SMALLEST_PAGE), 1000);
   try {
     for await (const page of client.reader.pages({ endpoint, namespace, depth, limit })) {
       for (const object of page.items) {

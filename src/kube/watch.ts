@@ -22,16 +22,20 @@ export interface Watch extends Kind {
   namespace: string;
   depth: Depth;
   labelSelector?: string;
-  /** Give `onSync` every object. Without this, a watch costs the same in a cluster of any size. */
+  /** Give `onSync` every object. Without this or `list`, a watch costs the same in a cluster of any size. */
   listsAll?: boolean;
+  /** Makes the list that comes before `onSync`, for a caller that keeps only some of it. Gives its version. */
+  list?(query: Query): Promise<string>;
   /** At the start, and whenever changes may have been missed. */
   onSync(objects: Stored[]): unknown;
-  onChange(object: Stored, gone: boolean): void;
+  onChange(object: Stored, gone: boolean, change: Change): void;
   /** The watch tries again, unless this throws. */
   onError(error: unknown): unknown;
   /** `ended` is the server's regular end of a stream, after which the next one opens at once. */
   onStream?(state: StreamState): void;
 }
+
+export type Change = 'ADDED' | 'MODIFIED' | 'DELETED';
 
 export type StreamState = 'open' | 'ended' | 'broken';
 
@@ -102,29 +106,33 @@ function interrupt(position: Position): void {
 }
 
 /** The API server's versions are etcd's revisions. Another server's may be no numbers, and are never older. */
-const isOlder = (version: string, than: string): boolean => Number(version) < Number(than);
+export const isOlder = (version: string, than: string): boolean => Number(version) < Number(than);
 
 async function list(api: Api, target: Watch, last: Position | undefined): Promise<Position> {
   const { depth, labelSelector, listsAll } = target;
   const endpoint = target.endpoint ?? (await served(api, target));
   const query = { endpoint, namespace: endpoint.namespaced ? target.namespace : '', depth, labelSelector };
+  const { reader } = api.client;
+  const versionNow = async (): Promise<string> => {
+    for await (const page of reader.pages({ ...query, depth: 'metadata', limit: 1 })) return page.resourceVersion;
+    return '';
+  };
+  // Reading a caller's objects again is too costly to do for no reason.
+  if (!listsAll && last && !last.interrupted && !isOlder(await versionNow(), last.resourceVersion))
+    return { ...last, relistAt: performance.now() + RELIST_MS };
+
   const objects: Stored[] = [];
   let resourceVersion = '';
-  for await (const page of api.client.reader.pages(
-    listsAll ? query : { ...query, depth: 'metadata', limit: 1 },
-  )) {
-    resourceVersion = page.resourceVersion;
-    if (!listsAll) break;
-    // The items of a built-in kind's list do not say what they are.
-    const type = { apiVersion: apiVersionOf(endpoint), kind: endpoint.kind };
-    objects.push(...page.items.map((item) => ({ ...type, ...item })));
-  }
-  const relistAt = performance.now() + RELIST_MS;
-  // A caller that gets no objects reads its own again after `onSync`, which is too costly to do for no reason.
-  if (!listsAll && last && !last.interrupted && !isOlder(resourceVersion, last.resourceVersion))
-    return { ...last, relistAt };
+  if (!listsAll) resourceVersion = await (target.list?.(query) ?? versionNow());
+  else
+    for await (const page of reader.pages(query)) {
+      ({ resourceVersion } = page);
+      // The items of a built-in kind's list do not say what they are.
+      const type = { apiVersion: apiVersionOf(endpoint), kind: endpoint.kind };
+      objects.push(...page.items.map((item) => ({ ...type, ...item })));
+    }
   await target.onSync(objects);
-  return { query, resourceVersion, relistAt };
+  return { query, resourceVersion, relistAt: performance.now() + RELIST_MS };
 }
 
 async function stream({ client }: Api, target: Watch, position: Position): Promise<void> {
@@ -137,7 +145,7 @@ async function stream({ client }: Api, target: Watch, position: Position): Promi
       if (type === 'BOOKMARK') continue;
       throw new ApiError(410, { message: 'the resource version went back' });
     }
-    if (type !== 'BOOKMARK') target.onChange(object, type === 'DELETED');
+    if (type !== 'BOOKMARK') target.onChange(object, type === 'DELETED', type);
     position.resourceVersion = resourceVersion;
   }
 }

@@ -4,7 +4,6 @@ import { sleep } from '../../kube/retry.js';
 import { allowManyListeners } from '../../kube/signals.js';
 import { watch } from '../../kube/watch.js';
 import { summarizeCatalog } from '../reconcile/step/sources.js';
-import type { Interests } from '../reconcile/api/loop-link.js';
 import { StreamHealth } from './stream-health.js';
 
 const DEFINITIONS = [CRDS, { group: 'apiregistration.k8s.io', kind: 'APIService' }];
@@ -28,10 +27,6 @@ export class CatalogWatch {
   get isCurrent(): boolean {
     const { hash, streams = [], changedAt = 0 } = this.running ?? {};
     return !!hash && streams.every(({ isCurrent }) => isCurrent) && performance.now() - changedAt > LAG_MS;
-  }
-
-  unchanged({ catalog }: Interests): boolean {
-    return catalog === undefined || (this.isCurrent && catalog === this.running?.hash);
   }
 
   set(uid: string, catalog: string | undefined): void {

@@ -5,16 +5,16 @@ import type { Interests, LoopLink } from '../reconcile/api/loop-link.js';
 import type { Outcome } from '../reconcile/api/outcome.js';
 import { identifyOwner } from '../reconcile/owner/id.js';
 import { retryPauseMs } from '../reconcile/step/retry-state.js';
+import { WatchCache, type Told } from './cache/cache.js';
 import { callReconcile } from './call-reconcile.js';
 import { CatalogWatch } from './catalog-watch.js';
 import type { Emit, LoopOptions } from './options.js';
 import { OwnerQueue, type Turn } from './queue.js';
-import { Watches } from './watches.js';
 
 /** The queue, timers, backoff and watches that `createLoop` and `runController` share. */
 export class Scheduler {
   readonly queue: OwnerQueue;
-  private readonly watches: Watches;
+  private readonly cache: WatchCache;
   private readonly catalog: CatalogWatch;
   /** The owners whose last step failed or waits, with how often in a row `reconcile` has rejected. */
   private readonly unfinished = new Map<string, { failed: boolean; rejections: number }>();
@@ -30,10 +30,10 @@ export class Scheduler {
   ) {
     this.queue = new OwnerQueue(
       options.concurrency ?? 8,
-      (owner, signal, turn) => this.step(owner, signal, turn),
-      (uid) => ownersAreCurrent !== undefined || this.watches.has(uid),
+      (owner, signal, turn) => this.cache.during(() => this.step(owner, signal, turn)),
+      (uid) => ownersAreCurrent !== undefined || this.cache.has(uid),
     );
-    this.watches = new Watches(api, options.namespace ?? '', {
+    this.cache = new WatchCache(api, options.namespace ?? '', {
       wake: (uid, cause) => this.queue.wake(uid, cause),
       warn: (message) => emit({ type: 'warning', message }),
     });
@@ -60,7 +60,7 @@ export class Scheduler {
 
   async stop(): Promise<void> {
     await this.queue.stop();
-    this.watches.stop();
+    this.cache.stop();
     this.catalog.stop();
   }
 
@@ -71,14 +71,14 @@ export class Scheduler {
   ): Promise<number | undefined> {
     const { uid } = owner.metadata;
     const startedAt = performance.now();
-    const told: Interests[] = [];
+    const told: Told[] = [];
     const link: LoopLink = {
       cause,
       yieldWorker,
       watchedOwner: this.ownersAreCurrent?.() ? owner : undefined,
       followsCatalog: this.catalog.isCurrent,
-      watch: (interests) => told.push(interests),
-      unchanged: (interests) => this.catalog.unchanged(interests) && this.watches.unchanged(interests),
+      cache: this.cache,
+      watch: (interests, replies) => told.push({ interests, replies }),
     };
     const { outcome, rejected } = await callReconcile(this.options, owner, signal, link);
     this.emit({
@@ -98,13 +98,13 @@ export class Scheduler {
     // The timer of a wait or a retry that is over would only cause a needless render.
     else if (this.unfinished.delete(uid)) this.queue.cancelTimer(uid);
     if (told.length > 0) this.follow(uid, told);
-    else if (!rejected) this.follow(uid, [membersIn(outcome, startedAt)]);
+    else if (!rejected) this.follow(uid, [{ interests: membersIn(outcome, startedAt) }]);
     return rejected ? retryPauseMs(rejections) : outcome.requeueAfterMs;
   }
 
-  private follow(uid: string, interests: readonly Interests[]): void {
-    this.watches.set(uid, interests);
-    this.catalog.set(uid, interests.find(({ catalog }) => catalog !== undefined)?.catalog);
+  private follow(uid: string, told: readonly Told[]): void {
+    this.cache.follow(uid, told);
+    this.catalog.set(uid, told.find(({ interests }) => interests.catalog !== undefined)?.interests.catalog);
   }
 }
 

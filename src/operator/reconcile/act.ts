@@ -93,7 +93,7 @@ async function ensureLedger(context: ReconcileContext): Promise<void> {
   ).catch((error: unknown) => context.warn(`cannot create the ledger: ${messageOf(error)}`));
 }
 
-function addFinalizer(context: ReconcileContext): Promise<void> {
+export function addFinalizer(context: ReconcileContext): Promise<void> {
   const finalizer = finalizerOf(context);
   return context.handle.patch(context.api, ({ metadata: { finalizers = [], deletionTimestamp } }) =>
     deletionTimestamp || finalizers.includes(finalizer)

@@ -1,7 +1,7 @@
 import { isWrite } from '../../inventory/execute/report.js';
 import type { Change } from '../../inventory/result.js';
 import type { Target } from '../../inventory/run/target.js';
-import type { Snapshot } from '../../ledger/store.js';
+import { ledgerRef, type Snapshot } from '../../ledger/store.js';
 import { describe, isSecret } from '../../manifest/identity.js';
 import { listSome } from '../../messages/list.js';
 import { adoptLegacyObjects } from './adoption/legacy.js';
@@ -9,7 +9,7 @@ import { findPredecessors, inherit, type Predecessor } from './adoption/orphans.
 import { readSeedRecord, writeSeedRecord } from './adoption/seed-record.js';
 import type { Settings } from './api/options.js';
 import { applyRender, applyTarget, rememberRender, withDriftRepaired } from './apply-render.js';
-import { recallIntactMembers } from './cache/intact-members.js';
+import { shortcutsFor } from './cache/trust.js';
 import { accountExists } from './owner/account.js';
 import { writeProgressing } from './status/write.js';
 import { memberNamespaceOf, type ReconcileContext } from './step/context.js';
@@ -27,37 +27,62 @@ interface History {
   provenance: Provenance;
 }
 
+/** All that comes before the apply: a render or why there is none, and whether the author's functions took long. */
+type Preparation =
+  | { prepared: Prepared | StepResult; history: History; slow: boolean }
+  | { prepared: StepResult; history?: undefined; slow?: undefined };
+
 /** Preflight, render, adopt, apply. Undefined if the owner was deleted meanwhile. */
 export async function converge(
   context: ReconcileContext,
   settings: Settings,
   ledger: Snapshot | undefined,
 ): Promise<StepResult | undefined> {
-  const { api, handle, loop } = context;
+  const { api, handle, reads } = context;
   if (!handle.alive) return undefined;
-  const account = settings.serviceAccountName;
-  const namespace = memberNamespaceOf(context);
-  if (account !== undefined && !(await accountExists(api.client, namespace, account)))
-    return stepFailure(
-      'PreflightFailed',
-      `ServiceAccount ${namespace}/${account} does not exist, or is being deleted`,
-    );
-
-  const history = await historyOf(context, settings, ledger);
-  const { provenance } = history;
-  const preparing = preflightAndRender(context, settings, { account, ...provenance });
-  const { value: prepared, slow } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.userCode, preparing, () =>
-    writeProgressing(context),
-  );
+  const preparation = await prepare(context, settings, ledger);
+  const { prepared, slow } = preparation;
   // Another replica or framework may have cleaned up by now, and nobody would delete what is applied next.
   // And after a delete with --cascade=orphan, an apply would put the references back.
   if ((slow || settings.ownerReferences) && !context.signal.aborted) await handle.refresh(api);
   if (!handle.alive) return undefined;
+  reads.shortcuts = shortcutsFor(context, settings, ledger, 'reason' in prepared ? undefined : prepared.digest);
+  return applyPrepared(context, settings, preparation);
+}
 
+export async function prepare(
+  context: ReconcileContext,
+  settings: Settings,
+  ledger: Snapshot | undefined,
+): Promise<Preparation> {
+  const { api, loop } = context;
+  const account = settings.serviceAccountName;
+  const namespace = memberNamespaceOf(context);
+  if (account !== undefined && !(await accountExists(api.client, namespace, account))) {
+    const message = `ServiceAccount ${namespace}/${account} does not exist, or is being deleted`;
+    return { prepared: stepFailure('PreflightFailed', message) };
+  }
+
+  const history = await historyOf(context, settings, ledger);
+  const preparing = preflightAndRender(context, settings, { account, ...history.provenance });
+  const { value: prepared, slow } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.userCode, preparing, () =>
+    writeProgressing(context),
+  );
+  return { prepared, history, slow };
+}
+
+export async function applyPrepared(
+  context: ReconcileContext,
+  settings: Settings,
+  { prepared, history, slow }: Preparation,
+): Promise<StepResult> {
+  if (!history) return prepared;
+  const { ledger, provenance } = history;
   const applying = async (): Promise<StepResult> => {
     if ('reason' in prepared) return withDriftRepaired(context, settings, ledger, prepared);
     const { rendered, sources, digest, renderAgain } = prepared;
-    recallIntactMembers(context, settings, digest, ledger?.entries);
+    // The run takes its lock on the version that was read a moment ago, and reads again if that fails.
+    if (!slow && !ledger?.lock) context.reads.reuseOnce(ledgerRef(context.id));
     const applied = withMasked(rendered.sensitive, await adoptAndApply(context, settings, prepared, history));
     rememberRender(context, settings, ledger, prepared, applied);
     return withDriftRepaired(context, settings, ledger, {
@@ -68,7 +93,7 @@ export async function converge(
       renderAgain,
     });
   };
-  const { value } = await yieldWorkerIfSlow(loop, SLOW_AFTER_MS.cluster, applying());
+  const { value } = await yieldWorkerIfSlow(context.loop, SLOW_AFTER_MS.cluster, applying());
   const seedKey = ('reason' in prepared ? undefined : prepared.seedKey) ?? provenance.seedKey;
   return { ...value, provenance: { ...provenance, seedKey } };
 }

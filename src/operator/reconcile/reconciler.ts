@@ -7,7 +7,7 @@ import { InputError } from '../../manifest/errors.js';
 import { valueAt, type ObjectInput } from '../../manifest/object.js';
 import { unknownKeys } from './owner/near-miss.js';
 import { ReconcilerCache } from './step/memory.js';
-import type { ReconcileContext } from './step/context.js';
+import { hasFinalizer, type ReconcileContext } from './step/context.js';
 import { isTimeout, STEP_TIMEOUT_MS } from './step/deadlines.js';
 import { ownerIntent, usersAnnotations } from './owner/intent.js';
 import type { LoopLink } from './api/loop-link.js';
@@ -19,6 +19,9 @@ import { identifyOwner, inventoryName, type OwnerId } from './owner/id.js';
 import { ReadLog } from './step/read-log.js';
 import { readyCondition, verdictOf } from './status/patch.js';
 import { stepFailure } from './step/result.js';
+import { addFinalizer } from './act.js';
+import { mayBeAtRest } from './check.js';
+import { settingsFor } from './user/settings.js';
 import { cachedStep, liveStep } from './run-step.js';
 
 type BeforeOwner = Omit<ReconcileContext, 'handle' | 'owner' | 'intent'>;
@@ -49,7 +52,8 @@ export function createReconciler<O = Owner, State = any>(
       const client = connection.client.with({ signal, wrapReader: reads.wrap, onApplied: reads.noteApplied });
       const api = { ...connection, client };
       const shared = { options: options as ReconcilerOptions, cache, state, loop, id, warn };
-      return stepFor(ownerId, { ...shared, api, reads, signal, startedAt: performance.now() }, parent);
+      const thisStep = { follows: state.settled };
+      return stepFor(ownerId, { ...shared, thisStep, api, reads, signal, startedAt: performance.now() }, parent);
     };
     try {
       return {
@@ -82,10 +86,10 @@ function checkOptions(options: object): void {
 
 async function stepFor(ownerId: OwnerId, base: BeforeOwner, parent?: AbortSignal): Promise<Partial<Outcome>> {
   const { api, cache, loop, state } = base;
-  const resting = cache.restingSteps.has(ownerId.uid);
+  const hopeful = loop !== undefined && (state.isNew || state.settled?.atRest === true);
   // A framework's cache may still hold an owner that is gone, whose members nobody would delete.
   // So the given owner is never used, and the loop's own copy only to find that there is nothing to do.
-  const watched = resting && loop?.watchedOwner?.metadata.uid === ownerId.uid ? loop.watchedOwner : undefined;
+  const watched = hopeful && loop.watchedOwner?.metadata.uid === ownerId.uid ? loop.watchedOwner : undefined;
   const handle = await OwnerHandle.open(api, ownerId, watched);
   const contextFor = (owner: Stored): ReconcileContext => {
     const intent = ownerIntent(owner);
@@ -97,14 +101,27 @@ async function stepFor(ownerId: OwnerId, base: BeforeOwner, parent?: AbortSignal
     return { ...base, handle, intent, owner: copy };
   };
 
-  if (resting && handle.current) {
-    const outcome = await cachedStep(contextFor(handle.current), parent);
+  if (hopeful && handle.current) {
+    const context = contextFor(handle.current);
+    const outcome = mayBeAtRest(context) ? await cachedStep(context, parent) : undefined;
     if (outcome) return outcome;
-    cache.restingSteps.delete(ownerId.uid);
-    if (watched) await handle.refresh(api);
+    base.reads.clear();
+    if (watched) await confirmOwner(context);
   }
   if (!handle.alive) cache.forgetRender(ownerId.uid);
   if (handle.current) return liveStep(contextFor(handle.current), parent);
   const orphan = await reportOrphan(api.client, base.id, ownerId, state.failures);
   return { warnings: orphan ? [orphan] : [] };
+}
+
+/** Replaces the watch's copy of the owner with the server's. For a new owner, the reply to its finalizer is that. */
+async function confirmOwner(context: ReconcileContext): Promise<void> {
+  const { api, handle, state } = context;
+  const watched = handle.current;
+  if (state.isNew && handle.alive && !hasFinalizer(context)) {
+    const settings = await settingsFor(context);
+    // The step tries again, and reports a failure.
+    if (!(settings instanceof Error || settings.suspend)) await addFinalizer(context).catch(() => undefined);
+  }
+  if (handle.current === watched) await handle.refresh(api);
 }

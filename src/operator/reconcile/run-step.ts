@@ -1,73 +1,90 @@
 import { IncompleteError } from '../../inventory/result.js';
 import { withDeadline } from '../../kube/signals.js';
 import { messageOf } from '../../manifest/errors.js';
-import { toJson } from '../../manifest/json.js';
-import { act } from './act.js';
+import { act, type Acted } from './act.js';
+import type { Interests } from './api/loop-link.js';
+import { checkAgainstCache } from './check.js';
+import type { Provenance } from './step/seed.js';
 import { settingsFor } from './user/settings.js';
 import { provenanceOf } from './step/owner-record.js';
 import { apiAs, isRetry, withSignal, type ReconcileContext } from './step/context.js';
 import { isTimeout, REPORT_TIMEOUT_MS } from './step/deadlines.js';
-import { rememberIntactMembers } from './cache/intact-members.js';
 import { interestsOf, statusUsesMembers, withSources } from './cache/interests.js';
 import { membersAfter, readMembers, type MemberRef } from './status/members.js';
 import type { Member, Settings } from './api/options.js';
 import type { Outcome } from './api/outcome.js';
 import { flushEvents } from './status/events.js';
 import { reportStep, type StepReport } from './status/report.js';
-import { rememberIfResting, resyncFromWatches } from './cache/resync.js';
+import { isAtRest, settledBy } from './cache/trust.js';
 import { intervalOf } from './owner/settings.js';
-import { readyFor, wantedStatus, type StepStatus } from './status/write.js';
+import { needsStatusWrite, wantedStatus, type StepStatus } from './status/write.js';
 import { stepFailure, withHealthOf, type StepResult } from './step/result.js';
 
 /** One step that reads the cluster: act, read the members' health, report, and say what to watch. */
 export async function liveStep(context: ReconcileContext, parent?: AbortSignal): Promise<Partial<Outcome>> {
-  const { state, reads } = context;
+  const { state, reads, startedAt } = context;
+  [state.isNew, state.settled] = [false, undefined];
   const given = await settingsFor(context);
   const acted = await act(context, given);
   if (!acted) {
     await flushEvents(context, {});
     return {};
   }
+  if (!reads.shortcuts.get) state.readAt = startedAt;
   const settings = given instanceof Error ? {} : given;
   state.fights.observe(acted.result.changes, (member) => reads.metadataOf(member));
-  const entries = acted.ledger?.snapshot?.entries;
-  const refs = acted.ledger && membersAfter(entries, acted.result);
-  const { result, members } = await withMembers(context, settings, explained(context, acted.result), refs);
-  const interests = refs && interestsOf(context, settings, result, result.done ? [] : refs);
-  state.interests = interests ?? state.interests;
-  if (interests) rememberIntactMembers(context, settings, result, interests);
-
-  return whileReporting(context, result, parent, async (reporting) => {
-    const unedited = toJson(members ?? []);
-    const provenance = result.provenance ?? provenanceOf(context, settings, acted.ledger?.snapshot);
-    const wanted = await wantedStatus(reporting, result, members, {
-      account: settings.serviceAccountName,
-      ...provenance,
-    });
-    const watched = interests && withSources(interests, wanted.sources);
-    state.interests = watched ?? state.interests;
-    const outcome = await conclude(reporting, settings, result, wanted);
-    state.events.endStep();
-    if (watched && outcome.error === result.error && !wanted.error && !state.fights.news)
-      rememberIfResting(context, settings, result, { wanted, members: unedited, interests: watched });
-    return outcome;
-  });
+  const ending = await endingOf(context, settings, acted);
+  return whileReporting(context, ending.result, parent, async (reporting) =>
+    conclude(reporting, settings, ending, await statusFor(reporting, settings, ending)),
+  );
 }
 
-/** One step that the watches can answer. Undefined if they cannot. */
+/** One step that finds in the cache that there is nothing to do. Undefined if there is, or may be. */
 export async function cachedStep(
   context: ReconcileContext,
   parent?: AbortSignal,
 ): Promise<Partial<Outcome> | undefined> {
-  const settings = await settingsFor(context);
+  // What a check that is given up has to say, it may say only because it was refused a write.
+  const warnings: Parameters<ReconcileContext['warn']>[] = [];
+  const checking: ReconcileContext = { ...context, warn: (...warning) => void warnings.push(warning) };
+  const settings = await settingsFor(checking);
   if (settings instanceof Error) return undefined;
-  const resynced = await resyncFromWatches(context, settings);
-  if (!resynced) return undefined;
-  const { result, wanted = { ready: readyFor(context, result) } } = resynced;
-  return whileReporting(context, result, parent, (reporting) =>
-    conclude(reporting, settings, result, wanted),
-  );
+  const acted = await checkAgainstCache(checking, settings).catch(() => undefined);
+  if (!acted) return undefined;
+  const ending = await endingOf(checking, settings, acted);
+  const timedOut = context.signal.aborted;
+  if (!timedOut && !isAtRest(ending.result)) return undefined;
+  return whileReporting(context, ending.result, parent, async (reporting) => {
+    const wanted = await statusFor(reporting, settings, ending);
+    if (!timedOut && (wanted.error || needsStatusWrite(context, wanted))) return undefined;
+    for (const warning of warnings) context.warn(...warning);
+    context.state.isNew = false;
+    return conclude(reporting, settings, ending, wanted);
+  });
 }
+
+/** A step's result, with what its status and the watches need. */
+interface Ending {
+  result: StepResult;
+  provenance: Provenance;
+  members: Member[] | undefined;
+  interests: Interests | undefined;
+}
+
+async function endingOf(context: ReconcileContext, settings: Settings, acted: Acted): Promise<Ending> {
+  const snapshot = acted.ledger?.snapshot;
+  const refs = acted.ledger && membersAfter(snapshot?.entries, acted.result);
+  const { result, members } = await withMembers(context, settings, explained(context, acted.result), refs);
+  const interests = refs && interestsOf(context, settings, result, result.done ? [] : refs);
+  const provenance = result.provenance ?? provenanceOf(context, settings, snapshot);
+  return { result, provenance, members, interests };
+}
+
+const statusFor = (
+  context: ReconcileContext,
+  { serviceAccountName: account }: Settings,
+  { result, members, provenance }: Ending,
+): Promise<StepStatus> => wantedStatus(context, result, members, { account, ...provenance });
 
 function explained({ signal, state }: ReconcileContext, result: StepResult): StepResult {
   // The inventory reports only "aborted", so add the step's own reason, such as its deadline.
@@ -114,13 +131,17 @@ function whileReporting<T>(
 async function conclude(
   context: ReconcileContext,
   settings: Settings,
-  result: StepResult,
+  { result, interests }: Ending,
   wanted: StepStatus,
 ): Promise<Partial<Outcome>> {
+  const { state, loop, reads } = context;
+  if (interests) state.interests = withSources(interests, wanted.sources);
   const report = await reportStep(context, result, wanted);
+  state.events.endStep();
+  state.settled = report.hookFailed || report.unwritten ? undefined : settledBy(context, settings, result);
   const outcome = { conditions: [wanted.ready], changes: result.changes, error: report.error };
   if (result.done) return outcome;
-  if (context.state.interests) context.loop?.watch(context.state.interests);
+  if (state.interests) loop?.watch(state.interests, reads);
   return { ...outcome, requeueAfterMs: pauseAfter(context, settings, result, report) };
 }
 

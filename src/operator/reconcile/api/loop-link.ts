@@ -1,4 +1,5 @@
-import type { Stored } from '../../../kube/resource.js';
+import type { Depth, Query } from '../../../kube/reader.js';
+import type { Endpoint, Metadata, Ref, Stored } from '../../../kube/resource.js';
 import type { Identity } from '../../../manifest/identity.js';
 import type { Revision } from './revision.js';
 
@@ -6,12 +7,12 @@ import type { Revision } from './revision.js';
 export interface ObjectInterest extends Identity {
   /**
    * What wakes the owner. For a `member`, drift. For `health`, drift or a new status. For a `source`, any
-   * change. For `proof`, its deletion: any other change only means that the next step must read the cluster.
+   * change. For `proof`, only its deletion.
    */
   role: 'member' | 'health' | 'source' | 'proof';
   /** As the step read it. Absent if it did not. */
   seen?: Revision;
-  /** As the step's own apply left it. */
+  /** As the step's own write left it. */
   applied?: Revision;
   /** Until this time on the monotonic clock, a change does not wake the owner yet. */
   pausedUntil?: number;
@@ -36,6 +37,48 @@ export interface Interests {
   readAt: number;
 }
 
+/** An object, or undefined if it is absent. */
+export interface Answer {
+  object: Stored | undefined;
+}
+
+/** The server's reply to a read or write. `account` is the one that was impersonated to read it, if any. */
+export interface Reply extends Answer {
+  ref: Ref;
+  depth: Depth;
+  account: string | undefined;
+}
+
+export interface ListReply {
+  items: readonly Metadata[];
+  account: string | undefined;
+}
+
+/** The last that the server has told one step. */
+export interface Replies {
+  about: (object: Identity) => Reply | undefined;
+  toList: (list: ListInterest) => ListReply | undefined;
+}
+
+/**
+ * What a loop's watches have shown, and the replies that its steps have had. It answers only from a watch that is
+ * unbroken, and to an impersonated `account` only about what that has read itself, or is allowed.
+ */
+export interface Cache {
+  /** On the monotonic clock. Nothing in it is older. */
+  readonly startedAt: number;
+  /** Starts the watches on these objects' kinds, and waits for their lists. It never rejects. */
+  fill: (objects: Iterable<Identity>) => Promise<void>;
+  fillLedgers: (namespace: string) => Promise<void>;
+  get: (ref: Ref, depth: Depth, account: string | undefined) => Answer | undefined;
+  list: (query: Query, account: string | undefined) => Stored[] | undefined;
+  /** Whether it knows the object, and would not tell this account. */
+  hides: (object: Identity, account: string) => boolean;
+  allow: (object: Identity, account: string) => void;
+  /** A guess at how many objects a list would give. Undefined if the kind cannot be listed. */
+  count: (endpoint: Endpoint, namespace: string) => number | undefined;
+}
+
 /** What a loop offers to a step, behind `Step.loop`. */
 export interface LoopLink {
   /**
@@ -49,8 +92,7 @@ export interface LoopLink {
   followsCatalog: boolean;
   /** Lets another step have this one's worker until `slow` settles. */
   yieldWorker: (slow: Promise<unknown>) => Promise<unknown>;
-  /** Says what to watch from now on. */
-  watch: (interests: Interests) => void;
-  /** Whether unbroken watches show that all of it is still as it was read. */
-  unchanged: (interests: Interests) => boolean;
+  cache: Cache;
+  /** Says what to watch from now on, and gives the cache what the step has learnt of that. */
+  watch: (interests: Interests, replies?: Replies) => void;
 }

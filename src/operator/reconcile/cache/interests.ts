@@ -1,21 +1,16 @@
 import type { Change } from '../../../inventory/result.js';
 import { refTo } from '../../../kube/resource.js';
-import { ledgerRef } from '../../../ledger/store.js';
+import { deleteHooksRef, ledgerRef } from '../../../ledger/store.js';
 import type { Identity } from '../../../manifest/identity.js';
 import { SERVICE_ACCOUNTS } from '../owner/account.js';
 import { memberNamespaceOf, type ReconcileContext } from '../step/context.js';
+import { isAtRest } from './trust.js';
 import { repairedDrift } from '../step/fights.js';
 import type { Interests, ObjectInterest } from '../api/loop-link.js';
 import type { MemberRef } from '../status/members.js';
 import type { Settings } from '../api/options.js';
 import type { StepResult } from '../step/result.js';
 import type { RenderSource } from '../step/sources.js';
-
-/**
- * Up to this many members, the watch event of a repair causes another step, which leaves the owner at rest.
- * With more, that step would double the cost of the repair.
- */
-const FEW_MEMBERS = 50;
 
 export const statusUsesMembers = ({ options, handle }: ReconcileContext): boolean =>
   handle.alive && options.status !== undefined && options.statusReadsMembers !== false;
@@ -24,10 +19,12 @@ export const statusUsesMembers = ({ options, handle }: ReconcileContext): boolea
 export function interestsOf(
   context: ReconcileContext,
   { wait, serviceAccountName }: Settings,
-  { reason, sources = [], paused, repair }: StepResult,
+  result: StepResult,
   all: readonly MemberRef[],
 ): Interests {
-  const { reads, state, handle } = context;
+  const { reads, state, handle, id } = context;
+  const { reason, sources = [], paused, repair } = result;
+  const atRest = isAtRest(result);
   // With no render to repair them from, the members of an owner that waits matter only to `status`.
   const members = paused && !repair && !statusUsesMembers(context) ? [] : all;
   const interestIn = (
@@ -36,7 +33,8 @@ export function interestsOf(
   ): ObjectInterest => {
     const { group, kind, namespace, name, change } = object;
     const applied = reads.appliedRevisionOf(object);
-    const isSettled = role === 'member' && members.length > FEW_MEMBERS && change && repairedDrift(change);
+    // Any other write of the step's own calls for another step, to see what has come of it.
+    const isSettled = atRest || role === 'proof' || (role === 'member' && change && repairedDrift(change));
     const seen = (isSettled ? applied : undefined) ?? reads.revisionOf(object);
     return {
       group,
@@ -60,7 +58,8 @@ export function interestsOf(
     interestIn(member, followsAll || member.change?.reason === 'not-ready' ? 'health' : 'member'),
   );
 
-  if (handle.alive) objects.push({ ...interestIn(ledgerRef(context.id), 'proof'), local: true });
+  const records = [ledgerRef(id), ...[deleteHooksRef(id)].filter((secret) => reads.revisionOf(secret))];
+  if (handle.alive) for (const record of records) objects.push({ ...interestIn(record, 'proof'), local: true });
   if (serviceAccountName !== undefined && handle.alive) {
     const account = refTo(SERVICE_ACCOUNTS, memberNamespaceOf(context), serviceAccountName);
     objects.push(interestIn(account, reason === 'PreflightFailed' ? 'source' : 'proof'));

@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { Depth } from '../../../kube/reader.js';
+import type { PolicyRule } from '../../../kube/access.js';
 import { EventRecorder, PostedEvents } from './events.js';
 import { Fights } from './fights.js';
 import type { OwnerIntent } from '../owner/intent.js';
-import type { Interests, ObjectInterest } from '../api/loop-link.js';
+import type { Interests } from '../api/loop-link.js';
 import type { OwnStatus, Settings } from '../api/options.js';
 import type { Condition } from '../api/outcome.js';
 import { RetryState } from './retry-state.js';
 import { Rollouts } from './rollouts.js';
-import { Seeds, type Provenance } from './seed.js';
+import { Seeds } from './seed.js';
 import type { RenderSource } from './sources.js';
-import type { RenderOutput, StepResult } from './result.js';
+import type { RenderOutput } from './result.js';
 
 /** What one owner's steps tell each other. Losing it costs a render or a repeated Event, and nothing more. */
 export class OwnerState {
@@ -34,6 +34,12 @@ export class OwnerState {
   refusedStatus?: string;
   /** Those of the last step that could tell. */
   interests?: Interests;
+  /** No step of this process has acted for it or checked it yet. */
+  isNew: boolean = true;
+  /** Set if the last step ended so. */
+  settled?: Settled;
+  /** When a step last took nothing from the cache, on the monotonic clock. */
+  readAt: number = -Infinity;
   private intent?: OwnerIntent;
 
   /** A changed owner gets a fresh start. */
@@ -48,6 +54,8 @@ export class OwnerState {
 export interface Rendering {
   /** What it returned or threw. */
   output: RenderOutput | Error;
+  /** It was `preflight` that threw, and `render` was not called. */
+  refused?: true;
   /** A hash of the output and of the sources' versions. */
   digest: string;
   intent: string;
@@ -70,31 +78,16 @@ export interface LastRender {
   ledgerVersion: string | undefined;
 }
 
-/** A step that read the cluster and found nothing to do. It stands while nothing that it depends on changes. */
-export interface RestingStep {
-  /** Hashes of what the step started from. */
+/** A step that has left no write undone. */
+export interface Settled {
+  /** It waits for no member either, so the next step may well find nothing to do. */
+  atRest: boolean;
+  /** Hashes of what it has applied. */
   spec: string;
   settings: string;
-  /** All of the owner, with its labels and annotations. */
-  intent: string;
-  rendering: string;
-  status: string;
-  provenance: Provenance;
-  /** What was asked, besides the sources of a cached rendering. */
-  sources: readonly RenderSource[];
-  result: Omit<StepResult, 'rendered' | 'sources'>;
-  /** As JSON, so that each call of `status` gets its own copy. */
-  members: string;
-  interests: Interests;
-  oldestReadAt: number;
-}
-
-/** The members that the last step had nothing to do for. */
-export interface IntactMembers extends Pick<RestingStep, 'settings' | 'rendering' | 'oldestReadAt'> {
-  members: { interest: ObjectInterest; depth: Depth }[];
-  /** One for each member, as compressed JSON. Uncompressed, they are a third of an idle operator's heap. */
-  objects: string;
-  readAt: number;
+  rendering: string | undefined;
+  /** As it left the ledger. */
+  ledgerVersion: string | undefined;
 }
 
 /** In characters, as stored. */
@@ -107,8 +100,8 @@ export class ReconcilerCache {
   readonly seeds: Seeds;
   readonly lastRenders = new LRUCache<string, LastRender>({ maxSize: CACHE_SIZE });
   readonly renderings = new LRUCache<string, Rendering>({ maxSize: CACHE_SIZE });
-  readonly restingSteps = new LRUCache<string, RestingStep>({ maxSize: CACHE_SIZE });
-  readonly intactMembers = new LRUCache<string, IntactMembers>({ maxSize: CACHE_SIZE });
+  /** What an account may do in a namespace, for long enough to serve all its owners after a restart. */
+  readonly rules = new LRUCache<string, Promise<PolicyRule[]>>({ max: 1000, ttl: 30_000 });
   private readonly states = new LRUCache<string, OwnerState>({ max: 50_000 });
 
   constructor(ledgerNamespace: string) {
@@ -125,7 +118,5 @@ export class ReconcilerCache {
   forgetRender(uid: string): void {
     this.renderings.delete(uid);
     this.lastRenders.delete(uid);
-    this.restingSteps.delete(uid);
-    this.intactMembers.delete(uid);
   }
 }

@@ -88,6 +88,9 @@ async function readObjects(
   };
 }
 
+/** An upgrade of the server cuts the watches, after which discovery is read again. */
+const versions = new WeakMap<Catalog, string>();
+
 async function readServed(
   api: SourceApi,
   query: Exclude<SourceQuery, { namespace: string }>,
@@ -95,10 +98,10 @@ async function readServed(
   const catalog = await api.catalog();
   const { apiVersions, hash } = summarizeCatalog(catalog);
   if (query.verb === 'capabilities') {
-    const { gitVersion } = await api.client.request<{ gitVersion: string }>({
-      method: 'GET',
-      path: '/version',
-    });
+    const gitVersion =
+      versions.get(catalog) ??
+      (await api.client.request<{ gitVersion: string }>({ method: 'GET', path: '/version' })).gitVersion;
+    versions.set(catalog, gitVersion);
     return { value: { version: gitVersion, apiVersions }, version: `${gitVersion} ${hash}`, catalog: hash };
   }
   const { group, version } = splitApiVersion(query.apiVersion);
