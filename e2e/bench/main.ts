@@ -8,6 +8,8 @@ import { benchOperator } from './operator.js';
 import { benchOwners } from './owners.js';
 import { benchPeers } from './peers.js';
 import { benchRefusals } from './refusals.js';
+import { benchRelease } from './release.js';
+import { benchRollouts } from './rollouts.js';
 import { benchShapes } from './shapes.js';
 import { benchSlowLink } from './slow-link.js';
 import { benchSources } from './sources.js';
@@ -16,6 +18,8 @@ import { benchStartup } from './startup.js';
 const sections = {
   peers: { title: 'Against Helm and kubectl', measure: () => withControlPlane(benchPeers) },
   link: { title: 'Over an 80 ms link', measure: () => withControlPlane(benchSlowLink) },
+  release: { title: 'A real release', measure: benchRelease },
+  rollouts: { title: 'Waves and hooks', measure: () => withControlPlane(benchRollouts) },
   growth: { title: 'Growth', measure: () => withControlPlane(benchGrowth) },
   neighbours: { title: 'Neighbours', measure: () => withControlPlane(benchNeighbours) },
   shapes: { title: 'Other shapes of work', measure: benchShapes },

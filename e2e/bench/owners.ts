@@ -5,10 +5,12 @@ import type { Access } from '../support/access.js';
 import type { Plane } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, customKind } from '../support/objects.js';
+import { root } from '../support/process.js';
 import { buildProgram } from '../support/program.js';
-import { startProxy } from '../support/proxy.js';
+import { startProxy, type Proxy } from '../support/proxy.js';
 import { withControlPlane } from '../support/script.js';
 import { driftRow } from './drift.js';
+import { EARLIER_RELEASE, earlierSources } from './earlier-release.js';
 import { count, duration, megabytes, table } from './format.js';
 import { concurrently, quiet, seconds } from './measure.js';
 
@@ -23,7 +25,7 @@ export async function benchOwners(): Promise<string> {
   return [await withControlPlane(resync), await withControlPlane(atRest)].join('\n\n');
 }
 
-/** Creates the owners, and has an operator create their members. Each later operator starts with those in place. */
+/** Creates the owners. `start` runs an operator until each is applied, so the first one creates their members. */
 async function prepareOwners(plane: Plane, total: number) {
   const { admin } = plane;
   const { crd, group, instance } = customKind();
@@ -37,17 +39,14 @@ async function prepareOwners(plane: Plane, total: number) {
   );
   await concurrently(owners, (owner) => admin.create(owner));
 
-  const program = await buildProgram(readFileSync(new URL('owners-operator.ts', import.meta.url), 'utf8'));
-  const start = (access: Access, intervalMs: number, nodeFlags: string[] = []) =>
-    runUntilApplied(
-      access,
-      [...nodeFlags, program, `${group}/v1`, ledgerNamespace, String(intervalMs)],
-      total,
-    );
-  await (await start(plane, HOUR_MS)).kill();
-  await quiet(admin);
+  const own = [await buildOperator(root)];
+  const start = (access: Access, intervalMs: number, nodeArgs: string[] = own) =>
+    runUntilApplied(access, [...nodeArgs, `${group}/v1`, ledgerNamespace, String(intervalMs)], total);
   return { owners, start };
 }
+
+const buildOperator = (checkout: string) =>
+  buildProgram(readFileSync(new URL('owners-operator.ts', import.meta.url), 'utf8'), checkout);
 
 async function runUntilApplied(access: Access, args: string[], total: number) {
   const { child, output, kill } = access.run(process.execPath, ['--no-deprecation', ...args]);
@@ -67,13 +66,24 @@ async function runUntilApplied(access: Access, args: string[], total: number) {
   return { figures, kill };
 }
 
+/** All that an operator asks until it has come to rest, with its share of discovery, lists and watches. */
+async function requestsEach(plane: Plane, proxy: Proxy, start: () => ReturnType<typeof runUntilApplied>) {
+  proxy.reset();
+  const operator = await start();
+  for (let seen = -1; seen !== (seen = proxy.seen({ watch: false }).length); ) await quiet(plane.admin);
+  await operator.kill();
+  return (proxy.requests.length / resyncCount).toFixed(1);
+}
+
 async function resync(plane: Plane): Promise<string> {
   const { start } = await prepareOwners(plane, resyncCount);
   const proxy = await startProxy(plane);
+  const starts = [
+    ['that is new', await requestsEach(plane, proxy, () => start(proxy, HOUR_MS))],
+    ['that is unchanged, after a restart', await requestsEach(plane, proxy, () => start(proxy, HOUR_MS))],
+  ];
   const operator = await start(proxy, RESYNC.intervalMs);
   try {
-    // One for the owners, and one for each kind of member. Those open after the first steps.
-    await eventually(() => proxy.seen({ watch: true }).length >= 6);
     await quiet(plane.admin);
     proxy.reset();
     const before = await operator.figures();
@@ -84,7 +94,7 @@ async function resync(plane: Plane): Promise<string> {
       const requests = proxy.requests.length / steps;
       return [count(steps), requests.toFixed(2), `${((cpuMs - renderMs) / steps).toFixed(2)} ms`];
     };
-    return table(
+    const resyncs = table(
       [
         'resync of an unchanged owner of 10 members',
         'resyncs',
@@ -99,37 +109,48 @@ async function resync(plane: Plane): Promise<string> {
         ],
       ],
     );
+    return `${table([`one of ${resyncCount} owners of 10 members`, 'requests'], starts)}\n\n${resyncs}`;
   } finally {
     await operator.kill();
     proxy.close();
   }
 }
 
-/** Measured after a restart, because only a step that finds nothing to do fills the cache. */
 async function atRest(plane: Plane): Promise<string> {
   const { owners, start } = await prepareOwners(plane, ownerCount);
   const members = owners.map(({ metadata }) => configMap(`${metadata.name}-0`, metadata.namespace));
-  const measure = async (nodeFlags: string[]) => {
+  await (await start(plane, HOUR_MS)).kill();
+  const measure = async (nodeArgs: string[]) => {
     let operator;
-    const toChecked = await seconds(async () => (operator = await start(plane, HOUR_MS, nodeFlags)));
+    await quiet(plane.admin);
+    const toChecked = await seconds(async () => (operator = await start(plane, HOUR_MS, nodeArgs)));
     try {
       await quiet(plane.admin);
       const drift = await driftRow(plane.admin, members);
       const { bytes, peakBytes } = await operator.figures();
-      return [
+      const rows = [
         ['from a restart until all are checked', duration(toChecked)],
         ['memory at rest', megabytes(bytes)],
         ['peak memory', megabytes(peakBytes)],
         drift,
       ];
+      return { toChecked, rows };
     } finally {
       await operator.kill();
     }
   };
+  const [program, sources] = [await buildOperator(root), await earlierSources()];
   // V8 collects garbage less often where the heap may grow large, so the limit changes the memory in use.
-  const [unlimited, limited] = [await measure([]), await measure(['--max-old-space-size=1024'])];
-  return table(
-    [`${count(ownerCount)} owners of 10 members`, "Node's default heap", 'heap limited to 1 GiB'],
-    unlimited.map((row, at) => [...row, limited[at][1]]),
-  );
+  const [own, limited] = [await measure([program]), await measure(['--max-old-space-size=1024', program])];
+  const earlier = sources ? [await measure([await buildOperator(sources)])] : [];
+  const columns = ["Node's default heap", 'heap limited to 1 GiB', ...earlier.map(() => EARLIER_RELEASE)];
+  return [
+    table(
+      [`${count(ownerCount)} owners of 10 members`, ...columns],
+      own.rows.map((row, at) => [...row, ...[limited, ...earlier].map(({ rows }) => rows[at][1])]),
+    ),
+    sources
+      ? `The restart is ${(earlier[0].toChecked / own.toChecked).toFixed(1)} times as fast as ${EARLIER_RELEASE}'s.`
+      : `${EARLIER_RELEASE} is left out, since this clone lacks that commit.`,
+  ].join('\n\n');
 }
