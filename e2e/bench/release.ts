@@ -28,32 +28,32 @@ const inventory: Installer = (plane, objects) => {
   return [apply, apply];
 };
 
-/** The install is the one that the project's README gives. */
+const kubectlApply = (plane: Plane, ...folders: string[]) =>
+  succeed(plane.kubectl(['apply', '--server-side', ...folders.flatMap((path) => ['-f', path])]));
+
+/** The first half of the install that the project's README gives. */
+async function setUp(plane: Plane, first: string) {
+  await kubectlApply(plane, first);
+  await succeed(plane.kubectl(['wait', '--for', 'condition=Established', '--all', 'crd']));
+}
+
 const kubectl: Installer = (plane, objects) => {
   const first = scratch(filesOf(objects.filter(comesFirst), '.'));
   const rest = scratch(filesOf(objects.filter((object) => !comesFirst(object)), '.'));
-  const apply = (...paths: string[]) =>
-    succeed(plane.kubectl(['apply', '--server-side', ...paths.flatMap((path) => ['-f', path])]));
-  const install = async () => {
-    await apply(first);
-    await succeed(plane.kubectl(['wait', '--for', 'condition=Established', '--all', 'crd']));
-    await apply(rest);
-  };
-  return [install, () => apply(first, rest)];
+  return [() => setUp(plane, first).then(() => kubectlApply(plane, rest)), () => kubectlApply(plane, first, rest)];
 };
 
 /** The manifests are plain files of the chart, since their dashboards and alerts have braces of their own. */
 const helm: Installer = (plane, objects) => {
+  const first = scratch(filesOf(objects.filter(comesFirst), '.'));
   const chart = scratch({
     'Chart.yaml': 'apiVersion: v2\nname: bench\nversion: 1.0.0\n',
     'templates/all.yaml': '{{ range $path, $_ := .Files.Glob "files/*" }}\n---\n{{ $.Files.Get $path }}\n{{ end }}',
-    ...filesOf(objects.filter(isCrd), 'crds'),
-    ...filesOf(objects.filter((object) => !isCrd(object)), 'files'),
+    ...filesOf(objects.filter((object) => !comesFirst(object)), 'files'),
   });
   const flags = ['-n', 'default', '--qps', '1000', '--burst-limit', '2000'];
-  return ['install', 'upgrade'].map(
-    (verb) => () => succeed(plane.run(helmProgram(4), [verb, 'bench', chart, ...flags])),
-  );
+  const command = (verb: string) => succeed(plane.run(helmProgram(4), [verb, 'bench', chart, ...flags]));
+  return [() => setUp(plane, first).then(() => command('install')), () => command('upgrade')];
 };
 
 /** Each has a control plane of its own, which has never served the CRDs. */
@@ -91,6 +91,6 @@ export async function benchRelease(): Promise<string> {
   const work = `${count(objects.length)} objects, ${objects.filter(isCrd).length} of them CRDs`;
   return [
     table([work, ...contenders.map(([name]) => name), 'against the faster peer'], rows),
-    'Helm leaves the CRDs out of its second run.',
+    "A Helm release must fit in a Secret, so kubectl installs the CRDs for Helm, and Helm's second run leaves them out.",
   ].join('\n\n');
 }
