@@ -48,7 +48,9 @@ export class Seeds {
     return { seed: createHmac('sha256', key.bytes).update(seedUid).digest(), seedKey: key.id };
   }
 
-  private async readKey(client: Client, expected: string | undefined): Promise<Key> {
+  private async readKey(steps: Client, expected: string | undefined): Promise<Key> {
+    // A key may have to be made, which the cache has no say in.
+    const client = steps.with({ wrapReader: undefined });
     const ref = refTo(SECRETS, this.namespace, NAME);
     let secret = await client.reader.get(ref, 'whole');
     if (!secret) {

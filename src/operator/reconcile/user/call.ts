@@ -1,7 +1,6 @@
 import type { Catalog } from '../../../kube/discovery.js';
 import { untilAborted } from '../../../kube/signals.js';
 import { InputError } from '../../../manifest/errors.js';
-import { toJson } from '../../../manifest/json.js';
 import type { Context, Owner, OwnerEvent } from '../api/options.js';
 import { apiAs, memberNamespaceOf, type ReconcileContext } from '../step/context.js';
 import { readSource, type RenderSource, type SourceApi, type SourceQuery } from '../step/sources.js';
@@ -13,8 +12,6 @@ import { getPath } from './api-get.js';
 /** On whose behalf the user's functions read. */
 export interface ReadAccess extends Provenance {
   account: string | undefined;
-  /** Answers that a watch has shown to be current, and that are given again with no request. */
-  known?: readonly RenderSource[];
 }
 
 export function sourceApiOf(context: ReconcileContext, account: string | undefined): SourceApi {
@@ -39,13 +36,12 @@ export async function callWithContext<T>(
   call: ((owner: Owner, context: Context) => T | Promise<T>) | undefined,
 ): Promise<Asked & ({ value: T | undefined } | { thrown: unknown })> {
   if (!call) return { sources: [], value: undefined };
-  const { account, known = [] } = access;
+  const { account } = access;
   let seedKey: string | undefined;
   const api = sourceApiOf(context, account);
-  const answers = new Map(known.map((source) => [toJson(source.query), source]));
   const sources: RenderSource[] = [];
   const answer = async (query: SourceQuery): Promise<unknown> => {
-    const source = answers.get(toJson(query)) ?? (await readSource(api, query, 'whole'));
+    const source = await readSource(api, query, 'whole');
     sources.push(source);
     if ('error' in source) throw source.error;
     return source.value;

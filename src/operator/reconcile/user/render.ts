@@ -30,50 +30,54 @@ export async function preflightAndRender(
   settings: Settings,
   access: ReadAccess,
 ): Promise<Prepared | StepResult> {
-  const checked = await callWithContext(context, access, context.options.preflight);
+  const { cache, handle, options, thisStep } = context;
+  const last = thisStep.rendering ?? cache.renderings.get(handle.id.uid);
+  const stands = async (): Promise<boolean> => last !== undefined && stillStands(context, settings, access, last);
+  if (last?.refused && (await stands())) return resultOf(last, last.sources);
+
+  const checked = await callWithContext(context, access, options.preflight);
   if ('thrown' in checked) {
     const output = asError(checked.thrown);
-    const { sources } = checked;
-    const renderAgain = renderAgainOf({ output, at: performance.now() });
-    return {
-      ...afterThrow('PreflightFailed', output),
-      sources,
-      renderAgain,
-      digest: digestOf(nameOf(output), sources),
-    };
+    const refusal = { ...renderingOf(context, access, output, checked.sources), refused: true } as const;
+    // Any other refusal is asked for again at each step.
+    return resultOf(output instanceof Stalled ? remembered(context, refusal) : refusal, checked.sources);
   }
+  if (last && !last.refused && (await stands())) return resultOf(last, [...checked.sources, ...last.sources]);
 
-  const last = context.cache.renderings.get(context.handle.id.uid);
-  const reusable = last && !access.known && (await stillStands(context, settings, access, last));
-  const rendering = reusable ? last : await render(context, access, checked.sources);
-  const { output, digest, seedKey, size } = rendering;
-  const sources = reusable ? [...checked.sources, ...rendering.sources] : rendering.sources;
+  cache.renderings.delete(handle.id.uid);
+  const called = await callWithContext(context, access, options.render);
+  const output = 'thrown' in called ? asError(called.thrown) : outputOf(called.value, context.warn);
+  const sources = [...checked.sources, ...called.sources];
+  thisStep.rendering = remembered(context, { ...renderingOf(context, access, output, sources), seedKey: called.seedKey });
+  return resultOf(thisStep.rendering, sources);
+}
+
+function resultOf(rendering: Rendering, sources: readonly RenderSource[]): Prepared | StepResult {
+  const { output, digest, seedKey, size, refused } = rendering;
   const found = { sources, digest, renderAgain: renderAgainOf(rendering) };
   return output instanceof Error
-    ? { ...afterThrow('RenderFailed', output), ...found }
+    ? { ...afterThrow(refused ? 'PreflightFailed' : 'RenderFailed', output), ...found }
     : { rendered: output, seedKey, size, ...found };
 }
 
-async function render(
-  context: ReconcileContext,
-  access: ReadAccess,
-  earlier: RenderSource[],
-): Promise<Rendering> {
-  const { cache, handle, intent, loop, signal } = context;
-  cache.renderings.delete(handle.id.uid);
-  const called = await callWithContext(context, access, context.options.render);
-  const output = 'thrown' in called ? asError(called.thrown) : outputOf(called.value, context.warn);
-  const sources = [...earlier, ...called.sources];
-  const rendering = {
-    output,
-    digest: '',
-    sources,
-    intent: intent.whole,
-    seedUid: access.seedUid,
-    seedKey: called.seedKey,
-    at: performance.now(),
-    size: 1 + (output instanceof Error ? 0 : output.objects.length * TYPICAL_OBJECT),
-  };
+const renderingOf = (
+  { intent }: ReconcileContext,
+  { seedUid }: ReadAccess,
+  output: Rendering['output'],
+  sources: readonly RenderSource[],
+): Rendering => ({
+  output,
+  digest: '',
+  sources,
+  intent: intent.whole,
+  seedUid,
+  at: performance.now(),
+  size: 1 + (output instanceof Error ? 0 : output.objects.length * TYPICAL_OBJECT),
+});
+
+/** Keeps a rendering for later steps, with its digest, if they can use it. */
+function remembered({ cache, handle, loop, signal }: ReconcileContext, rendering: Rendering): Rendering {
+  const { output, sources } = rendering;
   // What `render` applies itself, only another call of it can repair.
   if (!loop || signal.aborted || 'recorded' in output) return rendering;
 
