@@ -34,6 +34,7 @@ export async function preflightAndRender(
   const last = thisStep.rendering ?? cache.renderings.get(handle.id.uid);
   const stands = async (): Promise<boolean> => last !== undefined && stillStands(context, settings, access, last);
   if (last?.refused && (await stands())) return resultOf(last, last.sources);
+  if (last?.refused) cache.renderings.delete(handle.id.uid);
 
   const checked = await callWithContext(context, access, options.preflight);
   if ('thrown' in checked) {
