@@ -1,4 +1,4 @@
-// The safety model, run through a controller whose watch events are delayed, dropped and replayed.
+// The safety model, run through a controller whose watch events are delayed, dropped and replayed, and that restarts.
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
@@ -69,7 +69,7 @@ class Model {
   }
 }
 
-test('whatever happens to watch events, a controller deletes only what was dropped, leaks nothing and repairs all drift', async () => {
+test('whatever happens to watch events, and across restarts, a controller deletes only what was dropped, leaks nothing and repairs all drift', async () => {
   const site = await ownerKind(admin);
   const model = new Model(site.ns);
   const faults = fc.sample(fault, { seed: 1, numRuns: 41 });
@@ -78,12 +78,17 @@ test('whatever happens to watch events, a controller deletes only what was dropp
   const proxy = await startEventProxy(recorder, () => (meddling ? faults[events++ % faults.length] : 'pass'));
   onTestFinished(proxy.close);
   const render = ({ metadata, spec }) => spec.wants.map((name) => configMap(`${metadata.name}-${name}`));
-  await testController(proxy, site, { render, settings: () => ({ intervalMs: 1000, allowEmpty: true }) });
+  const settings = () => ({ intervalMs: 1000, allowEmpty: true });
+  const start = () => testController(proxy, site, { render, settings, lockTtlMs: 1000 });
+  let controller = await start();
   for (const name of OWNERS)
     model.owners[name] = await reaches(admin, await site.create(name, { spec: { wants: NAMES } }), 'Applied');
 
   meddling = true;
-  for (const step of fc.sample(action, { seed: 2, numRuns: 60 })) {
+  for (const [at, step] of fc.sample(action, { seed: 2, numRuns: 60 }).entries()) {
+    // Each controller is stopped at whatever it is doing, and misses two actions. The next has no memory of it.
+    if (at % 12 === 8) await controller.stop();
+    if (at % 12 === 10) controller = await start();
     await model.perform(step);
     await sleep(150);
   }

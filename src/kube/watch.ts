@@ -31,7 +31,7 @@ export interface Watch extends Kind {
   onChange(object: Stored, gone: boolean, change: Change): void;
   /** The watch tries again, unless this throws. */
   onError(error: unknown): unknown;
-  /** `ended` is the server's regular end of a stream, after which the next one opens at once. */
+  /** `ended` is the end of a list, or the server's regular end of a stream. The next stream opens at once. */
   onStream?(state: StreamState): void;
 }
 
@@ -131,6 +131,7 @@ async function list(api: Api, target: Watch, last: Position | undefined): Promis
       const type = { apiVersion: apiVersionOf(endpoint), kind: endpoint.kind };
       objects.push(...page.items.map((item) => ({ ...type, ...item })));
     }
+  target.onStream?.('ended');
   await target.onSync(objects);
   return { query, resourceVersion, relistAt: performance.now() + RELIST_MS };
 }

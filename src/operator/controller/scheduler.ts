@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Api } from '../../kube/read-many.js';
 import type { Stored } from '../../kube/resource.js';
 import { identityOfChange } from '../reconcile/step/fights.js';
@@ -69,6 +70,8 @@ export class Scheduler {
     signal: AbortSignal,
     { cause, yieldWorker }: Turn,
   ): Promise<number | undefined> {
+    // Steps that make no request would otherwise keep the watches and the Lease waiting until all are done.
+    await setImmediate();
     const { uid } = owner.metadata;
     const startedAt = performance.now();
     const told: Told[] = [];

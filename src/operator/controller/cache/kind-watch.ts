@@ -133,8 +133,6 @@ export class KindWatch {
   }
 
   private resync(): void {
-    // The stream opens next, as it does after its regular end.
-    this.health.onStream('ended');
     this.hasFailed = false;
     this.endStart();
     this.selections.noteChange();
