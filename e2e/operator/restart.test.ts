@@ -16,7 +16,7 @@ import {
 } from '../support/index.js';
 import { ownerKind, renderSize, testController } from '../support/operator-library.js';
 import { ledgerFor, reaches, tenant } from '../support/operator.js';
-import { hookJob } from './site.js';
+import { annotated, hookJob } from './site.js';
 
 const kind = await ownerKind(admin);
 const tenMembers = ({ metadata }) =>
@@ -188,4 +188,23 @@ test.each([
     expect(lines(proxy.seen({ watch: false }))).toEqual([]);
   }, { timeoutMs: 20_000 });
   if (hooks.preflight) expect(hooks.preflight).toHaveBeenCalledTimes(1);
+});
+
+test('an owner that joins a shared member costs its other holders no step and no request, also with a status', async () => {
+  const site = await kind.apart();
+  const proxy = await testProxy();
+  const controller = await testController(proxy, site, {
+    render: () => [configMap('common', undefined, annotated('shared'))],
+    settings: ({ metadata }) => ({ intervalMs: metadata.name === 'resyncing' ? 200 : 60_000 }),
+    status: ({ members }) => ({ fields: { key: members[0]?.object?.data.key } }),
+  });
+  for (const name of ['resting', 'resyncing']) await reaches(admin, await site.create(name), 'Applied');
+  await controller.steps(6);
+  const stepsOf = (name) => controller.seen('step').filter(({ owner }) => owner.name === name).length;
+  const before = stepsOf('resting');
+  proxy.requests.length = 0;
+  await reaches(admin, await site.create('joining'), 'Applied');
+  await controller.steps(4);
+  expect(lines(proxy.seen({ path: /resting|resyncing/ }))).toEqual([]);
+  expect(stepsOf('resting')).toBe(before);
 });

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Ref, Stored } from '../../../kube/resource.js';
+import type { Metadata, Ref, Stored } from '../../../kube/resource.js';
 import { apiVersionOf, keyOf, type Identity } from '../../../manifest/identity.js';
 import { fromJson, toJson } from '../../../manifest/json.js';
 import { withReader } from './store.js';
@@ -35,6 +35,14 @@ export class Contents {
     // The items of a built-in kind's list do not say what they are.
     const json = toJson(object.kind ? object : { kind: ref.kind, apiVersion: apiVersionOf(ref), ...object });
     this.all.set(keyOf(ref), { resourceVersion, version: ref.version, json, readers });
+  }
+
+  /** For a write that has changed nothing outside the metadata. */
+  carryOver(object: Identity, from: string, metadata: Metadata): void {
+    const content = this.all.get(keyOf(object));
+    if (content?.resourceVersion !== from) return;
+    const json = toJson({ ...(fromJson(content.json) as Stored), metadata });
+    this.all.set(keyOf(object), { ...content, resourceVersion: metadata.resourceVersion, json });
   }
 
   delete(object: Identity): void {

@@ -3,15 +3,17 @@ import type { Page, Query } from '../../../kube/reader.js';
 import type { Metadata } from '../../../kube/resource.js';
 import { allowManyListeners, startTimer } from '../../../kube/signals.js';
 import { watch, type Change } from '../../../kube/watch.js';
+import { SHARED_MARKS } from '../../../manifest/annotations.js';
 import { messageOf } from '../../../manifest/errors.js';
 import type { Identity } from '../../../manifest/identity.js';
 import type { ObjectInterest, Reply } from '../../reconcile/api/loop-link.js';
+import { revisionOf } from '../../reconcile/api/revision.js';
 import type { WakeCause } from '../queue.js';
 import { StreamHealth } from '../stream-health.js';
 import type { Contents } from './contents.js';
 import { Followers } from './followers.js';
 import { Selections } from './selections.js';
-import { nameIn, Store, withReader } from './store.js';
+import { metadataOf, nameIn, Store, withReader, type Known } from './store.js';
 
 export interface WatchListener {
   wake: (uid: string, cause: WakeCause) => void;
@@ -89,7 +91,7 @@ export class KindWatch {
     followers.add(interest, uid);
     // The event of this version will be no news to the store, so the other owners hear of it now.
     if (reply && store.noteReply(key, reply.object?.metadata, askedAt) && wasFollowed)
-      followers.tell(key, store.get(key), previous, uid);
+      this.announce(key, previous, uid);
 
     const known = store.get(key);
     if (known && reply) known.readers = withReader(known.readers, reply.account);
@@ -145,9 +147,28 @@ export class KindWatch {
     const key = nameIn(metadata);
     const previous = this.store.get(key);
     this.selections.noteChange(metadata);
-    if (this.store.noteEvent(metadata, change)) this.followers.tell(key, this.store.get(key), previous);
-    if (change === 'DELETED')
-      this.contents.delete({ ...this.scope, namespace: metadata.namespace ?? '', name: metadata.name });
+    if (this.store.noteEvent(metadata, change)) this.announce(key, previous);
+    if (change === 'DELETED') this.contents.delete(this.identityOf(metadata));
     this.store.forgetBefore(this.oldestStepAt());
   }
+
+  /** Tells the owners that follow an object of its new version, but for the one that has brought it. */
+  private announce(key: string, previous: Known | undefined, except?: string): void {
+    if (!this.followers.byObject.has(key)) return;
+    const known = this.store.get(key);
+    const [before, after] = [previous, known].map((one) => one && metadataOf(one));
+    // One holder's arrival must not cost a step, or a read, for each of the others.
+    const quiet = before && after && onlyHoldersDiffer(before, after);
+    if (quiet) this.contents.carryOver(this.identityOf(after), before.resourceVersion, after);
+    this.followers.tell(key, known, previous, ({ role }, uid) => uid !== except && !(quiet && role === 'health'));
+  }
+
+  private identityOf({ namespace = '', name }: Metadata): Identity {
+    return { ...this.scope, namespace, name };
+  }
+}
+
+function onlyHoldersDiffer(before: Metadata, after: Metadata): boolean {
+  const marksDiffer = SHARED_MARKS.some((mark) => before.annotations?.[mark] !== after.annotations?.[mark]);
+  return marksDiffer && before.generation === after.generation && revisionOf(before).ours === revisionOf(after).ours;
 }
