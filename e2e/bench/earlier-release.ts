@@ -8,7 +8,9 @@ export const EARLIER_RELEASE = 'b9c1720';
 export async function earlierSources(): Promise<string | undefined> {
   const folder = scratch();
   const archive = join(folder, 'sources.tar');
-  const archiving = run('git', ['archive', '-o', archive, EARLIER_RELEASE, 'src', 'package.json'], { cwd: root });
+  const archiving = run('git', ['archive', '-o', archive, EARLIER_RELEASE, 'src', 'package.json'], {
+    cwd: root,
+  });
   if ((await archiving).code !== 0) return undefined;
   await succeed(run('tar', ['-xf', archive], { cwd: folder }));
   symlinkSync(join(root, 'node_modules'), join(folder, 'node_modules'));

@@ -70,7 +70,7 @@ async function runUntilApplied(access: Access, args: string[], total: number) {
 async function requestsEach(plane: Plane, proxy: Proxy, start: () => ReturnType<typeof runUntilApplied>) {
   proxy.reset();
   const operator = await start();
-  for (let seen = -1; seen !== (seen = proxy.seen({ watch: false }).length); ) await quiet(plane.admin);
+  for (let seen = -1; seen !== (seen = proxy.seen({ watch: false }).length);) await quiet(plane.admin);
   await operator.kill();
   return (proxy.requests.length / resyncCount).toFixed(1);
 }

@@ -39,8 +39,16 @@ async function setUp(plane: Plane, first: string) {
 
 const kubectl: Installer = (plane, objects) => {
   const first = scratch(filesOf(objects.filter(comesFirst), '.'));
-  const rest = scratch(filesOf(objects.filter((object) => !comesFirst(object)), '.'));
-  return [() => setUp(plane, first).then(() => kubectlApply(plane, rest)), () => kubectlApply(plane, first, rest)];
+  const rest = scratch(
+    filesOf(
+      objects.filter((object) => !comesFirst(object)),
+      '.',
+    ),
+  );
+  return [
+    () => setUp(plane, first).then(() => kubectlApply(plane, rest)),
+    () => kubectlApply(plane, first, rest),
+  ];
 };
 
 /** The manifests are plain files of the chart, since their dashboards and alerts have braces of their own. */
@@ -48,8 +56,12 @@ const helm: Installer = (plane, objects) => {
   const first = scratch(filesOf(objects.filter(comesFirst), '.'));
   const chart = scratch({
     'Chart.yaml': 'apiVersion: v2\nname: bench\nversion: 1.0.0\n',
-    'templates/all.yaml': '{{ range $path, $_ := .Files.Glob "files/*" }}\n---\n{{ $.Files.Get $path }}\n{{ end }}',
-    ...filesOf(objects.filter((object) => !comesFirst(object)), 'files'),
+    'templates/all.yaml':
+      '{{ range $path, $_ := .Files.Glob "files/*" }}\n---\n{{ $.Files.Get $path }}\n{{ end }}',
+    ...filesOf(
+      objects.filter((object) => !comesFirst(object)),
+      'files',
+    ),
   });
   const flags = ['-n', 'default', '--qps', '1000', '--burst-limit', '2000'];
   const command = (verb: string) => succeed(plane.run(helmProgram(4), [verb, 'bench', chart, ...flags]));
@@ -72,10 +84,12 @@ const timeSteps = (installer: Installer, objects: Json[]) =>
 
 export async function benchRelease(): Promise<string> {
   if (!existsSync(folder)) return 'Left out: `CORPUS` has no folder `kube-prometheus/new`.';
-  const objects = readVersion(folder, '').objects.map(({ metadata: { namespace, ...metadata }, ...fields }) => ({
-    ...fields,
-    metadata: { ...metadata, ...(namespace && { namespace }) },
-  }));
+  const objects = readVersion(folder, '').objects.map(
+    ({ metadata: { namespace, ...metadata }, ...fields }) => ({
+      ...fields,
+      metadata: { ...metadata, ...(namespace && { namespace }) },
+    }),
+  );
   const contenders = Object.entries({ inventory, kubectl, Helm: helm });
   const results = contenders.map(() => [] as number[][]);
   for (let round = 1; round <= rounds; round++) {

@@ -57,13 +57,19 @@ async function inWaves(plane: Plane, waves: number) {
 async function withHooks(plane: Plane) {
   const objects = [
     ...Array.from({ length: objectCount }, (_, at) => configMap(`c${at}`)),
-    ...Array.from({ length: HOOKS }, (_, at) => annotated(job(`h${at}`), 'hook', at % 2 ? 'post-install' : 'pre-install')),
+    ...Array.from({ length: HOOKS }, (_, at) =>
+      annotated(job(`h${at}`), 'hook', at % 2 ? 'post-install' : 'pre-install'),
+    ),
   ];
   const requests = await requestsOf(plane, objects);
   // A list of many pages counts once, and the list of one item that starts a watch does not count.
   const lists = requests.filter(
     ({ method, path, watch, query }) =>
-      method === 'GET' && path.endsWith('/configmaps') && !watch && !query.has('continue') && query.get('limit') !== '1',
+      method === 'GET' &&
+      path.endsWith('/configmaps') &&
+      !watch &&
+      !query.has('continue') &&
+      query.get('limit') !== '1',
   );
   return table(
     [`install of ${count(objectCount)} ConfigMaps with ${HOOKS} hooks`, 'measured'],
@@ -77,6 +83,12 @@ async function withHooks(plane: Plane) {
 export async function benchRollouts(plane: Plane): Promise<string> {
   const rows = [];
   for (const waves of WAVES) rows.push(await inWaves(plane, waves));
-  const header = [`waves of ${count(objectCount)} objects`, 'install', 'requests', 'ledger writes', 'their size'];
+  const header = [
+    `waves of ${count(objectCount)} objects`,
+    'install',
+    'requests',
+    'ledger writes',
+    'their size',
+  ];
   return [table(header, rows), await withHooks(plane)].join('\n\n');
 }

@@ -20,7 +20,10 @@ import { annotated, hookJob } from './site.js';
 
 const kind = await ownerKind(admin);
 const tenMembers = ({ metadata }) =>
-  fiveKinds(10).map((member) => ({ ...member, metadata: { name: `${metadata.name}-${member.metadata.name}` } }));
+  fiveKinds(10).map((member) => ({
+    ...member,
+    metadata: { name: `${metadata.name}-${member.metadata.name}` },
+  }));
 const asTenant = () => ({ serviceAccountName: 'deployer' });
 const lines = (requests) => requests.map(({ method, path }) => `${method} ${path}`);
 
@@ -28,7 +31,9 @@ const lines = (requests) => requests.map(({ method, path }) => `${method} ${path
 const forOwners = (proxy, { ledgerNamespace }) =>
   proxy.seen(
     ({ method, path, watch }) =>
-      !watch && (method !== 'GET' || (path.includes('/namespaces/') && !path.endsWith(`${ledgerNamespace}/configmaps`))),
+      !watch &&
+      (method !== 'GET' ||
+        (path.includes('/namespaces/') && !path.endsWith(`${ledgerNamespace}/configmaps`))),
   );
 
 /** Has a controller apply these owners, and stops it. */
@@ -60,9 +65,9 @@ test('a new owner of ten members of five kinds costs at most 22 requests, and no
     await controller.settled();
     const asked = lines(forOwners(proxy, site));
     expect(asked.length, asked.join('\n')).toBeLessThanOrEqual(22);
-    expect(asked.slice(asked.findIndex((line) => line.includes(`PATCH`) && line.includes(`${name}-`)))).not.toContainEqual(
-      expect.stringMatching(/^GET/),
-    );
+    expect(
+      asked.slice(asked.findIndex((line) => line.includes(`PATCH`) && line.includes(`${name}-`))),
+    ).not.toContainEqual(expect.stringMatching(/^GET/));
   }
 });
 
@@ -84,19 +89,29 @@ test('a restart finds what was edited, deleted or dropped while no controller ra
   const site = await kind.apart();
   const names = ['edited', 'deleted', 'dropped', 'lost', 'reported'];
   let extra = ['extra'];
-  const render = vi.fn((owner) => [...renderSize(owner), ...(owner.metadata.name === 'dropped' ? extra : []).map((name) => configMap(name))]);
+  const render = vi.fn((owner) => [
+    ...renderSize(owner),
+    ...(owner.metadata.name === 'dropped' ? extra : []).map((name) => configMap(name)),
+  ]);
   const [, , , lost, reported] = await installed(site, { render }, names);
   await admin.patch(configMap('edited', site.ns), { data: { size: 'edited' } });
   await admin.delete(configMap('deleted', site.ns));
   extra = [];
   await admin.delete(ledgerFor(lost));
-  await admin.request('PUT', `${await admin.path(reported)}/status`, { ...reported, status: { ...reported.status, conditions: [] } });
+  await admin.request('PUT', `${await admin.path(reported)}/status`, {
+    ...reported,
+    status: { ...reported.status, conditions: [] },
+  });
 
   render.mockClear();
   await restarted(site, { render });
   await eventually(async () => {
-    const members = (await admin.list('v1', 'ConfigMap', site.ns)).filter(({ data }) => data.size ?? data.key);
-    expect(members.map(({ metadata, data }) => [metadata.name, data.size])).toEqual(names.toSorted().map((name) => [name, '1']));
+    const members = (await admin.list('v1', 'ConfigMap', site.ns)).filter(
+      ({ data }) => data.size ?? data.key,
+    );
+    expect(members.map(({ metadata, data }) => [metadata.name, data.size])).toEqual(
+      names.toSorted().map((name) => [name, '1']),
+    );
     expect(await admin.get(ledgerFor(lost))).toBeDefined();
   });
   await reaches(admin, reported, 'Applied');
@@ -128,28 +143,41 @@ test('no write rests on the cache: a member whose deletion no event has shown is
 test("after a restart, a tenant's owners cost one read of the account and one review of its rights in each scope", async () => {
   const ns = await tenant(plane, (namespace) => [{ namespace }, { resources: ['clusterroles'] }]);
   const site = await kind.apart();
-  const render = (owner) => [...tenMembers(owner), clusterRole(`${ns}-${owner.metadata.name}`, { rules: undefined })];
+  const render = (owner) => [
+    ...tenMembers(owner),
+    clusterRole(`${ns}-${owner.metadata.name}`, { rules: undefined }),
+  ];
   await installed(site, { render, settings: asTenant }, ['w'], { metadata: { namespace: ns } });
   const { proxy } = await restarted(site, { render, settings: asTenant });
   const asked = lines(forOwners(proxy, site)).map((line) => line.split('/').at(-1));
-  expect([asked, proxy.writes()]).toEqual([['deployer', 'selfsubjectrulesreviews', 'selfsubjectrulesreviews'], []]);
+  expect([asked, proxy.writes()]).toEqual([
+    ['deployer', 'selfsubjectrulesreviews', 'selfsubjectrulesreviews'],
+    [],
+  ]);
 });
 
 test.each([
-  ['a member', (namespace) => [{ namespace, resources: ['configmaps'] }, { resources: ['clusterroles'] }], /Secret/],
+  [
+    'a member',
+    (namespace) => [{ namespace, resources: ['configmaps'] }, { resources: ['clusterroles'] }],
+    /Secret/,
+  ],
   ['a cluster-scoped member', (namespace) => [{ namespace }], /ClusterRole/],
-])('after a restart, the lists tell a tenant nothing of %s that it may no longer read', async (_, grants, named) => {
-  const ns = await tenant(plane, (namespace) => [{ namespace }, { resources: ['clusterroles'] }]);
-  const site = await kind.apart();
-  const role = clusterRole(unique('role'), { rules: undefined });
-  const hooks = { render: () => [configMap('a'), secret('b'), role], settings: asTenant };
-  const [owner] = await installed(site, hooks, ['w'], { metadata: { namespace: ns } });
-  // Another account of the same namespace stands for rights that were taken away.
-  const { name } = await restrictedAccount(plane, ns, grants(ns));
-  await testController(plane, site, { ...hooks, settings: () => ({ serviceAccountName: name }) });
-  const { status } = await reaches(admin, owner, 'ApplyFailed', /forbidden/);
-  expect(status.conditions[0].message).toMatch(named);
-});
+])(
+  'after a restart, the lists tell a tenant nothing of %s that it may no longer read',
+  async (_, grants, named) => {
+    const ns = await tenant(plane, (namespace) => [{ namespace }, { resources: ['clusterroles'] }]);
+    const site = await kind.apart();
+    const role = clusterRole(unique('role'), { rules: undefined });
+    const hooks = { render: () => [configMap('a'), secret('b'), role], settings: asTenant };
+    const [owner] = await installed(site, hooks, ['w'], { metadata: { namespace: ns } });
+    // Another account of the same namespace stands for rights that were taken away.
+    const { name } = await restrictedAccount(plane, ns, grants(ns));
+    await testController(plane, site, { ...hooks, settings: () => ({ serviceAccountName: name }) });
+    const { status } = await reaches(admin, owner, 'ApplyFailed', /forbidden/);
+    expect(status.conditions[0].message).toMatch(named);
+  },
+);
 
 test("a source that the cache holds for one owner is not given to another's account", async () => {
   const ns = await tenant(plane);
@@ -159,13 +187,22 @@ test("a source that the cache holds for one owner is not given to another's acco
   const seen = [];
   const render = async (owner, { read, list }) => {
     const query = { apiVersion: 'v1', kind: 'ConfigMap', namespace: site.ns };
-    const asking = readers.has(owner.metadata.name) ? [read({ ...query, name: hidden.metadata.name }), list(query)] : [];
+    const asking = readers.has(owner.metadata.name)
+      ? [read({ ...query, name: hidden.metadata.name }), list(query)]
+      : [];
     for (const { status } of await Promise.allSettled(asking)) seen.push(`${owner.metadata.name} ${status}`);
     return [secret('a')];
   };
-  const controller = await testController(plane, site, { render, settings: ({ spec }) => ({ intervalMs: 200, ...spec }) });
+  const controller = await testController(plane, site, {
+    render,
+    settings: ({ spec }) => ({ intervalMs: 200, ...spec }),
+  });
   await reaches(admin, await site.create('trusted'), 'Applied');
-  await reaches(admin, await site.create('tenant', { metadata: { namespace: ns }, spec: asTenant() }), 'Applied');
+  await reaches(
+    admin,
+    await site.create('tenant', { metadata: { namespace: ns }, spec: asTenant() }),
+    'Applied',
+  );
   await controller.steps(6);
   // No change to the owner tells of this, so its next render is a resync's.
   readers.add('tenant');
@@ -175,18 +212,24 @@ test("a source that the cache holds for one owner is not given to another's acco
 
 test.each([
   ['has delete hooks', { render: () => [configMap('a'), hookJob('bye', 'pre-delete')] }],
-  ['asks for capabilities', { render: async (_, { capabilities }) => (await capabilities(), [configMap('a')]) }],
+  [
+    'asks for capabilities',
+    { render: async (_, { capabilities }) => (await capabilities(), [configMap('a')]) },
+  ],
   ['is stalled by preflight', { preflight: vi.fn(() => Promise.reject(new Stalled('no'))) }],
 ])('a resync of an owner that %s makes no request', async (_, hooks) => {
   const site = await kind.apart();
   const proxy = await testProxy();
   const controller = await testController(proxy, site, { ...hooks, settings: () => ({ intervalMs: 100 }) });
   await site.create('w');
-  await eventually(async () => {
-    proxy.requests.length = 0;
-    await controller.steps(3);
-    expect(lines(proxy.seen({ watch: false }))).toEqual([]);
-  }, { timeoutMs: 20_000 });
+  await eventually(
+    async () => {
+      proxy.requests.length = 0;
+      await controller.steps(3);
+      expect(lines(proxy.seen({ watch: false }))).toEqual([]);
+    },
+    { timeoutMs: 20_000 },
+  );
   if (hooks.preflight) expect(hooks.preflight).toHaveBeenCalledTimes(1);
 });
 

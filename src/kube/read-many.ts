@@ -71,7 +71,9 @@ export async function readMany<T>(
       groupBy(unlisted.splice(0).flat(), (ref) => `${kindOf(ref)}/${ref.namespace}`),
       (batch) =>
         attempt(batch, async () =>
-          batch.length > few || fitOnePage(client, batch, depth) ? readListed(client, batch, batch[0].namespace, depth, note) : batch,
+          batch.length > few || fitOnePage(client, batch, depth)
+            ? readListed(client, batch, batch[0].namespace, depth, note)
+            : batch,
         ),
     );
     await client.each([...known, ...unlisted.flat()], (ref) =>
@@ -99,7 +101,8 @@ export async function readMany<T>(
 
 /** Whether several objects and all their neighbours are known to come in one short list. */
 function fitOnePage({ reader }: Client, batch: Batch, depth: Depth): boolean {
-  const count = batch.length > 1 && depth === 'metadata' ? reader.count?.(batch[0], batch[0].namespace) : undefined;
+  const count =
+    batch.length > 1 && depth === 'metadata' ? reader.count?.(batch[0], batch[0].namespace) : undefined;
   return count !== undefined && count < SMALLEST_PAGE;
 }
 

@@ -114,7 +114,8 @@ async function list(api: Api, target: Watch, last: Position | undefined): Promis
   const query = { endpoint, namespace: endpoint.namespaced ? target.namespace : '', depth, labelSelector };
   const { reader } = api.client;
   const versionNow = async (): Promise<string> => {
-    for await (const page of reader.pages({ ...query, depth: 'metadata', limit: 1 })) return page.resourceVersion;
+    for await (const page of reader.pages({ ...query, depth: 'metadata', limit: 1 }))
+      return page.resourceVersion;
     return '';
   };
   // Reading a caller's objects again is too costly to do for no reason.

@@ -20,7 +20,10 @@ export function mayBeAtRest(context: ReconcileContext): boolean {
  * Renders and applies as any step does, but reads from the cache where it can, and is refused every write.
  * Undefined unless that finds nothing to do. The step then starts again, and reads the cluster.
  */
-export async function checkAgainstCache(context: ReconcileContext, settings: Settings): Promise<Acted | undefined> {
+export async function checkAgainstCache(
+  context: ReconcileContext,
+  settings: Settings,
+): Promise<Acted | undefined> {
   const { api, id, loop, reads, signal } = context;
   const cache = cacheFor(context, settings);
   if (!cache || settings.suspend) return undefined;
@@ -53,6 +56,7 @@ export async function checkAgainstCache(context: ReconcileContext, settings: Set
 /** A plan would only find the same, and hold up the repair. */
 const showsDrift = (cache: Cache, { entries }: Snapshot): boolean =>
   [...entries.values()].some((entry) => {
-    const answer = entry.fingerprint && !entry.completed && !entry.hook && cache.get(entry, 'metadata', undefined);
+    const answer =
+      entry.fingerprint && !entry.completed && !entry.hook && cache.get(entry, 'metadata', undefined);
     return answer && !isAsRecorded(entry, answer.object);
   });

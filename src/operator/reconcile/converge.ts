@@ -46,7 +46,12 @@ export async function converge(
   // And after a delete with --cascade=orphan, an apply would put the references back.
   if ((slow || settings.ownerReferences) && !context.signal.aborted) await handle.refresh(api);
   if (!handle.alive) return undefined;
-  reads.shortcuts = shortcutsFor(context, settings, ledger, 'reason' in prepared ? undefined : prepared.digest);
+  reads.shortcuts = shortcutsFor(
+    context,
+    settings,
+    ledger,
+    'reason' in prepared ? undefined : prepared.digest,
+  );
   return applyPrepared(context, settings, preparation);
 }
 
@@ -177,7 +182,8 @@ function warnOfNewKey(context: ReconcileContext, { ledger, provenance }: History
 
 function warnOfAdoptedSecrets({ warn }: ReconcileContext, changes: readonly Change[]): void {
   const adopted = changes.filter(
-    (change) => change.action === 'adopted' && isSecret(identityOfChange(change)),
+    (change) =>
+      change.action === 'adopted' && change.reason !== 'shared' && isSecret(identityOfChange(change)),
   );
   if (adopted.length > 0)
     warn(

@@ -53,7 +53,11 @@ export function createReconciler<O = Owner, State = any>(
       const api = { ...connection, client };
       const shared = { options: options as ReconcilerOptions, cache, state, loop, id, warn };
       const thisStep = { follows: state.settled };
-      return stepFor(ownerId, { ...shared, thisStep, api, reads, signal, startedAt: performance.now() }, parent);
+      return stepFor(
+        ownerId,
+        { ...shared, thisStep, api, reads, signal, startedAt: performance.now() },
+        parent,
+      );
     };
     try {
       return {

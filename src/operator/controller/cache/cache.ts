@@ -181,7 +181,9 @@ export class WatchCache implements Cache {
 
   private drop(interest: Interest): void {
     const { group, kind } = interest;
-    const watches = this.namespacesOf(interest).map((namespace) => this.kinds.get(keyOf({ group, kind, namespace })));
+    const watches = this.namespacesOf(interest).map((namespace) =>
+      this.kinds.get(keyOf({ group, kind, namespace })),
+    );
     for (const watch of watches) {
       if (interest.role === 'list') watch?.selections.delete(interest);
       else watch?.unfollow(interest);

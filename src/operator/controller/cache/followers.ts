@@ -49,12 +49,18 @@ export class Followers {
   }
 
   /** Wakes those to whom a new version is news. `previous` stands in for what a step has not read. */
-  tell(key: string, known: Known | undefined, previous: Known | undefined, hears: (interest: ObjectInterest, uid: string) => boolean): void {
+  tell(
+    key: string,
+    known: Known | undefined,
+    previous: Known | undefined,
+    hears: (interest: ObjectInterest, uid: string) => boolean,
+  ): void {
     const interests = this.byObject.get(key);
     const latest = interests && revisionIn(known);
     if (!latest) return;
     for (const [interest, uid] of interests)
-      if (hears(interest, uid)) this.wake(interest, uid, causeFor(interest, interest.seen ?? revisionIn(previous), latest));
+      if (hears(interest, uid))
+        this.wake(interest, uid, causeFor(interest, interest.seen ?? revisionIn(previous), latest));
   }
 
   /** Wakes the owner if the object is not as its step saw it, or may not be. */

@@ -95,7 +95,11 @@ export class KindWatch {
 
     const known = store.get(key);
     if (known && reply) known.readers = withReader(known.readers, reply.account);
-    if (reply?.object && reply.depth === 'whole' && known?.resourceVersion === reply.object.metadata.resourceVersion)
+    if (
+      reply?.object &&
+      reply.depth === 'whole' &&
+      known?.resourceVersion === reply.object.metadata.resourceVersion
+    )
       this.contents.set(reply.ref, reply.object, reply.account);
     if (store.isFilled && (!wasFollowed || (known && interest.seen))) followers.compare(interest, uid, known);
   }
@@ -160,7 +164,12 @@ export class KindWatch {
     // One holder's arrival must not cost a step, or a read, for each of the others.
     const quiet = before && after && onlyHoldersDiffer(before, after);
     if (quiet) this.contents.carryOver(this.identityOf(after), before.resourceVersion, after);
-    this.followers.tell(key, known, previous, ({ role }, uid) => uid !== except && !(quiet && role === 'health'));
+    this.followers.tell(
+      key,
+      known,
+      previous,
+      ({ role }, uid) => uid !== except && !(quiet && role === 'health'),
+    );
   }
 
   private identityOf({ namespace = '', name }: Metadata): Identity {
@@ -170,5 +179,9 @@ export class KindWatch {
 
 function onlyHoldersDiffer(before: Metadata, after: Metadata): boolean {
   const marksDiffer = SHARED_MARKS.some((mark) => before.annotations?.[mark] !== after.annotations?.[mark]);
-  return marksDiffer && before.generation === after.generation && revisionOf(before).ours === revisionOf(after).ours;
+  return (
+    marksDiffer &&
+    before.generation === after.generation &&
+    revisionOf(before).ours === revisionOf(after).ours
+  );
 }

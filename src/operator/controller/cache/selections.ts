@@ -39,7 +39,11 @@ export class Selections {
     if (selection.changedAt > askedAt) this.onWake(uid, 'recheck');
     else if (reply)
       selection.listed = {
-        items: reply.items.map(({ namespace, name, resourceVersion }) => ({ namespace, name, resourceVersion })),
+        items: reply.items.map(({ namespace, name, resourceVersion }) => ({
+          namespace,
+          name,
+          resourceVersion,
+        })),
         readers: withReader(selection.listed?.readers, reply.account),
       };
   }

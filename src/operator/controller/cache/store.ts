@@ -54,7 +54,9 @@ export class Store {
   }
 
   /** Replaces all that is known with a list. */
-  async fill(pages: AsyncIterable<{ items: { metadata: Metadata }[]; resourceVersion: string }>): Promise<string> {
+  async fill(
+    pages: AsyncIterable<{ items: { metadata: Metadata }[]; resourceVersion: string }>,
+  ): Promise<string> {
     const startedAt = performance.now();
     const [objects, counts] = [new Map<string, Known>(), new Map<string, number>()];
     let resourceVersion = '';
@@ -117,7 +119,11 @@ export class Store {
     }
     const isNews =
       !known || known.at < askedAt || (metadata && isOlder(known.resourceVersion, metadata.resourceVersion));
-    if (isNews) this.objects.set(key, metadata ? this.knownFrom(key, metadata) : this.goneAt(key, known?.resourceVersion ?? '0'));
+    if (isNews)
+      this.objects.set(
+        key,
+        metadata ? this.knownFrom(key, metadata) : this.goneAt(key, known?.resourceVersion ?? '0'),
+      );
     return isNews === true;
   }
 
@@ -155,7 +161,14 @@ export class Store {
 
   private goneAt(key: string, resourceVersion: string): Known {
     const { readers } = this.objects.get(key) ?? {};
-    return { resourceVersion, gone: true, metadata: undefined, belongs: false, at: performance.now(), readers };
+    return {
+      resourceVersion,
+      gone: true,
+      metadata: undefined,
+      belongs: false,
+      at: performance.now(),
+      readers,
+    };
   }
 }
 

@@ -59,7 +59,8 @@ export function interestsOf(
   );
 
   const records = [ledgerRef(id), ...[deleteHooksRef(id)].filter((secret) => reads.revisionOf(secret))];
-  if (handle.alive) for (const record of records) objects.push({ ...interestIn(record, 'proof'), local: true });
+  if (handle.alive)
+    for (const record of records) objects.push({ ...interestIn(record, 'proof'), local: true });
   if (serviceAccountName !== undefined && handle.alive) {
     const account = refTo(SERVICE_ACCOUNTS, memberNamespaceOf(context), serviceAccountName);
     objects.push(interestIn(account, reason === 'PreflightFailed' ? 'source' : 'proof'));

@@ -35,7 +35,11 @@ const leavesNoWrite = (change: Change): boolean =>
   (change.action === 'waiting' ? change.reason === 'not-ready' : !isHeld(change));
 
 /** What a step tells the next one. Undefined if it has left a write undone. */
-export function settledBy(context: ReconcileContext, settings: Settings, result: StepResult): Settled | undefined {
+export function settledBy(
+  context: ReconcileContext,
+  settings: Settings,
+  result: StepResult,
+): Settled | undefined {
   const { reads, intent, owner, id, state } = context;
   const atRest = isAtRest(result);
   if (!atRest && (result.error || !result.changes.every(leavesNoWrite))) return undefined;
@@ -68,7 +72,8 @@ export function shortcutsFor(
 ): Shortcuts {
   const { loop, owner, thisStep } = context;
   // The members of a new owner are all to be found absent, which one short list for each kind can do.
-  if (!ledger?.entries.size) return { count: (endpoint, namespace) => loop?.cache.count(endpoint, namespace) };
+  if (!ledger?.entries.size)
+    return { count: (endpoint, namespace) => loop?.cache.count(endpoint, namespace) };
   const [cache, last] = [cacheFor(context, settings), thisStep.follows];
   const isSame =
     rendering &&

@@ -32,7 +32,8 @@ export async function preflightAndRender(
 ): Promise<Prepared | StepResult> {
   const { cache, handle, options, thisStep } = context;
   const last = thisStep.rendering ?? cache.renderings.get(handle.id.uid);
-  const stands = async (): Promise<boolean> => last !== undefined && stillStands(context, settings, access, last);
+  const stands = async (): Promise<boolean> =>
+    last !== undefined && stillStands(context, settings, access, last);
   if (last?.refused && (await stands())) return resultOf(last, last.sources);
   if (last?.refused) cache.renderings.delete(handle.id.uid);
 
@@ -49,7 +50,10 @@ export async function preflightAndRender(
   const called = await callWithContext(context, access, options.render);
   const output = 'thrown' in called ? asError(called.thrown) : outputOf(called.value, context.warn);
   const sources = [...checked.sources, ...called.sources];
-  thisStep.rendering = remembered(context, { ...renderingOf(context, access, output, sources), seedKey: called.seedKey });
+  thisStep.rendering = remembered(context, {
+    ...renderingOf(context, access, output, sources),
+    seedKey: called.seedKey,
+  });
   return resultOf(thisStep.rendering, sources);
 }
 
