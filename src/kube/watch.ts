@@ -28,14 +28,14 @@ export interface Watch extends Kind {
   list?(query: Query): Promise<string>;
   /** At the start, and whenever changes may have been missed. */
   onSync(objects: Stored[]): unknown;
-  onChange(object: Stored, gone: boolean, change: Change): void;
+  onChange(object: Stored, gone: boolean, change: ChangeType): void;
   /** The watch tries again, unless this throws. */
   onError(error: unknown): unknown;
   /** `ended` is the end of a list, or the server's regular end of a stream. The next stream opens at once. */
   onStream?(state: StreamState): void;
 }
 
-export type Change = 'ADDED' | 'MODIFIED' | 'DELETED';
+export type ChangeType = 'ADDED' | 'MODIFIED' | 'DELETED';
 
 export type StreamState = 'open' | 'ended' | 'broken';
 

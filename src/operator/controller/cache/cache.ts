@@ -5,8 +5,8 @@ import { allowManyListeners, withDeadline } from '../../../kube/signals.js';
 import { LEDGER_LABEL } from '../../../ledger/format.js';
 import type { Identity } from '../../../manifest/identity.js';
 import type { Answer, Cache, Interest, Interests, Replies } from '../../reconcile/api/loop-link.js';
-import { Contents } from './contents.js';
-import { KindWatch, type Scope, type WatchListener } from './kind-watch.js';
+import { WholeObjects } from './whole-objects.js';
+import { KindWatch, type WatchScope, type WatchListener } from './kind-watch.js';
 import { metadataOf, nameIn, withReader } from './store.js';
 
 /** What a step says to follow, with what it has read and written. */
@@ -21,7 +21,7 @@ const LEDGERS_TIMEOUT_MS = 30_000;
 export class WatchCache implements Cache {
   readonly startedAt: number = performance.now();
   private readonly kinds = new Map<string, KindWatch>();
-  private readonly contents = new Contents();
+  private readonly wholeObjects = new WholeObjects();
   private readonly owners = new Map<string, readonly Interests[]>();
   /** By namespace. */
   private readonly ledgerLists = new Map<string, Promise<void>>();
@@ -67,7 +67,7 @@ export class WatchCache implements Cache {
     if (!known || (account !== undefined && !known.readers?.includes(account))) return undefined;
     if (known.gone) return { object: undefined };
     if (depth === 'whole') {
-      const object = this.contents.get(ref, known.resourceVersion, account);
+      const object = this.wholeObjects.get(ref, known.resourceVersion, account);
       return object && { object };
     }
     const metadata = metadataOf(known);
@@ -141,11 +141,11 @@ export class WatchCache implements Cache {
       const { reader } = this.api.client.with({ signal });
       for await (const { items } of reader.pages({ ...query, depth: 'whole' }))
         for (const item of items)
-          this.contents.set(refTo(CONFIG_MAPS, namespace, item.metadata.name), item, undefined);
+          this.wholeObjects.set(refTo(CONFIG_MAPS, namespace, item.metadata.name), item, undefined);
     }).catch(() => undefined);
   }
 
-  private trusted({ group, kind, namespace }: Scope): KindWatch | undefined {
+  private trusted({ group, kind, namespace }: WatchScope): KindWatch | undefined {
     const wide = this.kinds.get(keyOf({ group, kind, namespace: '' }));
     const watch = wide?.isTrusted ? wide : this.kinds.get(keyOf({ group, kind, namespace }));
     return watch?.isTrusted ? watch : undefined;
@@ -167,7 +167,7 @@ export class WatchCache implements Cache {
     if (!scope || this.stopper.signal.aborted) return undefined;
     const watch =
       this.kinds.get(keyOf(scope)) ??
-      new KindWatch(this.api, scope, this.contents, this.listener, () => this.oldestStepAt());
+      new KindWatch(this.api, scope, this.wholeObjects, this.listener, () => this.oldestStepAt());
     this.kinds.set(keyOf(scope), watch);
     return watch;
   }
@@ -189,7 +189,7 @@ export class WatchCache implements Cache {
       else watch?.unfollow(interest);
     }
     if (interest.role !== 'list' && !watches.some((watch) => watch?.follows(interest)))
-      this.contents.delete(interest);
+      this.wholeObjects.delete(interest);
   }
 
   private oldestStepAt(): number {
@@ -208,4 +208,4 @@ export class WatchCache implements Cache {
   }
 }
 
-const keyOf = ({ group, kind, namespace }: Scope): string => `${group}/${kind}/${namespace}`;
+const keyOf = ({ group, kind, namespace }: WatchScope): string => `${group}/${kind}/${namespace}`;

@@ -2,7 +2,7 @@ import type { Api } from '../../../kube/read-many.js';
 import type { Page, Query } from '../../../kube/reader.js';
 import type { Metadata } from '../../../kube/resource.js';
 import { allowManyListeners, startTimer } from '../../../kube/signals.js';
-import { watch, type Change } from '../../../kube/watch.js';
+import { watch, type ChangeType } from '../../../kube/watch.js';
 import { SHARED_MARKS } from '../../../manifest/annotations.js';
 import { messageOf } from '../../../manifest/errors.js';
 import type { Identity } from '../../../manifest/identity.js';
@@ -10,7 +10,7 @@ import type { ObjectInterest, Reply } from '../../reconcile/api/loop-link.js';
 import { revisionOf } from '../../reconcile/api/revision.js';
 import type { WakeCause } from '../queue.js';
 import { StreamHealth } from '../stream-health.js';
-import type { Contents } from './contents.js';
+import type { WholeObjects } from './whole-objects.js';
 import { Followers } from './followers.js';
 import { Selections } from './selections.js';
 import { metadataOf, nameIn, Store, withReader, type Known } from './store.js';
@@ -21,7 +21,7 @@ export interface WatchListener {
 }
 
 /** A kind in one namespace, or with an empty one in all. */
-export interface Scope {
+export interface WatchScope {
   group: string;
   kind: string;
   namespace: string;
@@ -47,8 +47,8 @@ export class KindWatch {
 
   constructor(
     api: Api,
-    private readonly scope: Scope,
-    private readonly contents: Contents,
+    private readonly scope: WatchScope,
+    private readonly wholeObjects: WholeObjects,
     listener: WatchListener,
     private readonly oldestStepAt: () => number,
   ) {
@@ -100,7 +100,7 @@ export class KindWatch {
       reply.depth === 'whole' &&
       known?.resourceVersion === reply.object.metadata.resourceVersion
     )
-      this.contents.set(reply.ref, reply.object, reply.account);
+      this.wholeObjects.set(reply.ref, reply.object, reply.account);
     if (store.isFilled && (!wasFollowed || (known && interest.seen))) followers.compare(interest, uid, known);
   }
 
@@ -147,12 +147,12 @@ export class KindWatch {
     this.store.forgetBefore(this.oldestStepAt());
   }
 
-  private change(metadata: Metadata, change: Change): void {
+  private change(metadata: Metadata, change: ChangeType): void {
     const key = nameIn(metadata);
     const previous = this.store.get(key);
     this.selections.noteChange(metadata);
     if (this.store.noteEvent(metadata, change)) this.announce(key, previous);
-    if (change === 'DELETED') this.contents.delete(this.identityOf(metadata));
+    if (change === 'DELETED') this.wholeObjects.delete(this.identityOf(metadata));
     this.store.forgetBefore(this.oldestStepAt());
   }
 
@@ -163,7 +163,7 @@ export class KindWatch {
     const [before, after] = [previous, known].map((one) => one && metadataOf(one));
     // One holder's arrival must not cost a step, or a read, for each of the others.
     const quiet = before && after && onlyHoldersDiffer(before, after);
-    if (quiet) this.contents.carryOver(this.identityOf(after), before.resourceVersion, after);
+    if (quiet) this.wholeObjects.carryOver(this.identityOf(after), before.resourceVersion, after);
     this.followers.tell(
       key,
       known,

@@ -9,7 +9,7 @@ import type { Cache } from '../api/loop-link.js';
 import type { Settings } from '../api/options.js';
 import { hashSettings, trustedForMs } from '../owner/settings.js';
 import type { ReconcileContext } from '../step/context.js';
-import type { Settled } from '../step/memory.js';
+import type { SettledStep } from '../step/memory.js';
 import type { Shortcuts } from '../step/read-log.js';
 import type { StepResult } from '../step/result.js';
 
@@ -39,7 +39,7 @@ export function settledBy(
   context: ReconcileContext,
   settings: Settings,
   result: StepResult,
-): Settled | undefined {
+): SettledStep | undefined {
   const { reads, intent, owner, id, state } = context;
   const atRest = isAtRest(result);
   if (!atRest && (result.error || !result.changes.every(leavesNoWrite))) return undefined;

@@ -4,7 +4,7 @@ import type { Api } from '../../../kube/read-many.js';
 import type { InventoryId, LedgerOwner } from '../../../ledger/format.js';
 import { isNamespace } from '../../../manifest/identity.js';
 import { accountUser } from '../owner/account.js';
-import type { OwnerState, ReconcilerCache, Rendering, Settled } from './memory.js';
+import type { OwnerState, ReconcilerCache, Rendering, SettledStep } from './memory.js';
 import type { OwnerIntent } from '../owner/intent.js';
 import type { LoopLink } from '../api/loop-link.js';
 import type { Owner, ReconcilerOptions } from '../api/options.js';
@@ -27,7 +27,7 @@ export interface ReconcileContext {
   /** On the monotonic clock. */
   readonly startedAt: number;
   /** How the step before it ended, and its own render, which it keeps if it has to start again. */
-  readonly thisStep: { readonly follows: Settled | undefined; rendering?: Rendering };
+  readonly thisStep: { readonly follows: SettledStep | undefined; rendering?: Rendering };
   readonly handle: OwnerHandle;
   /** The version of the owner that this step is about. */
   readonly owner: Owner;

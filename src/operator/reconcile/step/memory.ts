@@ -37,7 +37,7 @@ export class OwnerState {
   /** No step of this process has acted for it or checked it yet. */
   isNew: boolean = true;
   /** Set if the last step ended so. */
-  settled?: Settled;
+  settled?: SettledStep;
   /** When a step last took nothing from the cache, on the monotonic clock. */
   readAt: number = -Infinity;
   private intent?: OwnerIntent;
@@ -79,7 +79,7 @@ export interface LastRender {
 }
 
 /** A step that has left no write undone. */
-export interface Settled {
+export interface SettledStep {
   /** It waits for no member either, so the next step may well find nothing to do. */
   atRest: boolean;
   /** Hashes of what it has applied. */

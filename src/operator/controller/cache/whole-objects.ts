@@ -4,7 +4,7 @@ import { apiVersionOf, keyOf, type Identity } from '../../../manifest/identity.j
 import { fromJson, toJson } from '../../../manifest/json.js';
 import { withReader } from './store.js';
 
-interface Content {
+interface WholeObject {
   resourceVersion: string;
   /** Of the API that gave it. */
   version: string;
@@ -17,16 +17,16 @@ interface Content {
 const MOST_KEPT = 64 * 1024 * 1024;
 
 /** What a metadata watch does not show: whole objects, each good for the one version at which it was read. */
-export class Contents {
-  private readonly all = new LRUCache<string, Content>({
+export class WholeObjects {
+  private readonly all = new LRUCache<string, WholeObject>({
     maxSize: MOST_KEPT,
     sizeCalculation: ({ json }) => json.length,
   });
 
   get(ref: Ref, resourceVersion: string, account: string | undefined): Stored | undefined {
-    const content = this.at(ref, resourceVersion);
-    const mayRead = account === undefined || content?.readers?.includes(account);
-    return content && mayRead ? (fromJson(content.json) as Stored) : undefined;
+    const whole = this.at(ref, resourceVersion);
+    const mayRead = account === undefined || whole?.readers?.includes(account);
+    return whole && mayRead ? (fromJson(whole.json) as Stored) : undefined;
   }
 
   set(ref: Ref, object: Stored, account: string | undefined): void {
@@ -39,20 +39,18 @@ export class Contents {
 
   /** For a write that has changed nothing outside the metadata. */
   carryOver(object: Identity, from: string, metadata: Metadata): void {
-    const content = this.all.get(keyOf(object));
-    if (content?.resourceVersion !== from) return;
-    const json = toJson({ ...(fromJson(content.json) as Stored), metadata });
-    this.all.set(keyOf(object), { ...content, resourceVersion: metadata.resourceVersion, json });
+    const whole = this.all.get(keyOf(object));
+    if (whole?.resourceVersion !== from) return;
+    const json = toJson({ ...(fromJson(whole.json) as Stored), metadata });
+    this.all.set(keyOf(object), { ...whole, resourceVersion: metadata.resourceVersion, json });
   }
 
   delete(object: Identity): void {
     this.all.delete(keyOf(object));
   }
 
-  private at(ref: Ref, resourceVersion: string): Content | undefined {
-    const content = this.all.get(keyOf(ref));
-    return content?.resourceVersion === resourceVersion && content.version === ref.version
-      ? content
-      : undefined;
+  private at(ref: Ref, resourceVersion: string): WholeObject | undefined {
+    const whole = this.all.get(keyOf(ref));
+    return whole?.resourceVersion === resourceVersion && whole.version === ref.version ? whole : undefined;
   }
 }
