@@ -1,4 +1,4 @@
-# docs/guides/install-bundles.md gives the reason for each right.
+# docs/reference/operator.md gives the reason for each right.
 apiVersion: v1
 kind: ServiceAccount
 metadata: { name: kube-inventory, namespace: kube-inventory }
@@ -25,9 +25,9 @@ metadata: { name: kube-inventory }
 rules:
   - { apiGroups: [kube-inventory.dev], resources: [bundles], verbs: [get, list, watch, patch] }
   - { apiGroups: [kube-inventory.dev], resources: [bundles/status], verbs: [patch] }
-  - { apiGroups: [''], resources: [serviceaccounts], verbs: [get, impersonate] }
+  - { apiGroups: [''], resources: [serviceaccounts], verbs: [get, impersonate, list, watch] }
   - { apiGroups: [''], resources: [namespaces], verbs: [get] }
-  - { apiGroups: [''], resources: [events], verbs: [create] }
+  - { apiGroups: [''], resources: [events], verbs: [create, patch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

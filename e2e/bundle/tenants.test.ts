@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from 'vitest';
 import { clusterRole, configMap, eventually, namespaceObject, ownPlane } from '../support/index.js';
 import { restrictedAccount, secret, serviceAccount, unique } from '../support/index.js';
-import { bundle, eventsAbout, FINALIZER, inline, installOperator, ledgerFor } from '../support/operator.js';
+import { bundle, FINALIZER, inline, installOperator, ledgerFor, warningsAbout } from '../support/operator.js';
 import { reaches, startOperator, tenant } from '../support/operator.js';
 
 const plane = await ownPlane();
@@ -25,7 +25,7 @@ test('a refused delete keeps the entry and the finalizer, says why, and is retri
   expect(stuck.metadata.finalizers).toEqual([FINALIZER]);
   expect((await admin.get(ledgerFor(web))).data.entries).toContain(await admin.uid(configMap('a', ns)));
   await eventually(async () =>
-    expect(await eventsAbout(admin, web)).toMatchObject([{ reason: 'DeleteFailed' }]),
+    expect(await warningsAbout(admin, web)).toMatchObject([{ reason: 'DeleteFailed' }]),
   );
 
   await restrictedAccount(plane, ns, [{ namespace: ns }], 'deployer');

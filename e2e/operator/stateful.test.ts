@@ -53,7 +53,10 @@ async function openSite() {
     run: (access, file) =>
       testProgram(access, `import './examples/webapp/${file}';`, [ledgerNamespace, backup.url]),
     members: async () =>
-      (await Promise.all(kinds.map(([version, kind]) => admin.list(version, kind, ns)))).flat(),
+      (await Promise.all(kinds.map(([version, kind]) => admin.list(version, kind, ns))))
+        .flat()
+        // The Secret is kept, and then loses its mark.
+        .filter(({ kind, metadata }) => kind !== 'Secret' || metadata.annotations['kube-inventory.dev/owner']),
     appPod: () => eventually(async () => (await admin.list('v1', 'Pod', ns, 'app=shop'))[0] ?? false),
   };
 }
@@ -94,7 +97,13 @@ test('Ready follows the pods, a failed migration leaves the old version, and a b
     proxy.writes().filter(({ path }) => /\/(deployments|statefulsets|jobs|services|secrets)\//.test(path)),
   ).toEqual([]);
 
+  const database = site.kubelet.started[0].pod;
+  await site.kubelet.play(database, 'hang');
+  await reaches(admin, owner, 'Progressing', /shop-db/);
   await admin.patch(owner, { spec: { image: 'app:fail' } });
+  const gated = await reaches(admin, owner, 'Progressing', /shop-db/);
+  expect(conditionOf(gated, 'Migrated')).toMatchObject({ status: 'False', reason: 'Pending' });
+  await site.kubelet.play(database, 'ok');
   const failed = await reaches(admin, owner, 'Unhealthy', /shop-migrate/);
   expect(conditionOf(failed, 'Migrated')).toMatchObject({ status: 'False', reason: 'Failed' });
   const app = await admin.get(deployment('shop', site.ns));
@@ -107,6 +116,24 @@ test('Ready follows the pods, a failed migration leaves the old version, and a b
   site.backup.status = 200;
   await admin.gone(owner);
   expect(await site.members()).toEqual([]);
+});
+
+test('the password survives an owner that lost its finalizer, and one that was deleted', async () => {
+  const site = await openSite();
+  const reconcile = createReconciler(connect(plane.kubeConfig), webApp(site.ledgerNamespace, site.backup.url));
+  const password = async () => (await admin.get(object('v1', 'Secret', 'shop-db', site.ns))).data;
+  const first = await site.create('shop');
+  await reconcile(first);
+  const before = await password();
+  await admin.patch(first, { metadata: { finalizers: null } });
+  await admin.delete(first);
+
+  const second = await site.create('shop');
+  expect([(await reconcile(second)).error, await password()]).toEqual([undefined, before]);
+  await admin.delete(second);
+  await eventually(async () => !(await reconcile(second)).requeueAfterMs);
+  const third = await reconcile(await site.create('shop'));
+  expect([third.error, third.warnings, await password()]).toEqual([undefined, [], before]);
 });
 
 test("under client-node's informer, drift is repaired and a delayed deletion finishes", async () => {

@@ -1,5 +1,5 @@
 import { accessTo } from './access.js';
-import { unique } from './admin.js';
+import { unique, type Json } from './admin.js';
 import type { Plane } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { object, serviceAccount } from './objects.js';
@@ -31,13 +31,36 @@ export async function restrictedAccount(plane: Plane, home: string, grants: Gran
     });
     const [resource, subresource] = resources[0].split('/');
     const resourceAttributes = { namespace, group: apiGroups[0], resource, subresource, verb: verbs[0] };
-    const review = object('authorization.k8s.io/v1', 'SubjectAccessReview', '', '', {
-      spec: { user, resourceAttributes },
-    });
-    await eventually(async () => (await admin.create(review)).status.allowed === true);
+    await allowed(plane, user, resourceAttributes);
   }
+  return { ...(await logIn(plane, account)), name, user };
+}
 
+/** Creates a ServiceAccount and the roles after it, as `operatorRbac` gives them, and waits until they hold. */
+export async function accountFrom(plane: Plane, manifests: Json[]) {
+  const { admin } = plane;
+  for (const manifest of manifests) await admin.apply(manifest);
+  const [account] = manifests;
+  const user = `system:serviceaccount:${account.metadata.namespace}:${account.metadata.name}`;
+  for (const { metadata, rules } of manifests.filter(({ rules }) => rules)) {
+    const [{ apiGroups, resources, verbs }] = rules;
+    const [resource, subresource] = resources[0].split('/');
+    const { namespace } = metadata;
+    const resourceAttributes = { namespace, group: apiGroups[0], resource, subresource, verb: verbs[0] };
+    await allowed(plane, user, resourceAttributes);
+  }
+  return logIn(plane, account);
+}
+
+function allowed({ admin }: Plane, user: string, resourceAttributes: object) {
+  const review = object('authorization.k8s.io/v1', 'SubjectAccessReview', '', '', {
+    spec: { user, resourceAttributes },
+  });
+  return eventually(async () => (await admin.create(review)).status.allowed === true);
+}
+
+async function logIn({ admin, kubeConfig }: Plane, account: Json) {
   const { body } = await admin.request('POST', `${await admin.path(account)}/token`, { spec: {} });
   const token: string = body.status.token;
-  return { ...accessTo(plane.kubeConfig.getCurrentCluster()!, { token }), name, user, token };
+  return { ...accessTo(kubeConfig.getCurrentCluster()!, { token }), token };
 }

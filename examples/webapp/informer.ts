@@ -1,5 +1,5 @@
 // The same operator, for a program that watches its owners itself.
-// Run it with: npx tsx examples/webapp/informer.ts LEDGER_NAMESPACE BACKUP_URL
+// Run it with: npx tsx informer.ts LEDGER_NAMESPACE BACKUP_URL
 import { CustomObjectsApi, KubeConfig, makeInformer, type KubernetesObject } from '@kubernetes/client-node';
 import { connect } from 'kube-inventory';
 import { createLoop, createReconciler } from 'kube-inventory/operator';
