@@ -272,6 +272,24 @@ test('a repeated event raises the count of one Event, and a flood is cut short',
   expect([counts.length, counts.reduce((sum, count) => sum + count)]).toEqual([10, 25]);
 });
 
+test('an Event is written although the owner changes at that moment', async () => {
+  const [site, proxy] = [await kind.apart(), await testProxy()];
+  const render = vi.fn((owner, { event }) => {
+    if (owner.spec.size === 1) for (const reason of ['First', 'Second']) event({ type: 'Normal', reason, message: 'm' });
+    return renderSize(owner);
+  });
+  const change = async () => {
+    await admin.patch(render.mock.lastCall[0], { spec: { size: 2 } });
+    await eventually(() => steps[0].signal.aborted);
+  };
+  proxy.rule({ match: { method: 'POST', path: /events$/ }, nth: 1, before: change });
+  const steps = [];
+  await testController(proxy, site, { render }, {}, (reconcile) => (owner, step) => (steps.push(step), reconcile(owner, step)));
+  const owner = await site.create('w');
+  await eventually(async () => (await sizeOf(configMap('w', site.ns))) === '2');
+  expect(await eventsOf(owner, 'Second')).toHaveLength(1);
+});
+
 test('each rollout is one Applied Event, and a repair or a restart is none', async () => {
   const { owner, step, replica, member } = await oneOwner({});
   const applied = async () => (await eventsOf(owner, 'Applied')).reduce((sum, { count }) => sum + count, 0);

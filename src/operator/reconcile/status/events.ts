@@ -1,11 +1,13 @@
 // The Events that tell an owner's user what a step did, and what it left behind.
 import { isContainer } from '../../../inventory/member/containers.js';
 import type { Change, Skipped } from '../../../inventory/result.js';
+import { withDeadline } from '../../../kube/signals.js';
 import { messageOf } from '../../../manifest/errors.js';
 import { describe } from '../../../manifest/identity.js';
 import { listSome } from '../../../messages/list.js';
 import { masker } from '../../../messages/mask.js';
 import type { ReconcileContext } from '../step/context.js';
+import { REPORT_TIMEOUT_MS } from '../step/deadlines.js';
 import { identityOfChange } from '../step/fights.js';
 import type { StepResult } from '../step/result.js';
 
@@ -102,8 +104,11 @@ export async function flushEvents(
   result: Pick<StepResult, 'rendered'>,
 ): Promise<void> {
   const { api, handle, state, warn } = context;
-  for (const recorder of [state.authorsEvents, state.events])
-    await recorder
-      .flush(api.client, handle.id, maskOf(context, result))
-      .catch((error: unknown) => warn(`cannot write an Event: ${messageOf(error)}`));
+  // Not with the step's signal: what has happened must be told, also if the owner changes just now.
+  await withDeadline({ timeoutMs: REPORT_TIMEOUT_MS }, async (signal) => {
+    for (const recorder of [state.authorsEvents, state.events])
+      await recorder
+        .flush(api.client.with({ signal }), handle.id, maskOf(context, result))
+        .catch((error: unknown) => warn(`cannot write an Event: ${messageOf(error)}`));
+  });
 }
