@@ -1,8 +1,9 @@
-import { appendFileSync, cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { appendFileSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { admin, configMap, manifestFile, plane, root, run, scratch, succeed } from '../support/index.js';
+import { copyOfProject, tarball } from '../support/package.js';
 
 const program = `
 import { readFileSync } from 'node:fs';
@@ -47,21 +48,6 @@ const printImports = `
 import { writeSync } from 'node:fs';
 export const load = (url, context, next) => (writeSync(1, url + '\\n'), next(url, context));
 `;
-
-/** Packing rebuilds dist/, from which other tests are running. */
-function copyOfProject() {
-  const cwd = scratch();
-  const filter = (path: string) => !['.git', '.tools', 'dist', 'node_modules'].includes(basename(path));
-  cpSync(root, cwd, { recursive: true, filter });
-  return cwd;
-}
-
-async function tarball() {
-  const [cwd, destination] = [copyOfProject(), scratch()];
-  symlinkSync(join(root, 'node_modules'), join(cwd, 'node_modules'));
-  await succeed(run('npm', ['pack', '--pack-destination', destination], { cwd }));
-  return join(destination, readdirSync(destination)[0]);
-}
 
 async function gitUrl() {
   const cwd = copyOfProject();
@@ -150,6 +136,18 @@ describe.each([
     `);
     expect(stdout).toContain('/kube-inventory/dist/ledger/');
     expect(stdout).not.toMatch(/\/kube-inventory\/dist\/(bin|cli|bundle)\/|@kubernetes\/client-node/);
+  });
+
+  test("importing the operator's API loads neither the test kit, pino nor prom-client", async () => {
+    writeFileSync(join(cwd, 'hooks.mjs'), printImports);
+    const { stdout } = await node(`
+      import { register } from 'node:module';
+      register('./hooks.mjs', import.meta.url);
+      await import('kube-inventory');
+      await import('kube-inventory/operator');
+    `);
+    expect(stdout).toContain('/kube-inventory/dist/operator/process/run-operator.js');
+    expect(stdout).not.toMatch(/\/dist\/testing\/|\/node_modules\/(pino|prom-client)\//);
   });
 });
 
