@@ -132,3 +132,13 @@ test('as a process, it logs JSON, and on SIGTERM frees the Lease and exits 0', a
   expect([code, messages[0], messages[1], messages.at(-1)]).toEqual([0, 'starting', 'leading', 'stopped']);
   expect((await admin.get(leaseOf(site))).spec.holderIdentity).toBe('');
 });
+
+test('the Lease is freed although a late renewal arrives during its release', async () => {
+  const [site, proxy] = [await kind.apart(), await testProxy()];
+  const operator = start(site, { via: proxy });
+  await eventually(async () => (await operator.get('/readyz')).ok);
+  const renew = () => admin.patch(leaseOf(site), { spec: { leaseDurationSeconds: 7 } });
+  proxy.rule({ match: ({ body }) => body.includes('"holderIdentity":""'), nth: 1, before: renew });
+  await operator.stop();
+  expect((await admin.get(leaseOf(site))).spec).toMatchObject({ holderIdentity: '', leaseDurationSeconds: 7 });
+});

@@ -18,6 +18,7 @@ const kinds = {
   owners: [`widgets.${kind.type.apiVersion.split('/')[0]}`],
   members: ['services', `rolebindings.${rbac}`],
   reads: ['podtemplates'],
+  patches: ['resourcequotas'],
   tenantMembers: ['limitranges'],
   binds: ['system:node-proxier'],
 };
@@ -31,6 +32,7 @@ async function render({ metadata: { name }, spec: { size } }, { read, list, seed
   const spec = { ports: [{ port: size }] };
   return [
     service('changed', undefined, { spec }),
+    object('v1', 'ResourceQuota', 'theirs', '', { metadata: { ...annotated('patch').metadata, labels: { a: 'b' } } }),
     service(`pruned-${size}`),
     service('hook', undefined, { spec, ...annotated('hook', 'pre-delete') }),
     object(`${rbac}/v1`, 'RoleBinding', 'bound', '', {
@@ -56,6 +58,7 @@ async function life(keeps, { levels = ['warn', 'error'], confined = false } = {}
   const granted = rights.filter(({ required, optional }) => required.length + optional.length > 0);
   const cluster = connect((await accountFrom(plane, rbacManifests(options, granted))).kubeConfig);
   await restrictedAccount(plane, ns, [{ namespace: ns }], 'deployer');
+  await admin.create(object('v1', 'ResourceQuota', 'theirs', ns));
 
   const [abort, complaints] = [new AbortController(), []];
   const logAt = (level) => [level, (_, message) => levels.includes(level) && complaints.push(message)];

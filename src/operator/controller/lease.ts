@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import type { Client } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
 import { refTo, type Metadata, type Ref, type Stored } from '../../kube/resource.js';
-import { sleep } from '../../kube/retry.js';
+import { retryOnConflict, sleep } from '../../kube/retry.js';
 import { withDeadline } from '../../kube/signals.js';
 import { createOrReplace } from '../../kube/write.js';
 import type { LeaseOptions } from './options.js';
@@ -75,9 +75,12 @@ export class Lease {
   release(): Promise<void> {
     return withDeadline({ timeoutMs: 2000 }, async (signal) => {
       const client = this.client.with({ signal });
-      const held = await this.read(client);
-      if (held?.spec?.holderIdentity === this.identity)
-        await this.write(client, held, { holderIdentity: '' });
+      // A renewal that was given up may still arrive.
+      await retryOnConflict(this.ref.name, async () => {
+        const held = await this.read(client);
+        if (held?.spec?.holderIdentity === this.identity)
+          await this.write(client, held, { holderIdentity: '' });
+      });
     });
   }
 

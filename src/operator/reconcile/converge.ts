@@ -1,10 +1,8 @@
 import { isWrite } from '../../inventory/execute/report.js';
-import type { Change } from '../../inventory/result.js';
 import type { Target } from '../../inventory/run/target.js';
 import { ledgerRef, type Snapshot } from '../../ledger/store.js';
-import { describe, isSecret } from '../../manifest/identity.js';
-import { listSome } from '../../messages/list.js';
 import { adoptLegacyObjects } from './adoption/legacy.js';
+import { warnOfAdoptedSecrets } from './adoption/secrets.js';
 import { findPredecessors, inherit, type Predecessor } from './adoption/orphans.js';
 import { readSeedRecord, writeSeedRecord } from './adoption/seed-record.js';
 import type { Settings } from './api/options.js';
@@ -14,7 +12,6 @@ import { accountExists } from './owner/account.js';
 import { writeProgressing } from './status/write.js';
 import { memberNamespaceOf, type ReconcileContext } from './step/context.js';
 import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './step/deadlines.js';
-import { identityOfChange } from './step/fights.js';
 import { holdsNotes, ownerRecord, provenanceOf, saveNotes, type OwnerNotes } from './step/owner-record.js';
 import { afterRejection, stepFailure, withMasked, type StepResult } from './step/result.js';
 import type { Provenance } from './step/seed.js';
@@ -160,7 +157,7 @@ async function adoptAndApply(
     // A run stores the notes with its lock, which it takes only if it has something to write.
     const wrote = result.changes.some(isWrite);
     if (!holdsNotes(ledger, notes) && !wrote) await saveNotes(context, notes);
-    if (seedKey && !seedUid) warnOfAdoptedSecrets(context, result.changes);
+    if (seedKey && !seedUid) warnOfAdoptedSecrets(context, rendered, result.changes);
     return context.state.rollouts.finishedBy(result, ledger) ? { ...result, rolledOut: true } : result;
   } catch (error) {
     return afterRejection('apply', error);
@@ -176,18 +173,6 @@ function warnOfNewKey(context: ReconcileContext, { ledger, provenance }: History
   if (replaced)
     context.warn(
       'the key of the seed is new, so each value that was derived from the old one changes',
-      'NewSeed',
-    );
-}
-
-function warnOfAdoptedSecrets({ warn }: ReconcileContext, changes: readonly Change[]): void {
-  const adopted = changes.filter(
-    (change) =>
-      change.action === 'adopted' && change.reason !== 'shared' && isSecret(identityOfChange(change)),
-  );
-  if (adopted.length > 0)
-    warn(
-      `this owner has a seed of its own, so values derived from it may have replaced those in ${listSome(adopted.map(describe), 3)}`,
       'NewSeed',
     );
 }
