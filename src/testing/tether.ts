@@ -2,7 +2,7 @@
 // the pipe closes however this process ends, SIGKILL included.
 import { spawn, type ChildProcess } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -35,7 +35,7 @@ export function tetheredFolder(): { path: string; remove: () => void } {
     detached: true,
   });
   sweeper.unref();
-  (sweeper.stdin as Socket).unref();
+  if (sweeper.stdin instanceof Socket) sweeper.stdin.unref();
   const remove = (): void => {
     rmSync(path, { recursive: true, force: true, maxRetries: 3 });
     sweeper.kill('SIGKILL');
