@@ -272,7 +272,7 @@ test('a repeated event raises the count of one Event, and a flood is cut short',
   expect([counts.length, counts.reduce((sum, count) => sum + count)]).toEqual([10, 25]);
 });
 
-test('an Event is written although the owner changes at that moment', async () => {
+test('an owner that changes while its Events are written loses none, and fails nothing', async () => {
   const [site, proxy] = [await kind.apart(), await testProxy()];
   const render = vi.fn((owner, { event }) => {
     if (owner.spec.size === 1) for (const reason of ['First', 'Second']) event({ type: 'Normal', reason, message: 'm' });
@@ -284,10 +284,11 @@ test('an Event is written although the owner changes at that moment', async () =
   };
   proxy.rule({ match: { method: 'POST', path: /events$/ }, nth: 1, before: change });
   const steps = [];
-  await testController(proxy, site, { render }, {}, (reconcile) => (owner, step) => (steps.push(step), reconcile(owner, step)));
+  const controller = await testController(proxy, site, { render, onStatus: () => {} }, {}, (reconcile) => (owner, step) => (steps.push(step), reconcile(owner, step)));
   const owner = await site.create('w');
   await eventually(async () => (await sizeOf(configMap('w', site.ns))) === '2');
   expect(await eventsOf(owner, 'Second')).toHaveLength(1);
+  expect(controller.seen('step').flatMap(({ outcome }) => outcome.warnings)).toEqual([]);
 });
 
 test('each rollout is one Applied Event, and a repair or a restart is none', async () => {

@@ -2,6 +2,7 @@ import { untilAborted } from '../../../kube/signals.js';
 import { messageOf } from '../../../manifest/errors.js';
 import { hasFinalizer, type ReconcileContext } from '../step/context.js';
 import { isWrite } from '../../../inventory/execute/report.js';
+import { isTimeout } from '../step/deadlines.js';
 import { ledgerNoteOf, writeLedgerNote } from '../step/ledger-note.js';
 import { fitMessage } from '../step/limits.js';
 import { addEventsOf, flushEvents, maskOf } from './events.js';
@@ -38,6 +39,8 @@ export async function reportStep(
   await flushEvents(context, result);
 
   const hookFailed = async (hook: string, thrown: unknown): Promise<Error> => {
+    // A step that was stopped, as for a change to its owner, is no failure of the author's function.
+    if (!result.done && !isTimeout(signal.reason)) signal.throwIfAborted();
     const message = fitMessage(maskOf(context, result)(`${hook} failed: ${messageOf(thrown)}`));
     context.warn(message);
     if (!result.done) await announce(context, { reason: 'HookFailed', message });
@@ -46,10 +49,12 @@ export async function reportStep(
   const statusError = wanted.error && (await hookFailed('status', wanted.error));
   const objects = result.rendered?.objects ?? [];
   const told = { owner, objects, conditions: [{ ...ready }], error: result.error ?? null };
-  const onStatusError = await untilAborted(signal, () => options.onStatus?.(told)).then(
-    () => undefined,
-    (thrown: unknown) => hookFailed('onStatus', thrown),
-  );
+  const onStatusError =
+    options.onStatus &&
+    (await untilAborted(signal, () => options.onStatus?.(told)).then(
+      () => undefined,
+      (thrown: unknown) => hookFailed('onStatus', thrown),
+    ));
   const thrown = statusError ?? onStatusError;
   return { error: result.error ?? thrown, hookFailed: thrown !== undefined, unwritten };
 }
