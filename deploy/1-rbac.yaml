@@ -10,7 +10,7 @@ rules:
   # The ledgers.
   - { apiGroups: [''], resources: [configmaps], verbs: [get, list, watch, create, update, delete] }
   # The key behind generated values, and each Bundle's delete hooks.
-  - { apiGroups: [''], resources: [secrets], verbs: [get, create, update, delete] }
+  - { apiGroups: [''], resources: [secrets], verbs: [get, list, watch, create, update, delete] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

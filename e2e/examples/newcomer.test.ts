@@ -9,10 +9,12 @@ import { tarball } from '../support/package.js';
 const archive = await tarball();
 
 const blocksOf = (page: string) =>
-  [...readFileSync(join(root, page), 'utf8').matchAll(/^```(\w+)\n(.*?)^```$/gms)].map(([, language, text]) => ({
-    language,
-    text,
-  }));
+  [...readFileSync(join(root, page), 'utf8').matchAll(/^```(\w+)\n(.*?)^```$/gms)].map(
+    ([, language, text]) => ({
+      language,
+      text,
+    }),
+  );
 
 /** One shell in a new folder that holds the archive. `type` gives a line's output, and throws unless it exits 0. */
 function terminal() {

@@ -14,7 +14,8 @@ await admin.create(crd);
 const start = async (manifests) =>
   testProgram(await accountFrom(plane, manifests), `import './examples/tenant/operator.ts';`, [home]);
 const create = (name, spec) => admin.create(object('example.com/v1', 'Tenant', name, '', { spec }));
-const pullSecretsIn = async (namespace) => (await admin.get(serviceAccount('default', namespace))).imagePullSecrets;
+const pullSecretsIn = async (namespace) =>
+  (await admin.get(serviceAccount('default', namespace))).imagePullSecrets;
 const quotaIn = (namespace) => admin.get(object('v1', 'ResourceQuota', 'tenant', namespace));
 
 test('a Tenant waits for its parent, follows it, and leaves nothing when it is deleted', async () => {
@@ -36,8 +37,12 @@ test('a Tenant waits for its parent, follows it, and leaves nothing when it is d
 
   await Promise.all([child, parent].map(async (owner) => (await admin.delete(owner), admin.gone(owner))));
   const left = [
-    ...(await admin.list('v1', 'Namespace')).filter(({ metadata }) => RegExp(`^(${org}|${team})`).test(metadata.name)),
-    ...(await admin.list('v1', 'ConfigMap', home)).filter(({ metadata }) => metadata.name !== 'kube-root-ca.crt'),
+    ...(await admin.list('v1', 'Namespace')).filter(({ metadata }) =>
+      RegExp(`^(${org}|${team})`).test(metadata.name),
+    ),
+    ...(await admin.list('v1', 'ConfigMap', home)).filter(
+      ({ metadata }) => metadata.name !== 'kube-root-ca.crt',
+    ),
     ...(await warningsAbout(admin, child)),
     ...(await warningsAbout(admin, parent)),
   ];
@@ -55,6 +60,8 @@ test('without the right to list every kind, its Namespace stays with its quota, 
   expect(await quotaIn(`${team}-dev`)).toBeDefined();
   const message = expect.stringMatching(/^Namespace .*cannot be listed.*set dangerousDeleteContents: true/);
   await eventually(async () =>
-    expect(await warningsAbout(admin, owner)).toContainEqual(expect.objectContaining({ reason: 'LeftBehind', message })),
+    expect(await warningsAbout(admin, owner)).toContainEqual(
+      expect.objectContaining({ reason: 'LeftBehind', message }),
+    ),
   );
 });

@@ -275,7 +275,8 @@ test('a repeated event raises the count of one Event, and a flood is cut short',
 test('an owner that changes while its Events are written loses none, and fails nothing', async () => {
   const [site, proxy] = [await kind.apart(), await testProxy()];
   const render = vi.fn((owner, { event }) => {
-    if (owner.spec.size === 1) for (const reason of ['First', 'Second']) event({ type: 'Normal', reason, message: 'm' });
+    if (owner.spec.size === 1)
+      for (const reason of ['First', 'Second']) event({ type: 'Normal', reason, message: 'm' });
     return renderSize(owner);
   });
   const change = async () => {
@@ -284,7 +285,13 @@ test('an owner that changes while its Events are written loses none, and fails n
   };
   proxy.rule({ match: { method: 'POST', path: /events$/ }, nth: 1, before: change });
   const steps = [];
-  const controller = await testController(proxy, site, { render, onStatus: () => {} }, {}, (reconcile) => (owner, step) => (steps.push(step), reconcile(owner, step)));
+  const controller = await testController(
+    proxy,
+    site,
+    { render, onStatus: () => {} },
+    {},
+    (reconcile) => (owner, step) => (steps.push(step), reconcile(owner, step)),
+  );
   const owner = await site.create('w');
   await eventually(async () => (await sizeOf(configMap('w', site.ns))) === '2');
   expect(await eventsOf(owner, 'Second')).toHaveLength(1);

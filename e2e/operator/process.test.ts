@@ -140,5 +140,8 @@ test('the Lease is freed although a late renewal arrives during its release', as
   const renew = () => admin.patch(leaseOf(site), { spec: { leaseDurationSeconds: 7 } });
   proxy.rule({ match: ({ body }) => body.includes('"holderIdentity":""'), nth: 1, before: renew });
   await operator.stop();
-  expect((await admin.get(leaseOf(site))).spec).toMatchObject({ holderIdentity: '', leaseDurationSeconds: 7 });
+  expect((await admin.get(leaseOf(site))).spec).toMatchObject({
+    holderIdentity: '',
+    leaseDurationSeconds: 7,
+  });
 });

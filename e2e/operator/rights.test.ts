@@ -32,7 +32,9 @@ async function render({ metadata: { name }, spec: { size } }, { read, list, seed
   const spec = { ports: [{ port: size }] };
   return [
     service('changed', undefined, { spec }),
-    object('v1', 'ResourceQuota', 'theirs', '', { metadata: { ...annotated('patch').metadata, labels: { a: 'b' } } }),
+    object('v1', 'ResourceQuota', 'theirs', '', {
+      metadata: { ...annotated('patch').metadata, labels: { a: 'b' } },
+    }),
     service(`pruned-${size}`),
     service('hook', undefined, { spec, ...annotated('hook', 'pre-delete') }),
     object(`${rbac}/v1`, 'RoleBinding', 'bound', '', {

@@ -56,7 +56,9 @@ async function openSite() {
       (await Promise.all(kinds.map(([version, kind]) => admin.list(version, kind, ns))))
         .flat()
         // The Secret is kept, and then loses its mark.
-        .filter(({ kind, metadata }) => kind !== 'Secret' || metadata.annotations['kube-inventory.dev/owner']),
+        .filter(
+          ({ kind, metadata }) => kind !== 'Secret' || metadata.annotations['kube-inventory.dev/owner'],
+        ),
     appPod: () => eventually(async () => (await admin.list('v1', 'Pod', ns, 'app=shop'))[0] ?? false),
   };
 }
@@ -120,7 +122,10 @@ test('Ready follows the pods, a failed migration leaves the old version, and a b
 
 test('the password survives an owner that lost its finalizer, and one that was deleted', async () => {
   const site = await openSite();
-  const reconcile = createReconciler(connect(plane.kubeConfig), webApp(site.ledgerNamespace, site.backup.url));
+  const reconcile = createReconciler(
+    connect(plane.kubeConfig),
+    webApp(site.ledgerNamespace, site.backup.url),
+  );
   const password = async () => (await admin.get(object('v1', 'Secret', 'shop-db', site.ns))).data;
   const first = await site.create('shop');
   await reconcile(first);

@@ -7,7 +7,11 @@ export async function buildProgram(source: string, checkout = root): Promise<str
   const outfile = join(scratch(), 'operator.mjs');
   await build({
     stdin: { contents: source, resolveDir: checkout, loader: 'ts' },
-    alias: { 'kube-inventory': './src/index.ts', 'kube-inventory/testing': './src/testing/index.ts', 'kube-inventory/operator': './src/operator/index.ts' },
+    alias: {
+      'kube-inventory': './src/index.ts',
+      'kube-inventory/testing': './src/testing/index.ts',
+      'kube-inventory/operator': './src/operator/index.ts',
+    },
     banner: { js: "import{createRequire as __r}from'node:module';const require=__r(import.meta.url);" },
     absWorkingDir: checkout,
     bundle: true,

@@ -23,13 +23,19 @@ const program = await buildProgram(`
 function bareFolder() {
   const folder = scratch();
   for (const name of ['sleep', 'rm'])
-    symlinkSync(execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim(), join(folder, name));
+    symlinkSync(
+      execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim(),
+      join(folder, name),
+    );
   return folder;
 }
 
 test('with no programs, the error says how to get them', async () => {
   const { code, stderr } = await run(process.execPath, [program], { env: { PATH: bareFolder() } });
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/Cannot find etcd and kube-apiserver.*conda-forge/)]);
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/Cannot find etcd and kube-apiserver.*conda-forge/),
+  ]);
 });
 
 test("with envtest's programs it warns, stays on loopback, ignores the user's kubeconfig, and ends with a killed test", async () => {
@@ -40,7 +46,9 @@ test("with envtest's programs it warns, stays on loopback, ignores the user's ku
   const env = { PATH: bareFolder(), KUBEBUILDER_ASSETS: assets, TMPDIR: temporary, KUBECONFIG };
   const running = run(process.execPath, [program], { env });
   onTestFinished(async () => void (await running.kill()));
-  await eventually(() => running.output.stdout !== '' || running.child.exitCode !== null, { timeoutMs: 170_000 });
+  await eventually(() => running.output.stdout !== '' || running.child.exitCode !== null, {
+    timeoutMs: 170_000,
+  });
   expect(running.output.stderr).toMatch(/no controller manager.*nothing is garbage-collected/);
   expect(JSON.parse(running.output.stdout)).toEqual({ ok: true, hasControllerManager: false });
 

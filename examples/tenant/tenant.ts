@@ -1,6 +1,12 @@
 // A cluster-scoped Tenant gets a Namespace for each of its stages, with a quota, a team that may edit it,
 // and a pull secret on its default account. A Tenant with a parent has the parent's pull secret.
-import { Stalled, Waiting, type Condition, type Owner, type ReconcilerOptions } from 'kube-inventory/operator';
+import {
+  Stalled,
+  Waiting,
+  type Condition,
+  type Owner,
+  type ReconcilerOptions,
+} from 'kube-inventory/operator';
 
 export type Tenant = Owner & {
   spec: { stages: string[]; pods: number; parent?: string; pullSecret?: string };
@@ -20,7 +26,8 @@ export const tenant = (ledgerNamespace: string): ReconcilerOptions<Tenant, { pul
   ledgerNamespace,
 
   async render({ metadata: { name }, spec }, { read }) {
-    if (spec.parent === name) throw new Stalled('a Tenant cannot be its own parent', { reason: 'InvalidSpec' });
+    if (spec.parent === name)
+      throw new Stalled('a Tenant cannot be its own parent', { reason: 'InvalidSpec' });
     const parent = spec.parent ? await read<Tenant>({ ...tenantType, name: spec.parent }) : undefined;
     if (spec.parent && !(parent && isReady(parent)))
       throw new Waiting(`its parent ${spec.parent} is not ready`, { reason: 'NoParent' });

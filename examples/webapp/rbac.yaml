@@ -62,7 +62,7 @@ rules:
     verbs: [get, list, create, update, delete, watch]
   - apiGroups: ['']
     resources: [secrets]
-    verbs: [get, create, update, delete]
+    verbs: [get, create, update, delete, list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]

@@ -19,7 +19,9 @@ export const webApp = (ledgerNamespace: string, backupUrl: string): ReconcilerOp
       },
     });
     const run = (app: string, main: object) => ({
- selector: { matchLabels: { app } }, template: pod(app, main) });
+      selector: { matchLabels: { app } },
+      template: pod(app, main),
+    });
     const expose = (app: string, port: number) => ({ selector: { app }, ports: [{ port }] });
     // The volume outlives its owner, so the password does too. `adopt` hands it to the next of this name.
     const lasting = { 'kube-inventory.dev/keep': 'true', 'kube-inventory.dev/create-only': 'true' };

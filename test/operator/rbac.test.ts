@@ -40,9 +40,16 @@ test("the docs' table has each right, and says which are optional", () => {
   const lists = { members: some, reads: some, patches: some, tenantMembers: some, binds: some };
   const rights = rightsFor({ ...db, ...lists, inspectNamespaces: true });
   const [, section] = read('docs/reference/operator.md').split(/^#+ Rights$/m);
-  const rows = section.match(/(^\|.*\n)+/m)[0].trim().split('\n').slice(2);
+  const rows = section
+    .match(/(^\|.*\n)+/m)[0]
+    .trim()
+    .split('\n')
+    .slice(2);
   const documented = rows.map((row) => {
-    const [, on, required, optional] = row.replaceAll('`', '').split('|').map((cell) => cell.trim());
+    const [, on, required, optional] = row
+      .replaceAll('`', '')
+      .split('|')
+      .map((cell) => cell.trim());
     return { on, required: required.match(/\w+/g) ?? [], optional: optional.match(/\w+/g) ?? [] };
   });
   expect(documented).toEqual(rights.map(({ on, required, optional }) => ({ on, required, optional })));

@@ -89,7 +89,7 @@ export function rightsFor(options: RbacOptions): Right[] {
     },
     right('every kind', 'cluster', when(options.inspectNamespaces, '*.*'), 'list', ''),
     right('its own ConfigMaps', 'home', ['configmaps'], 'get list create update delete', 'watch'),
-    right('its own Secrets', 'home', ['secrets'], 'get create update delete', ''),
+    right('its own Secrets', 'home', ['secrets'], 'get create update delete', 'list watch'),
     right('its own Leases', 'home', ['leases.coordination.k8s.io'], 'get create update', ''),
     right('Events', 'watched', ['events'], 'create', 'patch'),
     // The Event about an orphaned ledger is beside it.

@@ -13,10 +13,15 @@ export function warnOfAdoptedSecrets(
   { objects }: RenderOutput,
   changes: readonly Change[],
 ): void {
-  const adopted = changes.filter((change) => change.action === 'adopted' && change.reason !== 'shared' && isSecret(identityOfChange(change)));
+  const adopted = changes.filter(
+    (change) =>
+      change.action === 'adopted' && change.reason !== 'shared' && isSecret(identityOfChange(change)),
+  );
   if (adopted.length === 0) return;
   const updated = normalize(objects).flatMap(({ manifest: { kind, metadata } }) =>
-    kind === 'Secret' && ![ONCE, CREATE_ONLY].some((key) => metadata.annotations?.[key] === 'true') ? metadata.name : [],
+    kind === 'Secret' && ![ONCE, CREATE_ONLY].some((key) => metadata.annotations?.[key] === 'true')
+      ? metadata.name
+      : [],
   );
   const replaced = adopted.filter(({ name }) => updated.includes(name));
   if (replaced.length > 0)
