@@ -1,4 +1,5 @@
-import { admin, configMap, ledgerOf, object, type Json } from '../support/index.js';
+import type { Result } from '../../src/index.js';
+import { admin, configMap, ledgerOf, object, type Json, type Proxy } from '../support/index.js';
 
 export const SHARED = 'kube-inventory.dev/shared';
 export const PATCH = 'kube-inventory.dev/patch';
@@ -27,3 +28,26 @@ export function listening(options: object = {}) {
 }
 
 export const EMPTY = { allowEmpty: true };
+
+export interface Crash {
+  nth: number;
+  landed: boolean;
+}
+
+/** Runs a verb that is killed at a write, if it makes that many. Says whether it was. */
+export async function runKilled(proxy: Proxy, ledger: Json, crash: Crash | null, run: (options: object) => Promise<Result>) {
+  proxy.reset();
+  // After the kill no request of the run arrives, so it neither commits nor unlocks.
+  const die = () => proxy.rule({ respond: { status: 403 } });
+  const fault = crash?.landed ? ({ after: die, fault: 'lose-reply' } as const) : ({ before: die, fault: 'drop' } as const);
+  const rule = proxy.rule({ match: { write: true }, nth: crash?.nth ?? Infinity, ...fault });
+  await run({ allowEmpty: true, concurrency: 1, lockTtlMs: 600_000 }).catch((error) => {
+    if (rule.hits === 0) throw error;
+  });
+  if (rule.hits === 0) return false;
+  proxy.reset();
+  // Stands for the ten minutes in which the lock would expire.
+  const lock = (await admin.get(ledger))?.data.lock;
+  if (lock) await admin.patch(ledger, { data: { lock: JSON.stringify({ ...JSON.parse(lock), ttlMs: 1 }) } });
+  return true;
+}

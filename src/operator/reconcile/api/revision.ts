@@ -3,6 +3,7 @@ import { fingerprintOf } from '../../../inventory/member/fingerprint.js';
 import type { Metadata } from '../../../kube/resource.js';
 import { MARKS } from '../../../manifest/annotations.js';
 import { toJson } from '../../../manifest/json.js';
+import { isPatchManager } from '../../../inventory/member/patches.js';
 
 export const hashJson = (value: unknown): string =>
   createHash('sha256').update(toJson(value)).digest('base64');
@@ -21,5 +22,6 @@ export function revisionOf(metadata: Metadata | undefined): Revision {
   if (!metadata) return ABSENT;
   const { resourceVersion, uid, deletionTimestamp, annotations } = metadata;
   const marks = MARKS.map((mark) => annotations?.[mark]);
-  return { resourceVersion, ours: hashJson([uid, deletionTimestamp, fingerprintOf(metadata), marks]) };
+  const patches = metadata.managedFields?.filter(isPatchManager).map(({ fieldsV1 }) => fieldsV1) ?? [];
+  return { resourceVersion, ours: hashJson([uid, deletionTimestamp, fingerprintOf(metadata), marks, patches]) };
 }
