@@ -18,7 +18,7 @@ function buildRelease() {
   const input = execFileSync('git', ['archive', RELEASE], { cwd: root, maxBuffer: 1 << 28 });
   execFileSync('tar', ['-x'], { cwd: folder, input });
   symlinkSync(join(root, 'node_modules'), join(folder, 'node_modules'));
-  execFileSync(process.execPath, ['scripts/build.js'], { cwd: folder });
+  execFileSync(process.execPath, ['scripts/build.js', '--command-only'], { cwd: folder });
   return join(folder, 'dist/bin/inventory.js');
 }
 

@@ -44,6 +44,7 @@ export async function runKilled(proxy: Proxy, ledger: Json, crash: Crash | null,
   await run({ allowEmpty: true, concurrency: 1, lockTtlMs: 600_000 }).catch((error) => {
     if (rule.hits === 0) throw error;
   });
+  rule.remove();
   if (rule.hits === 0) return false;
   proxy.reset();
   // Stands for the ten minutes in which the lock would expire.
