@@ -26,10 +26,20 @@ import { quirksOf } from './kinds/quirks.js';
 import { findRepair, planRemovals, repairFor, type Merge, type Removals, type Repair } from './repair.js';
 import { holderMarks } from '../member/holders.js';
 import { refuseConflict } from './conflict.js';
+import type { Entry } from '../../ledger/entry.js';
 
-export interface MetadataPatch {
+interface MetadataPatch {
   annotate?: Record<string, string | null>;
   ownerReferences?: readonly object[];
+}
+
+/** Only its metadata is written. `entry` is the one that it has then. */
+export interface MarkTask extends MetadataPatch {
+  do: 'mark';
+  wanted: Wanted;
+  live: Live;
+  entry: Entry;
+  warning?: string;
 }
 
 /** Its metadata is written first, and on its own for an object that is never updated. */

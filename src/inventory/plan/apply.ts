@@ -4,19 +4,20 @@ import { describe, keyOf } from '../../manifest/identity.js';
 import { contains, isContainer } from '../member/containers.js';
 import { isRunnable } from '../member/hooks.js';
 import { keepMarkers, keepToAdd, whyFrozen } from '../member/keep-markers.js';
-import type { MetadataPatch, UpdateTask } from '../merge/plan-update.js';
+import type { MarkTask, UpdateTask } from '../merge/plan-update.js';
 import { isMarkedFor, type Live } from '../observe/live.js';
 import { liveIn, readOf, type Observed } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
 import { failureOf } from '../failure.js';
 import { claim, unlessRefused, type Refusal } from './claim.js';
-import { entryFor, failed, settled, waiting, type Operation } from './operation.js';
+import { entryOfWanted, failed, settled, waiting, type Operation } from './operation.js';
 import { declaredOwners, ownedBy, ownersToWrite } from '../member/owner-references.js';
 import type { Wanted, WantedSet } from '../member/wanted.js';
 import { BAD_ENDS, type BadEnd } from '../member/job-end.js';
 import { UnservedError } from '../../kube/read-many.js';
 import { nameOf } from '../../ledger/format.js';
-import { dutyOf, marksOfNewRole } from './shared.js';
+import { marksOfNewRole, planHolder } from './shared.js';
+import { planPatch, type PatchTask } from './patch.js';
 
 export type ApplyTask =
   | {
@@ -28,9 +29,8 @@ export type ApplyTask =
       replaces?: boolean;
     }
   | UpdateTask
-  /** Only these marks and references are written. `entry` is the one that it has then. */
-  | ({ do: 'mark'; wanted: Wanted; live: Live; entry: Entry; warning?: string } & MetadataPatch)
-  | { do: 'patch'; wanted: Wanted; live: Live }
+  | MarkTask
+  | PatchTask
   /** A hook that has failed, and whose policy is to be deleted then. */
   | { do: 'discard'; wanted: Wanted };
 export type ApplyOperation = Operation<ApplyTask>;
@@ -84,21 +84,6 @@ export function planApplies(
     }),
   );
 }
-
-/** The entry of a wanted object, with its place in the order. */
-export const entryOfWanted = (
-  { ref, order, event, runs, role }: Wanted,
-  earlier: Entry | undefined,
-  fields: Partial<Entry>,
-): Entry =>
-  entryFor(ref, earlier, {
-    wave: order?.wave,
-    dependsOn: order?.dependsOn,
-    hook: event,
-    role,
-    awaited: runs && !isRunnable(ref) ? true : undefined,
-    ...fields,
-  });
 
 /** `dying` is a terminating Namespace or CRD that is about to take the object with it. */
 export function planApply(
@@ -196,44 +181,7 @@ export function planApply(
   const job = entry?.uid === uid && { watchFrom: entry.watchFrom, completed: entry.completed };
   const isAsked =
     terms.full === true || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
-  const phase = entry?.phase === 'deleting' ? entry.phase : undefined;
-  if (isHolder) {
-    const { writes, drifted, marks, message } = dutyOf(observed, wanted, entry, live, {
-      changed,
-      forced: isAsked,
-    });
-    const joins = !isMarkedFor(live, observed.id);
-    // Until it names us we do not hold it, so the intent has no UID that a later delete would trust.
-    const intent =
-      joins || !unlessPatch(entry)?.uid
-        ? next({ phase: 'pending', outdated, digest })
-        : next({ uid, ...job, digest, phase, outdated });
-    const why = { uid, ...(joins && ({ reason: 'shared' } as const)) };
-    if (writes && !frozen) {
-      const drift = drifted ? (changed ? 'with-change' : 'alone') : undefined;
-      const update = settled(ref, joins ? 'adopted' : 'updated', intent, {
-        ...(drift && { reason: 'drifted' }),
-        ...why,
-      });
-      return { ...update, task: { ...task, drift } };
-    }
-    const own = changed || joins ? wanted.digest : digest;
-    const held = next({ uid, once, ...job, owned: undefined, digest: wanted.storesDigest ? own : undefined });
-    const note = frozen ? { reason: frozen.as } : message && ({ reason: 'shared', message } as const);
-    if (!marks && !annotates) return settled(ref, 'unchanged', held, { ...note });
-    return {
-      ...settled(ref, joins ? 'adopted' : 'unchanged', intent, { ...note, ...why }),
-      task: {
-        do: 'mark',
-        wanted,
-        live,
-        entry: held,
-        annotate: { ...annotate, ...marks },
-        ownerReferences,
-        warning: message,
-      },
-    };
-  }
+  if (isHolder) return planHolder(observed, task, entry, { changed, forced: isAsked, frozen: frozen?.as, job });
   if (frozen && !annotates) return leave(uid);
 
   const same = live.digest === wanted.digest;
@@ -248,42 +196,12 @@ export function planApply(
     };
   }
   const drifted = fingerprint !== undefined && !intact;
+  const phase = entry?.phase === 'deleting' ? entry.phase : undefined;
   const intent = next({ uid, fingerprint, ...job, digest, phase, outdated });
   return {
     ...settled(ref, 'updated', intent, drifted ? { reason: 'drifted' } : {}),
     task: drifted ? { ...task, drift: changed ? 'with-change' : 'alone' } : task,
   };
-}
-
-/** A patch needs no claim: it never makes the object ours. */
-function planPatch(
-  { id }: Observed,
-  wanted: Wanted,
-  entry: Entry | undefined,
-  live: Live | undefined,
-  { changed, forced }: { changed: boolean; forced: boolean | undefined },
-): ApplyOperation {
-  const { ref } = wanted;
-  const { fingerprint, digest }: Partial<Entry> = entry?.role === 'patch' ? entry : {};
-  const next = (fields: Partial<Entry>): Entry =>
-    entryOfWanted(wanted, entry, { fingerprint, digest, ...fields });
-  const outdated = changed || undefined;
-  if (!live || live.terminating) {
-    const message = `it ${live ? 'is being deleted' : 'does not exist'}, and a patch never creates its object`;
-    return waiting(
-      ref,
-      next({ phase: 'pending', outdated }),
-      { reason: 'missing', message },
-      { ref, until: 'exists' },
-    );
-  }
-  const { uid } = live;
-  const patch = live.patches?.get(nameOf(id));
-  const intact = patch !== undefined && patch.fingerprint === fingerprint;
-  if (intact && !changed && !forced && !isMarkedFor(live, id))
-    return settled(ref, 'unchanged', next({ uid }));
-  const why = fingerprint !== undefined && !intact ? ({ reason: 'drifted' } as const) : {};
-  return { ...settled(ref, 'updated', next({ uid, outdated }), why), task: { do: 'patch', wanted, live } };
 }
 
 /** Whether the manifest differs from the one that was last applied. If not, a write only repairs drift. */
@@ -296,20 +214,17 @@ function hasChanged(
 ): boolean {
   if (!entry || (entry.runFor !== undefined && !wanted.hook)) return true;
   if (entry.role !== wanted.role) return true;
-  const marked =
-    wanted.role === 'patch'
-      ? live?.patches?.get(nameOf(id))?.digest
-      : live?.holders
-        ? live.holders.get(nameOf(id))
-        : live?.digest;
-  const applied = entry.digest ?? (marked === '' ? undefined : marked);
+  const applied = entry.digest ?? (live && markedDigest(live, wanted, nameOf(id)));
   if (applied !== undefined) return applied !== wanted.digest && (!sameInputs || entry.outdated === true);
-  // An adopted or recorded object has no fingerprint until its first apply.
-  return (
-    entry.outdated ??
-    (live !== undefined &&
-      (live.holders && entry.role === 'shared' ? live.digest : entry.fingerprint) === undefined)
-  );
+  // An adopted or recorded object has no fingerprint until its first apply, and a shared one no digest.
+  const sign = wanted.role === 'shared' ? live?.digest : entry.fingerprint;
+  return entry.outdated ?? (live !== undefined && sign === undefined);
+}
+
+/** The digest of the manifest that this inventory last applied, as the object's marks have it. */
+function markedDigest({ patches, holders, digest }: Live, { role }: Wanted, self: string): string | undefined {
+  if (role === 'patch') return patches?.get(self)?.digest;
+  return holders ? holders.get(self) || undefined : digest;
 }
 
 /** For a Job that is gone or going, most often by its TTL. */

@@ -4,9 +4,9 @@ import { isCrd, keyOf } from '../../manifest/identity.js';
 import { liveIn, ownershipOf } from '../observe/observed.js';
 import { objectId, type Change, type Skipped } from '../result.js';
 import { BAD_ENDS } from '../member/job-end.js';
-import { entryOfWanted, planApply, type ApplyOperation, type ApplyTerms } from './apply.js';
+import { planApply, type ApplyOperation, type ApplyTerms } from './apply.js';
 import { unlessRefused } from './claim.js';
-import { failed, settled, waiting, type Settled } from './operation.js';
+import { entryOfWanted, failed, settled, waiting, type Settled } from './operation.js';
 import type { Wanted } from '../member/wanted.js';
 import { hookStatus, type HookFacts } from './phase.js';
 

@@ -3,6 +3,8 @@ import { unknownFields, type Entry } from '../../ledger/entry.js';
 import type { Remedy } from '../../messages/remedy.js';
 import { objectId, type Action, type Change } from '../result.js';
 import type { Explanation } from '../failure.js';
+import { isRunnable } from '../member/hooks.js';
+import type { Wanted } from '../member/wanted.js';
 
 /** What a run watches between two passes. */
 export interface Awaited {
@@ -95,3 +97,18 @@ export function entryFor(ref: Ref, earlier: Entry | undefined, fields: Partial<E
     ...fields,
   };
 }
+
+/** The entry of a wanted object, with its place in the order. */
+export const entryOfWanted = (
+  { ref, order, event, runs, role }: Wanted,
+  earlier: Entry | undefined,
+  fields: Partial<Entry>,
+): Entry =>
+  entryFor(ref, earlier, {
+    wave: order?.wave,
+    dependsOn: order?.dependsOn,
+    hook: event,
+    role,
+    awaited: runs && !isRunnable(ref) ? true : undefined,
+    ...fields,
+  });

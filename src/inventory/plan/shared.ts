@@ -1,11 +1,13 @@
-import type { Entry } from '../../ledger/entry.js';
+import { unlessPatch, type Entry } from '../../ledger/entry.js';
 import { nameOf } from '../../ledger/format.js';
 import { OWNER_MARK, SHARED_MARKS } from '../../manifest/annotations.js';
 import { holderMarks } from '../member/holders.js';
 import { ownerMark } from '../member/mark.js';
 import type { Wanted } from '../member/wanted.js';
-import type { Live } from '../observe/live.js';
+import { isMarkedFor, type Live } from '../observe/live.js';
 import { otherHoldersOf, type Observed } from '../observe/observed.js';
+import type { MarkTask, UpdateTask } from '../merge/plan-update.js';
+import { entryOfWanted, settled, type Operation } from './operation.js';
 
 /** The marks that turn an object of one inventory into a shared one, or back. */
 export function marksOfNewRole(
@@ -19,8 +21,56 @@ export function marksOfNewRole(
   return live.holders && { ...gone, [OWNER_MARK]: ownerMark(id, ref) };
 }
 
+interface HolderFacts {
+  changed: boolean;
+  /** The caller has asked for a write of unchanged objects. */
+  forced: boolean;
+  frozen: 'once' | 'create-only' | undefined;
+  /** What its entry knows of a Job. */
+  job: Partial<Entry> | false;
+}
+
+/** For a wanted object that is shared already. `update` is the task that would apply its manifest. */
+export function planHolder(
+  observed: Observed,
+  update: UpdateTask,
+  entry: Entry | undefined,
+  facts: HolderFacts,
+): Operation<UpdateTask | MarkTask> {
+  const { wanted, live, annotate, ownerReferences } = update;
+  const { changed, frozen, job } = facts;
+  const [{ ref }, { uid }] = [wanted, live];
+  const { writes, drifted, marks, message } = dutyOf(observed, wanted, entry, live, facts);
+  const joins = !isMarkedFor(live, observed.id);
+  const why = { uid, ...(joins && ({ reason: 'shared' } as const)) };
+  // Until it names us, the intent has no new UID that a later delete would trust.
+  const { uid: known, digest, phase }: Partial<Entry> = unlessPatch(entry) ?? {};
+  const intent = entryOfWanted(wanted, entry, {
+    ...{ uid: known, digest, ...job, outdated: changed || undefined },
+    phase: known ? phase : 'pending',
+  });
+
+  if (writes && !frozen) {
+    const drift = drifted ? (changed ? 'with-change' : 'alone') : undefined;
+    const planned = settled(ref, joins ? 'adopted' : 'updated', intent, { ...(drift && { reason: 'drifted' }), ...why });
+    return { ...planned, task: { ...update, drift } };
+  }
+  const own = changed || joins ? wanted.digest : digest;
+  const held = entryOfWanted(wanted, entry, {
+    ...{ uid, ...job, once: frozen === 'once' || undefined },
+    digest: wanted.storesDigest ? own : undefined,
+  });
+  const warning = frozen ? undefined : message;
+  const note = frozen ? { reason: frozen } : warning && ({ reason: 'shared', message: warning } as const);
+  if (!marks && !annotate) return settled(ref, 'unchanged', held, { ...note });
+  return {
+    ...settled(ref, joins ? 'adopted' : 'unchanged', intent, { ...note, ...why }),
+    task: { do: 'mark', wanted, live, entry: held, annotate: { ...annotate, ...marks }, ownerReferences, warning },
+  };
+}
+
 /** What one holder has to do about a shared object. */
-export interface Duty {
+interface Duty {
   /** It applies its manifest. */
   writes: boolean;
   drifted: boolean;
@@ -34,12 +84,12 @@ export interface Duty {
  * Holders do not fight: one writes when its own manifest has changed. A hand edit is repaired by those whose manifest
  * was written last, and by any other only once they have all left.
  */
-export function dutyOf(
+function dutyOf(
   observed: Observed,
   { ref, digest }: Wanted,
   entry: Entry | undefined,
   live: Live,
-  { changed, forced }: { changed: boolean; forced: boolean },
+  { changed, forced }: HolderFacts,
 ): Duty {
   const self = nameOf(observed.id);
   const holders = live.holders ?? new Map<string, string>();
