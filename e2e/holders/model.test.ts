@@ -119,7 +119,7 @@ test('three inventories share and patch at the same time, with kills', { timeout
     await round(holders.map(() => ({ deletes: true, versions: NOTHING, crash: null })));
     expect((await admin.get(patched)).metadata.annotations).toBeUndefined();
   });
-  await fc.assert(property, { seed: 20_261_231, numRuns: Number(process.env.RUNS ?? 20), endOnFailure: true });
+  await fc.assert(property, { seed: 20_261_231, numRuns: 20, endOnFailure: true });
   const outcomes = ['created', 'adopted shared', 'updated', 'released shared', 'released patch', 'deleted'];
   expect([...happened]).toEqual(expect.arrayContaining([...outcomes, 'a race', 'a kill']));
 });
