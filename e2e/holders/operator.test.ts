@@ -106,7 +106,7 @@ describe.concurrent('one step at a time', () => {
   });
 
   /** A tenant's step, and then the cleanup that the operator does with its own rights once the account is gone. */
-  async function asTenant(verbs: string[], render: (ns: string) => object, meanwhile = async (_: string) => {}) {
+  async function asTenant(verbs: string[], render: (ns: string) => object, meanwhile?: (ns: string) => Promise<void>) {
     const { ns, owner, operator } = await openSite();
     const theirs = await admin.create(configMap('theirs', ns));
     await operator({ render: () => [shared(common(ns))] }).settle(await admin.create(serviceAccount('first', ns)));
@@ -114,7 +114,7 @@ describe.concurrent('one step at a time', () => {
     const { step, settle } = operator({ render: () => [render(ns)], settings: () => ({ serviceAccountName: name }) });
     const before = await admin.get(common(ns));
     const [ready] = (await step()).conditions;
-    await meanwhile(ns);
+    await meanwhile?.(ns);
     await admin.delete(serviceAccount(name, ns));
     await admin.delete(owner);
     await settle();
