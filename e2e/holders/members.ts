@@ -35,11 +35,18 @@ export interface Crash {
 }
 
 /** Runs a verb that is killed at a write, if it makes that many. Says whether it was. */
-export async function runKilled(proxy: Proxy, ledger: Json, crash: Crash | null, run: (options: object) => Promise<Result>) {
+export async function runKilled(
+  proxy: Proxy,
+  ledger: Json,
+  crash: Crash | null,
+  run: (options: object) => Promise<Result>,
+) {
   proxy.reset();
   // After the kill no request of the run arrives, so it neither commits nor unlocks.
   const die = () => proxy.rule({ respond: { status: 403 } });
-  const fault = crash?.landed ? ({ after: die, fault: 'lose-reply' } as const) : ({ before: die, fault: 'drop' } as const);
+  const fault = crash?.landed
+    ? ({ after: die, fault: 'lose-reply' } as const)
+    : ({ before: die, fault: 'drop' } as const);
   const rule = proxy.rule({ match: { write: true }, nth: crash?.nth ?? Infinity, ...fault });
   await run({ allowEmpty: true, concurrency: 1, lockTtlMs: 600_000 }).catch((error) => {
     if (rule.hits === 0) throw error;

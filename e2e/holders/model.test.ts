@@ -16,7 +16,9 @@ interface Step {
 
 const NOTHING = { x: 0, y: 0, patched: 0 };
 const version = fc.integer({ min: 0, max: 2 });
-const crash = fc.option(fc.record({ nth: fc.integer({ min: 1, max: 6 }), landed: fc.boolean() }), { freq: 2 });
+const crash = fc.option(fc.record({ nth: fc.integer({ min: 1, max: 6 }), landed: fc.boolean() }), {
+  freq: 2,
+});
 const step = fc.oneof(
   {
     weight: 3,
@@ -104,7 +106,9 @@ test('three inventories share and patch at the same time, with kills', { timeout
   const proxies = await Promise.all(INVENTORIES.map(() => testProxy()));
   const property = fc.asyncProperty(rounds, async (all) => {
     const ns = await admin.namespace();
-    const patched = await admin.create(configMap('patched', ns, { data: { theirs: 'theirs', before: 'theirs' } }));
+    const patched = await admin.create(
+      configMap('patched', ns, { data: { theirs: 'theirs', before: 'theirs' } }),
+    );
     const holders = INVENTORIES.map((name, at) => new Holder(name, ns, proxies[at]));
     const round = (steps: (Step | null)[]) => play(holders, steps, patched.metadata.uid);
     for (const steps of all) await round(steps);
@@ -114,7 +118,10 @@ test('three inventories share and patch at the same time, with kills', { timeout
       const again = () => round(holders.map(({ last }) => ({ ...last, crash: null })));
       await again();
       await again();
-      expect(proxies.flatMap((proxy) => proxy.writes()), 'writes once all is quiet').toEqual([]);
+      expect(
+        proxies.flatMap((proxy) => proxy.writes()),
+        'writes once all is quiet',
+      ).toEqual([]);
     }
     await round(holders.map(() => ({ deletes: true, versions: NOTHING, crash: null })));
     expect((await admin.get(patched)).metadata.annotations).toBeUndefined();

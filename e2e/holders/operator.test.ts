@@ -19,42 +19,49 @@ const kind = await ownerKind(admin);
 /** Without the watches, and the list of ledgers with which a controller looks for orphans each minute. */
 const requests = (proxy) => proxy.seen(({ watch, query }) => !watch && !query.has('labelSelector'));
 
-test('200 owners share one ConfigMap, and neither a repair nor an arrival costs each a request', { timeout: 600_000 }, async () => {
-  const [site, proxy] = await Promise.all([kind.apart(), testProxy()]);
-  const manifest = shared(common(site.ns));
-  const controller = await testController(proxy, site, {
-    render: () => [manifest],
-    settings: () => ({ wait: true }),
-  });
-  const owners = await Promise.all(Array.from({ length: 200 }, (_, index) => site.create(`owner-${index}`)));
-  for (const owner of owners) await reaches(admin, owner, 'Applied');
-  /** The requests that an event leads to, until all is at rest again. */
-  const costOf = async (event: () => Promise<unknown>) => {
-    await controller.settled();
-    proxy.requests.length = 0;
-    await event();
-    await controller.settled();
-    return requests(proxy);
-  };
+test(
+  '200 owners share one ConfigMap, and neither a repair nor an arrival costs each a request',
+  { timeout: 600_000 },
+  async () => {
+    const [site, proxy] = await Promise.all([kind.apart(), testProxy()]);
+    const manifest = shared(common(site.ns));
+    const controller = await testController(proxy, site, {
+      render: () => [manifest],
+      settings: () => ({ wait: true }),
+    });
+    const owners = await Promise.all(
+      Array.from({ length: 200 }, (_, index) => site.create(`owner-${index}`)),
+    );
+    for (const owner of owners) await reaches(admin, owner, 'Applied');
+    /** The requests that an event leads to, until all is at rest again. */
+    const costOf = async (event: () => Promise<unknown>) => {
+      await controller.settled();
+      proxy.requests.length = 0;
+      await event();
+      await controller.settled();
+      return requests(proxy);
+    };
 
-  const touchAll = () => Promise.all(owners.map((one) => admin.patch(one, { metadata: { labels: { poke: '1' } } })));
-  expect((await costOf(touchAll)).filter(({ write }) => write)).toEqual([]);
+    const touchAll = () =>
+      Promise.all(owners.map((one) => admin.patch(one, { metadata: { labels: { poke: '1' } } })));
+    expect((await costOf(touchAll)).filter(({ write }) => write)).toEqual([]);
 
-  const arrival = await costOf(async () => reaches(admin, await site.create('late'), 'Applied'));
-  expect(arrival.length).toBeLessThan(40);
+    const arrival = await costOf(async () => reaches(admin, await site.create('late'), 'Applied'));
+    expect(arrival.length).toBeLessThan(40);
 
-  const repair = await costOf(async () => {
-    await admin.patch(manifest, { data: { key: 'edited' } });
-    await eventually(async () => (await dataOf(manifest)).key === 'value');
-  });
-  expect(repair.filter(({ write, path }) => write && path.endsWith('/common'))).toHaveLength(1);
+    const repair = await costOf(async () => {
+      await admin.patch(manifest, { data: { key: 'edited' } });
+      await eventually(async () => (await dataOf(manifest)).key === 'value');
+    });
+    expect(repair.filter(({ write, path }) => write && path.endsWith('/common'))).toHaveLength(1);
 
-  await Promise.all(owners.map((owner) => admin.delete(owner)));
-  for (const owner of owners) await admin.gone(owner);
-  expect(await dataOf(manifest)).toEqual(manifest.data);
-  await admin.delete({ ...owners[0], metadata: { name: 'late', namespace: site.ns } });
-  await admin.gone(manifest);
-});
+    await Promise.all(owners.map((owner) => admin.delete(owner)));
+    for (const owner of owners) await admin.gone(owner);
+    expect(await dataOf(manifest)).toEqual(manifest.data);
+    await admin.delete({ ...owners[0], metadata: { name: 'late', namespace: site.ns } });
+    await admin.gone(manifest);
+  },
+);
 
 test('a controller patches an object once it appears, and repairs its fields', async () => {
   const site = await kind.apart();
@@ -106,12 +113,23 @@ describe.concurrent('one step at a time', () => {
   });
 
   /** A tenant's step, and then the cleanup that the operator does with its own rights once the account is gone. */
-  async function asTenant(verbs: string[], render: (ns: string) => object, meanwhile?: (ns: string) => Promise<void>) {
+  async function asTenant(
+    verbs: string[],
+    render: (ns: string) => object,
+    meanwhile?: (ns: string) => Promise<void>,
+  ) {
     const { ns, owner, operator } = await openSite();
     const theirs = await admin.create(configMap('theirs', ns));
-    await operator({ render: () => [shared(common(ns))] }).settle(await admin.create(serviceAccount('first', ns)));
-    const { name } = await restrictedAccount(plane, ns, [{ namespace: ns, resources: ['configmaps'], verbs }]);
-    const { step, settle } = operator({ render: () => [render(ns)], settings: () => ({ serviceAccountName: name }) });
+    await operator({ render: () => [shared(common(ns))] }).settle(
+      await admin.create(serviceAccount('first', ns)),
+    );
+    const { name } = await restrictedAccount(plane, ns, [
+      { namespace: ns, resources: ['configmaps'], verbs },
+    ]);
+    const { step, settle } = operator({
+      render: () => [render(ns)],
+      settings: () => ({ serviceAccountName: name }),
+    });
     const before = await admin.get(common(ns));
     const [ready] = (await step()).conditions;
     await meanwhile?.(ns);
@@ -128,7 +146,9 @@ describe.concurrent('one step at a time', () => {
   });
 
   test("a tenant's patch that was forbidden changes nothing at its cleanup", async () => {
-    const { message } = await asTenant(['get', 'list'], (ns) => patchOf(configMap('theirs', ns), { data: { key: 'x' } }));
+    const { message } = await asTenant(['get', 'list'], (ns) =>
+      patchOf(configMap('theirs', ns), { data: { key: 'x' } }),
+    );
     expect(message).toContain('cannot patch');
   });
 

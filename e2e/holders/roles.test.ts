@@ -73,27 +73,30 @@ test.for([
   ['shared', 'patch', true],
   ['patch', 'plain', false],
   ['patch', 'shared', true],
-] as const)('a change from %s to %s that is killed at any write can be finished, or deleted safely', async ([from, to, isHeld], { site }) => {
-  const { ns, proxy, web } = site;
-  for (let nth = 1, killed = true; killed; nth++) {
-    for (const finishes of [true, false]) {
-      if (isHeld) await site.direct('b').apply(AS.shared(ns));
-      else if (from === 'patch') await admin.create(common(ns));
-      await web.apply(AS[from](ns));
-      const uid = await admin.uid(common(ns));
-      const change = (options = {}) => web.apply(AS[to](ns), { ...options, adopt: true });
-      killed = await runKilled(proxy, ledgerOf('web', ns), { nth, landed: true }, change);
-      if (finishes) await change();
-      expect(await admin.uid(common(ns))).toBe(uid);
+] as const)(
+  'a change from %s to %s that is killed at any write can be finished, or deleted safely',
+  async ([from, to, isHeld], { site }) => {
+    const { ns, proxy, web } = site;
+    for (let nth = 1, killed = true; killed; nth++) {
+      for (const finishes of [true, false]) {
+        if (isHeld) await site.direct('b').apply(AS.shared(ns));
+        else if (from === 'patch') await admin.create(common(ns));
+        await web.apply(AS[from](ns));
+        const uid = await admin.uid(common(ns));
+        const change = (options = {}) => web.apply(AS[to](ns), { ...options, adopt: true });
+        killed = await runKilled(proxy, ledgerOf('web', ns), { nth, landed: true }, change);
+        if (finishes) await change();
+        expect(await admin.uid(common(ns))).toBe(uid);
 
-      await web.delete();
-      const left = await admin.get(common(ns));
-      if (isHeld || to === 'patch') expect(left?.metadata.uid).toBe(uid);
-      else if (finishes || from !== 'patch') expect(left).toBeUndefined();
-      // No trace of this inventory is left on an object that stays.
-      expect(JSON.stringify([left?.metadata.annotations, left?.data])).not.toMatch(/\/web|patched/);
-      if (isHeld) expect(outcomes(await site.direct('b').delete())).toEqual({ common: 'deleted' });
-      else if (left) await admin.delete(left);
+        await web.delete();
+        const left = await admin.get(common(ns));
+        if (isHeld || to === 'patch') expect(left?.metadata.uid).toBe(uid);
+        else if (finishes || from !== 'patch') expect(left).toBeUndefined();
+        // No trace of this inventory is left on an object that stays.
+        expect(JSON.stringify([left?.metadata.annotations, left?.data])).not.toMatch(/\/web|patched/);
+        if (isHeld) expect(outcomes(await site.direct('b').delete())).toEqual({ common: 'deleted' });
+        else if (left) await admin.delete(left);
+      }
     }
-  }
-});
+  },
+);

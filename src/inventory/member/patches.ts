@@ -15,7 +15,7 @@ export interface PatchMark {
   added: JsonObject;
 }
 
-export interface Patch extends PatchMark {
+export interface LivePatch extends PatchMark {
   /** The set of the fields that its manager owns now, and a hash of that. */
   fields: JsonObject;
   fingerprint: string;
@@ -50,8 +50,8 @@ export function patchedFields(inventory: string, { managedFields }: Metadata): J
 }
 
 /** By `NAMESPACE/NAME`. Undefined if no inventory patches the object. */
-export function patchesOf(object: Identity, metadata: Metadata): ReadonlyMap<string, Patch> | undefined {
-  let patches: Map<string, Patch> | undefined;
+export function patchesOf(object: Identity, metadata: Metadata): ReadonlyMap<string, LivePatch> | undefined {
+  let patches: Map<string, LivePatch> | undefined;
   for (const [key, text] of Object.entries(metadata.annotations ?? {})) {
     const mark = key.startsWith(PATCH_MARK_PREFIX) ? parse(text) : undefined;
     if (mark?.object !== keyOf(object) || key !== patchMarkKey(mark.inventory)) continue;

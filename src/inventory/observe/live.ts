@@ -7,7 +7,7 @@ import { markedBy } from '../member/mark.js';
 import { FIELD_MANAGER } from '../../kube/write.js';
 import { nameOf, type InventoryId } from '../../ledger/format.js';
 import { holdersOf, markedFingerprint, type Holders } from '../member/holders.js';
-import { patchesOf, type Patch } from '../member/patches.js';
+import { patchesOf, type LivePatch } from '../member/patches.js';
 
 /** All that a plan needs to know of a live object. */
 export interface Live {
@@ -26,7 +26,7 @@ export interface Live {
   holders?: Holders;
   markedFingerprint?: string;
   /** By inventory. Set if any patches it. */
-  patches?: ReadonlyMap<string, Patch>;
+  patches?: ReadonlyMap<string, LivePatch>;
   digest: string | undefined;
   fingerprint: string | undefined;
   /** The field set behind the fingerprint, as JSON. Objects that have the same share one string. */

@@ -181,7 +181,8 @@ export function planApply(
   const job = entry?.uid === uid && { watchFrom: entry.watchFrom, completed: entry.completed };
   const isAsked =
     terms.full === true || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
-  if (isHolder) return planHolder(observed, task, entry, { changed, forced: isAsked, frozen: frozen?.as, job });
+  if (isHolder)
+    return planHolder(observed, task, entry, { changed, forced: isAsked, frozen: frozen?.as, job });
   if (frozen && !annotates) return leave(uid);
 
   const same = live.digest === wanted.digest;
@@ -222,7 +223,11 @@ function hasChanged(
 }
 
 /** The digest of the manifest that this inventory last applied, as the object's marks have it. */
-function markedDigest({ patches, holders, digest }: Live, { role }: Wanted, self: string): string | undefined {
+function markedDigest(
+  { patches, holders, digest }: Live,
+  { role }: Wanted,
+  self: string,
+): string | undefined {
   if (role === 'patch') return patches?.get(self)?.digest;
   return holders ? holders.get(self) || undefined : digest;
 }

@@ -52,7 +52,10 @@ export function planHolder(
 
   if (writes && !frozen) {
     const drift = drifted ? (changed ? 'with-change' : 'alone') : undefined;
-    const planned = settled(ref, joins ? 'adopted' : 'updated', intent, { ...(drift && { reason: 'drifted' }), ...why });
+    const planned = settled(ref, joins ? 'adopted' : 'updated', intent, {
+      ...(drift && { reason: 'drifted' }),
+      ...why,
+    });
     return { ...planned, task: { ...update, drift } };
   }
   const own = changed || joins ? wanted.digest : digest;
@@ -65,7 +68,15 @@ export function planHolder(
   if (!marks && !annotate) return settled(ref, 'unchanged', held, { ...note });
   return {
     ...settled(ref, joins ? 'adopted' : 'unchanged', intent, { ...note, ...why }),
-    task: { do: 'mark', wanted, live, entry: held, annotate: { ...annotate, ...marks }, ownerReferences, warning },
+    task: {
+      do: 'mark',
+      wanted,
+      live,
+      entry: held,
+      annotate: { ...annotate, ...marks },
+      ownerReferences,
+      warning,
+    },
   };
 }
 

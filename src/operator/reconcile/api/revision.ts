@@ -23,5 +23,8 @@ export function revisionOf(metadata: Metadata | undefined): Revision {
   const { resourceVersion, uid, deletionTimestamp, annotations } = metadata;
   const marks = MARKS.map((mark) => annotations?.[mark]);
   const patches = metadata.managedFields?.filter(isPatchManager).map(({ fieldsV1 }) => fieldsV1) ?? [];
-  return { resourceVersion, ours: hashJson([uid, deletionTimestamp, fingerprintOf(metadata), marks, patches]) };
+  return {
+    resourceVersion,
+    ours: hashJson([uid, deletionTimestamp, fingerprintOf(metadata), marks, patches]),
+  };
 }
