@@ -36,7 +36,7 @@ export interface GitServer {
   /** How many unanswered requests still have their connection open. */
   hanging(): number;
   /** A new repository whose default branch is `main`, with a first commit if files are given. */
-  repository(name: string, files?: Files): Promise<Repository>;
+  repository(name: string, files?: Files, hash?: 'sha1' | 'sha256'): Promise<Repository>;
   close(): Promise<void>;
 }
 
@@ -76,8 +76,8 @@ export async function startGitServer(
     requests: [],
     fetches: 0,
     hanging: () => unanswered.size,
-    async repository(name, files) {
-      const repository = await createRepository(join(root, `${name}.git`), `${server.url}/${name}.git`);
+    async repository(name, files, hash = 'sha1') {
+      const repository = await createRepository(join(root, `${name}.git`), `${server.url}/${name}.git`, hash);
       if (files) await repository.commit(files);
       return repository;
     },
@@ -119,11 +119,11 @@ async function serve(
   response.writeHead(parseInt(Status), headers).end(output.subarray(end + 4));
 }
 
-async function createRepository(folder: string, url: string): Promise<Repository> {
+async function createRepository(folder: string, url: string, hash: string): Promise<Repository> {
   const git = async (...args: string[]): Promise<string> =>
     (await promisify(execFile)('git', args, { cwd: folder, env: ENV })).stdout.trim();
   await mkdir(folder, { recursive: true });
-  await git('init', '--initial-branch=main');
+  await git('init', '--initial-branch=main', `--object-format=${hash}`);
   let last: string | undefined;
 
   return {

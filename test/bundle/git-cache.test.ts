@@ -1,5 +1,6 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startGitServer } from '../../e2e/support/git-server.js';
 import { scratch } from '../../e2e/support/process.js';
@@ -61,6 +62,25 @@ test('the revision names the ref and its commit, or is a hash of the source', as
     [...'aab'].map(async (name) => (await rendering({ source: { inline: configMap(name) } })).revision),
   );
   expect([hashes[0], new Set(hashes).size]).toEqual([expect.stringMatching(/^sha256:[\da-f]{32}$/), 2]);
+});
+
+test.each([
+  ['sha256', 'sha1'],
+  ['sha1', 'sha256'],
+] as const)('a %s repository is fetched by a git whose default hash is %s', async (hash, byDefault) => {
+  const { server } = await setUp();
+  const repository = await server.repository(hash, undefined, hash);
+  const commit = await repository.commit(files);
+  // The operator's environment does not reach git, so the default has to be the program's own.
+  const git = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  const bin = scratch({ git: `#!/bin/sh\nGIT_DEFAULT_HASH=${byDefault} exec '${git}' "$@"` });
+  chmodSync(join(bin, 'git'), 0o755);
+  vi.stubEnv('PATH', bin + delimiter + process.env.PATH);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const ref of ['main', commit]) {
+    const { objects, revision } = await rendering({ source: { git: { url: repository.url, ref } } });
+    expect([objects.length, revision.split('@').at(-1)]).toEqual([2, commit]);
+  }
 });
 
 test('too many objects are refused by their count, and not tried again until the source changes', async () => {

@@ -52,6 +52,20 @@ test.each([
   expect((await renderChart(...change)).inputs).not.toBe(first.inputs);
 });
 
+test('the inputs are those that b9c1720 stored, so an upgrade of the operator rolls nothing out', async () => {
+  const inputs = 'RELEASED';
+  expect((await renderChart({ inventory: { nextRollout: 'upgrade', inputs } })).inputs).toBe(inputs);
+});
+
+test('a chart that can no longer be rendered as an install starts no rollout for that', async () => {
+  const once = '{{ if and .Release.IsInstall (.Capabilities.APIVersions.Has (print "th" "ere.io/v1")) }}{{ fail "exists" }}{{ end }}';
+  const { url } = await repository({ ...chart, 'app/templates/b.yaml': once });
+  const spec = { source: { git: { url, path: 'app' } }, render: { helm: {} } };
+  const { inputs } = await rendering(spec);
+  const later = await rendering(spec, { ...serving('there.io/v1'), inventory: { nextRollout: 'upgrade', inputs } });
+  expect(later.inputs).toBe(inputs);
+});
+
 test('an archive is searched for the API groups that it tests for', async () => {
   const cwd = scratch(chart);
   const binaryData = { 'app.tgz': execFileSync('tar', ['czf', '-', 'app'], { cwd }).toString('base64') };
