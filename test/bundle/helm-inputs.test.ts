@@ -53,7 +53,7 @@ test.each([
 });
 
 test('the inputs are those that b9c1720 stored, so an upgrade of the operator rolls nothing out', async () => {
-  const inputs = 'RELEASED';
+  const inputs = 'w9zNeUA1GS8pKu5qr8hSWFns0QmTbwH2RdaX-aQutJY';
   expect((await renderChart({ inventory: { nextRollout: 'upgrade', inputs } })).inputs).toBe(inputs);
 });
 

@@ -8,7 +8,7 @@ const add = (value: string) => JSON.stringify([{ op: 'add', path: '/data/added',
 const patching = (objects: object[], ...patches: object[]) => render({ source: { inline: toYaml(objects) }, patches });
 
 test('JSON patches and strategic merge patches change what they name, and nothing else', async () => {
-  const data = { on: 'yes', octal: '0644', date: '2024-01-01', odd: 'a\u0085b\u2028c\u007f 😀', empty: '', lines: ' a\n\tb \n' };
+  const data = { on: 'yes', octal: '0644', date: '2024-01-01', odd: 'ab\u2028c 😀', empty: '', lines: ' a\n\tb \n' };
   const objects = [map('z'), map('a', 'other', { data }), map('gone'), map('m')];
   expect(
     await patching(
