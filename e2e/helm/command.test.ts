@@ -58,18 +58,28 @@ test('--set overrides --values, a later file an earlier one, and the release has
 });
 
 test("the ledger lets nobody test a guess at a value, and no message shows a Secret's", async () => {
-  const { ns, command, apply } = await setUp(shop({ ...RANDOM_POD, 'templates/hooks.yaml': '' }));
-  const inputs = async () => {
-    const { stdout } = await apply('--set', 'password=To_Withhold', '-o', 'json');
-    const ledger = JSON.stringify(await admin.get(ledgerOf('web', ns)));
-    expect(ledger + stdout).not.toMatch(/To_Withhold|VG9fV2l0aGhvbGQ/);
-    return /inputs\\":\\"([^\\]+)/.exec(ledger)![1];
+  const quoting = (name: string, annotation: string) =>
+    toYaml([deployment(name)]).replace(/^ {4}metadata:/m, `$&\n      annotations: { ${annotation} }`);
+  const { ns, command, apply } = await setUp(
+    shop({
+      'templates/hooks.yaml': hookJob('test'),
+      'templates/api.yaml': toYaml([deployment('api')]).replace('name: main', 'name: {{ .Values.container | default "main" }}'),
+      'templates/sum.yaml': quoting('sum', 'checksum/secret: {{ sha256sum .Values.password }}'),
+      'templates/plain.yaml': quoting('plain', 'password: {{ .Values.password }}'),
+    }),
+  );
+  /** The hashes in a new ledger. */
+  const hashes = async (password: string) => {
+    await succeed(plane.inventory(['delete', 'web', '-n', ns]));
+    const { stdout } = await apply('--set', `password=${password}`, '-o', 'json');
+    const ledger = JSON.stringify((await admin.get(ledgerOf('web', ns))).data);
+    expect(ledger + stdout).not.toMatch(new RegExp(`${password}|${btoa(password)}`));
+    return ledger.match(/[-\w]{12,}/g)!;
   };
-  const first = await inputs();
-  await succeed(plane.inventory(['delete', 'web', '-n', ns]));
-  expect(await inputs()).not.toBe(first);
+  const [other, first, again] = [await hashes('Another_One'), await hashes('To_Withhold'), await hashes('To_Withhold')];
+  expect(first.filter((hash) => again.includes(hash) && !other.includes(hash))).toEqual([]);
 
-  const refused = await command('apply', '--set', 'container=To_Withhold');
+  const refused = await command('apply', '--set', 'password=To_Withhold,container=To_Withhold');
   expect([refused.code, refused.stdout + refused.stderr]).toEqual([1, expect.stringContaining('Invalid value: "***"')]);
   expect(JSON.stringify([refused, await admin.get(ledgerOf('web', ns))])).not.toContain('To_Withhold');
 });
@@ -97,9 +107,9 @@ test('an install that is killed while a hook runs goes on with that hook', async
   expect(kubelet.order()).toEqual(['migrate']);
 });
 
-test('a chart installs its CRDs with their instances in a new namespace, and a second release shares them', async () => {
+test('a CRD that a chart and its subchart bring is installed with its instances, and a second release shares them', async () => {
   const { crd, instance } = customKind();
-  const files = shop({ 'crds/widget.yaml': toYaml([crd]), 'templates/widget.yaml': toYaml([instance('one')]) });
+  const files = shop({ 'crds/widget.yaml': toYaml([crd]), 'charts/sub/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.0.0', 'charts/sub/crds/widget.yaml': toYaml([crd]), 'templates/widget.yaml': toYaml([instance('one')]) });
   const { ns, kubelet, chart, apply } = await setUp(files);
   const other = unique('new');
   await succeed(plane.inventory(['apply', 'web', '-n', other, '--chart', chart, '--create-namespace', '--no-hooks']));

@@ -6,6 +6,7 @@ import { apiVersionsOfCrds, testedBy, withOverrides, type CapabilityOverrides } 
 import { jsonWithBigints } from './json.js';
 import { lookupInputs, secretValuesOf } from './lookups.js';
 import type { ChartContext, RenderedChart } from './options.js';
+import { secretChecksumsOf } from './sensitive.js';
 import { templateChart, type ChartRelease } from './template.js';
 
 /** Starts the `inputs` of a render that had `.Release.IsUpgrade`. */
@@ -123,7 +124,7 @@ async function renderAs(
   return {
     objects,
     inputs: isUpgrade ? UPGRADE + hash : hash,
-    sensitive: [...release.secretValues, ...secretValuesOf(lookedUp)],
+    sensitive: [...release.secretValues, ...secretValuesOf(lookedUp), ...secretChecksumsOf(objects)],
     namespace,
     calledLookup,
   };

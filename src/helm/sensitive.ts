@@ -1,3 +1,5 @@
+import { valueAt, type Manifest } from '../manifest/object.js';
+
 /** A shorter value is a word or number that any message may contain. */
 const SHORTEST_SECRET = 4;
 
@@ -19,4 +21,12 @@ export function quotableForms(value: unknown): string[] {
     }
   }
   return [...forms];
+}
+
+/** Charts restart pods with an annotation such as `checksum/secret`, against which a guess at the Secret can be tested. */
+export function secretChecksumsOf(objects: readonly Manifest[]): string[] {
+  return objects
+    .flatMap((object) => Object.entries<unknown>(valueAt(object, 'spec', 'template', 'metadata', 'annotations') ?? {}))
+    .filter(([key, value]) => /secret|password|credential|token/i.test(key) && /^[\da-f]{32,}$/.test(String(value)))
+    .map(([, value]) => String(value));
 }

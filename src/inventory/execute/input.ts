@@ -2,7 +2,8 @@ import type { Entries } from '../../ledger/entry.js';
 import { RECREATE, roleOf } from '../../manifest/annotations.js';
 import { digest } from '../../manifest/digest.js';
 import { InputError } from '../../manifest/errors.js';
-import { describe, keyOf, RBAC } from '../../manifest/identity.js';
+import { isCrd, describe, keyOf, RBAC } from '../../manifest/identity.js';
+import { toJson } from '../../manifest/json.js';
 import type { Normalized } from '../../manifest/normalize.js';
 import { healthAnnotationProblems } from '../health/when.js';
 import { completeManifest } from '../merge/kinds/quirks.js';
@@ -29,6 +30,7 @@ export async function resolveInput(
   run: Run,
   objects: readonly Normalized[],
   entries: Entries,
+  inputs?: string,
 ): Promise<Input> {
   const { placed, catalog } = await resolve(run, objects, entries);
   const all = placed.map((object) => toWanted(run, object));
@@ -57,18 +59,25 @@ export async function resolveInput(
   const upstream = new Set([...new Set([...graph.values()].flat())].flatMap((key) => graph.get(key) ?? []));
   // In a large ledger the room is better spent on entries.
   const isSmall = members.length <= 1000;
-  const link = (object: Wanted): Wanted => ({
-    ...object,
-    order: { wave: object.order?.wave, dependsOn: graph.get(keyOf(object.ref)) },
-    isUpstream: upstream.has(keyOf(object.ref)),
-    storesDigest:
-      isJob(object.ref) || (!holdsValues(object.ref) && (gated || (isSmall && isHiddenFromView(object.ref)))),
-  });
+  const link = (object: Wanted): Wanted => {
+    const { ref, manifest } = object;
+    const isSecret = inputs !== undefined && !isCrd(ref) && isMasked(run, toJson(manifest));
+    const mayHash = !holdsValues(ref) && !isSecret;
+    return {
+      ...object,
+      order: { wave: object.order?.wave, dependsOn: graph.get(keyOf(ref)) },
+      isUpstream: upstream.has(keyOf(ref)),
+      storesDigest: isJob(ref) || (mayHash && (gated || (isSmall && isHiddenFromView(ref)))),
+      standIn: isSecret ? `${keyOf(ref)} ${inputs}` : undefined,
+    };
+  };
   return {
     members: new Map(members.map((member) => [keyOf(member.ref), link(member)])),
     hooks: hooks.map(link),
   };
 }
+
+const isMasked = ({ mask }: Run, text: string): boolean => mask(text) !== text;
 
 function toWanted({ owner, ownerReferences }: Run, placed: Placed): Wanted {
   const { annotations } = placed.manifest.metadata;

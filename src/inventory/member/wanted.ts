@@ -21,6 +21,8 @@ export interface Wanted extends Placed {
   order?: Order;
   /** Whether its entry keeps the digest, to tell a changed manifest from drift once the object is missing. */
   storesDigest?: boolean;
+  /** Hashed for the ledger in place of a manifest that holds a sensitive value, which a hash would let readers guess. */
+  standIn?: string;
   /** How its dependents are treated if it must be deleted to change an immutable field. Absent if it may not be. */
   recreate?: 'Background' | 'Orphan';
   /** Something depends on it through another member. */

@@ -61,8 +61,9 @@ export function planRollout(evidence: RolloutEvidence): { rollout: Rollout; succ
 /** Tests are left out: they never run, and charts give them random names. */
 function digestOf({ members, hooks }: Input): string {
   const objects = [...members.values(), ...hooks.filter(({ hook }) => hook?.events.length)];
-  const line = ({ ref, given, digest: placed, storesDigest }: Wanted): string => {
+  const line = ({ ref, given, digest: placed, storesDigest, standIn }: Wanted): string => {
     if (holdsValues(ref)) return keyOf(ref);
+    if (standIn) return standIn;
     // Behind a gate a custom kind may not be served yet, and until it is, its namespace is a guess.
     return storesDigest && ref.group.includes('.') ? digest(given) : placed;
   };
