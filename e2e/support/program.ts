@@ -10,6 +10,7 @@ export async function buildProgram(source: string, checkout = root): Promise<str
     alias: {
       'kube-inventory': './src/index.ts',
       'kube-inventory/testing': './src/testing/index.ts',
+      'kube-inventory/helm': './src/helm/index.ts',
       'kube-inventory/operator': './src/operator/index.ts',
     },
     banner: { js: "import{createRequire as __r}from'node:module';const require=__r(import.meta.url);" },

@@ -7,7 +7,7 @@ import { listAll } from '../kube/reader.js';
 import { refTo } from '../kube/resource.js';
 import { listSome } from '../messages/list.js';
 import { Waiting } from '../operator/index.js';
-import { chainTo, dependenciesOf, nameOf } from './depends-on.js';
+import { chainTo, namedInDependsOn, bundleKey } from './depends-on.js';
 import { accountOf, type Bundle } from './spec.js';
 
 const BUNDLES = { group: 'kube-inventory.dev', version: 'v1alpha1', kind: 'Bundle', plural: 'bundles' };
@@ -27,16 +27,16 @@ export function afterDependents(cluster: Cluster): (bundle: Bundle) => Promise<v
     ));
 
   return async (bundle) => {
-    const all = new Map(((await list()) as Bundle[]).map((one) => [nameOf(one.metadata), one]));
+    const all = new Map(((await list()) as Bundle[]).map((one) => [bundleKey(one.metadata), one]));
     const justDeleted =
       Math.abs(Date.now() - Date.parse(bundle.metadata.deletionTimestamp ?? '')) < TOGETHER_MS;
     const first: string[] = [];
     for (const [name, other] of all) {
       const { deletionTimestamp, finalizers } = other.metadata;
       if (!(deletionTimestamp ?? justDeleted) || !finalizers?.includes(FINALIZER)) continue;
-      if (!dependenciesOf(other).some((id) => nameOf(id) === nameOf(bundle.metadata))) continue;
+      if (!namedInDependsOn(other).some((id) => bundleKey(id) === bundleKey(bundle.metadata))) continue;
       // In a cycle, each would wait for the next.
-      if (await chainTo(other, bundle, (id) => Promise.resolve(all.get(nameOf(id))))) continue;
+      if (await chainTo(other, bundle, (id) => Promise.resolve(all.get(bundleKey(id))))) continue;
       if (await mayRead(client, other, bundle)) first.push(name);
     }
     if (first.length > 0)

@@ -9,9 +9,9 @@ interface BundleName {
   name: string;
 }
 
-export const nameOf = ({ namespace, name }: BundleName): string => `${namespace}/${name}`;
+export const bundleKey = ({ namespace, name }: BundleName): string => `${namespace}/${name}`;
 
-export const dependenciesOf = ({ metadata, spec }: Bundle): BundleName[] =>
+export const namedInDependsOn = ({ metadata, spec }: Bundle): BundleName[] =>
   (spec.dependsOn ?? []).map(({ name, namespace = metadata.namespace }) => ({ namespace, name }));
 
 export function isReady({ metadata, status }: Bundle): boolean {
@@ -23,8 +23,8 @@ export function isReady({ metadata, status }: Bundle): boolean {
 export async function awaitedDependencies(bundle: Bundle, context: Context): Promise<string | undefined> {
   const reads = new Map<string, Promise<Bundle | undefined>>();
   const read = (id: BundleName): Promise<Bundle | undefined> => {
-    const reading = reads.get(nameOf(id)) ?? context.read<Bundle>({ ...BUNDLE, ...id });
-    reads.set(nameOf(id), reading);
+    const reading = reads.get(bundleKey(id)) ?? context.read<Bundle>({ ...BUNDLE, ...id });
+    reads.set(bundleKey(id), reading);
     return reading;
   };
   // Further up the chain may be Bundles that this account cannot read.
@@ -35,14 +35,14 @@ export async function awaitedDependencies(bundle: Bundle, context: Context): Pro
     });
 
   const awaited: string[] = [];
-  for (const id of dependenciesOf(bundle)) {
+  for (const id of namedInDependsOn(bundle)) {
     const other = await read(id);
     const state = !other
       ? 'does not exist'
       : other.metadata.deletionTimestamp
         ? 'is being deleted'
         : !isReady(other) && 'is not ready';
-    if (state) awaited.push(`Bundle ${nameOf(id)}, which ${state}`);
+    if (state) awaited.push(`Bundle ${bundleKey(id)}, which ${state}`);
   }
   return awaited.length > 0 ? `waiting for ${awaited.join(', and for ')}` : undefined;
 }
@@ -54,11 +54,11 @@ export async function chainTo(
   read: (id: BundleName) => Promise<Bundle | undefined>,
 ): Promise<string[] | undefined> {
   const seen = new Set<string>();
-  const pending = [{ bundle: start, chain: [nameOf(start.metadata)] }];
+  const pending = [{ bundle: start, chain: [bundleKey(start.metadata)] }];
   for (const { bundle, chain } of pending) {
-    for (const id of dependenciesOf(bundle)) {
-      const name = nameOf(id);
-      if (name === nameOf(goal.metadata)) return [...chain, name];
+    for (const id of namedInDependsOn(bundle)) {
+      const name = bundleKey(id);
+      if (name === bundleKey(goal.metadata)) return [...chain, name];
       if (seen.has(name) || seen.size >= MOST_FOLLOWED) continue;
       seen.add(name);
       const next = await read(id);

@@ -10,7 +10,7 @@ import { fileInArchive, findChart, readChart, type Chart } from './chart.js';
 
 const MOST_DEPENDENCIES = 100;
 
-export interface Dependency {
+export interface ChartDependency {
   name: string;
   repository: string;
   /** A version or a range. */
@@ -18,7 +18,7 @@ export interface Dependency {
 }
 
 /** Gives the archive of a dependency that is in a repository or a registry. */
-export type Download = (dependency: Dependency) => Promise<Buffer>;
+export type Download = (dependency: ChartDependency) => Promise<Buffer>;
 
 /** The checkout's chart if it has all its dependencies, and otherwise a copy which has. */
 export async function chartWithDependencies(
@@ -65,7 +65,7 @@ export async function chartWithDependencies(
     return place;
   }
 
-  async function locate(chart: string, { repository }: Dependency): Promise<string> {
+  async function locate(chart: string, { repository }: ChartDependency): Promise<string> {
     const named = resolve(chart, repository.slice('file://'.length));
     const allowed = (path: string): boolean => !!workspace.trusted || isInside(root, path);
     const real = allowed(named) ? await realpath(named).catch(() => '') : '';
@@ -81,14 +81,14 @@ export async function chartWithDependencies(
 }
 
 /** What helm would refuse, such as a Chart.yaml that is no YAML, is passed over: helm says it better. */
-async function missingFrom(chart: string, workspace: Workspace): Promise<Dependency[]> {
+async function missingFrom(chart: string, workspace: Workspace): Promise<ChartDependency[]> {
   const parser = new BoundedParser(workspace);
   const parse = async (content: Buffer | undefined): Promise<unknown> =>
     (await parser.documents(content?.toString() ?? '', 'Chart.yaml', 'text').catch(() => []))[0];
   const read = async (...path: string[]): Promise<unknown> =>
     parse(await readFile(join(chart, ...path)).catch(() => undefined));
   // Charts of API version v1 list them in a file of their own.
-  const listedIn = async (file: string, oldFile: string): Promise<Dependency[]> =>
+  const listedIn = async (file: string, oldFile: string): Promise<ChartDependency[]> =>
     [valueAt(await read(file), 'dependencies') ?? valueAt(await read(oldFile), 'dependencies') ?? []]
       .flat()
       .map((item) => ({
@@ -107,7 +107,8 @@ async function missingFrom(chart: string, workspace: Workspace): Promise<Depende
     present.add(textAt(metadata, 'name'));
   }
   const locked = await listedIn('Chart.lock', 'requirements.lock');
-  const isSame = (a: Dependency) => (b: Dependency) => a.name === b.name && a.repository === b.repository;
+  const isSame = (a: ChartDependency) => (b: ChartDependency) =>
+    a.name === b.name && a.repository === b.repository;
   const missing = wanted
     .filter(({ name }) => !present.has(name))
     .map((one, _, all) => pinned(one, locked.filter(isSame(one))[all.filter(isSame(one)).indexOf(one)]));
@@ -116,7 +117,7 @@ async function missingFrom(chart: string, workspace: Workspace): Promise<Depende
 }
 
 /** Asks for the locked version within the range, so that helm refuses a lock that Chart.yaml has outgrown. */
-function pinned(dependency: Dependency, lock: Dependency | undefined): Dependency {
+function pinned(dependency: ChartDependency, lock: ChartDependency | undefined): ChartDependency {
   if (!lock || lock.version === dependency.version) return dependency;
   const ranges = dependency.version
     .split('||')

@@ -58,11 +58,15 @@ test('the inputs are those that b9c1720 stored, so an upgrade of the operator ro
 });
 
 test('a chart that can no longer be rendered as an install starts no rollout for that', async () => {
-  const once = '{{ if and .Release.IsInstall (.Capabilities.APIVersions.Has (print "th" "ere.io/v1")) }}{{ fail "exists" }}{{ end }}';
+  const once =
+    '{{ if and .Release.IsInstall (.Capabilities.APIVersions.Has (print "th" "ere.io/v1")) }}{{ fail "exists" }}{{ end }}';
   const { url } = await repository({ ...chart, 'app/templates/b.yaml': once });
   const spec = { source: { git: { url, path: 'app' } }, render: { helm: {} } };
   const { inputs } = await rendering(spec);
-  const later = await rendering(spec, { ...serving('there.io/v1'), inventory: { nextRollout: 'upgrade', inputs } });
+  const later = await rendering(spec, {
+    ...serving('there.io/v1'),
+    inventory: { nextRollout: 'upgrade', inputs },
+  });
   expect(later.inputs).toBe(inputs);
 });
 

@@ -48,7 +48,12 @@ export function apply(
     const memory: PassMemory = {};
     let skipped: Result['skipped'] = [];
     const prepare: PreparePass = async (entries, ledger, earlier) => {
-      const input = await resolveInput(run, refuseEmpty(run, await valid, options, entries), entries, options.inputs);
+      const input = await resolveInput(
+        run,
+        refuseEmpty(run, await valid, options, entries),
+        entries,
+        options.inputs,
+      );
       const stable = stabilize(input, entries, ledger, options.inputs, earlier);
       skipped = [...skippedHooks(input.hooks, options), ...stable.skipped];
       const terms: ApplyTerms = {
