@@ -172,3 +172,25 @@ test.each(['https', 'oci'] as const)(
     expect(await stuck).toBe('deleted');
   },
 );
+
+test(
+  'an index of 30 MB is read within the limits, and holds up no other Bundle',
+  { timeout: 240_000 },
+  async () => {
+    const index = join(server.folder, 'index.yaml');
+    const original = readFileSync(index, 'utf8');
+    onTestFinished(() => writeFileSync(index, original));
+    const entry = (version: number) =>
+      `  - name: filler\n    version: 1.0.${version}\n    description: ${'A chart. '.repeat(60)}\n    digest: ${'f'.repeat(64)}\n` +
+      `    urls: [filler-1.0.${version}.tgz]\n    keywords: [a, b, c]\n    annotations: {category: ${'x'.repeat(200)}}\n` +
+      `    maintainers: [{name: a, url: b}]\n    dependencies: [{name: common, version: 2.x, repository: c}]\n`;
+    const filler = Array.from({ length: 30_000 }, (_, version) => entry(version)).join('');
+    expect(filler.length).toBeGreaterThan(30e6);
+    writeFileSync(index, original.replace('entries:\n', `entries:\n  filler:\n${filler}`));
+
+    const operator = newOperator();
+    const large = names(render(from(server.repositories.https, 'app'), { operator, secret }));
+    const other = names(render({ source: { inline: configMap('other') } }, { operator, uid: 'other' }));
+    expect([await Promise.race([large, other]), await large]).toEqual([['other'], ['app']]);
+  },
+);
