@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { RBAC, type Identity } from '../../manifest/identity.js';
+import type { Identity } from '../../manifest/identity.js';
 import { isJsonObject, valueAt, type JsonObject } from '../../manifest/object.js';
+import { isCustom } from '../health/custom/custom.js';
 import { childrenOf, isLeaf, partAt, type FieldSet } from '../merge/field-set.js';
 import { pairItems } from '../merge/list-items.js';
 import { isDefault, isOmitted, isSameQuantity } from './spellings.js';
@@ -16,13 +17,10 @@ export interface Place {
   settled: FieldSet | undefined;
 }
 
-/** Whether the server decodes the kind into a Go type, which drops empty values and respells quantities. */
-const isBuiltIn = ({ group }: Identity): boolean =>
-  group === RBAC || !group.includes('.') || /^[^.]+\.k8s\.io$/.test(group);
-
 /** An object that was merged here, with the live value wherever the server would come to that again. */
 export function asStored(object: Identity, merged: unknown, root: Place): unknown {
-  const builtIn = isBuiltIn(object);
+  // The server decodes its own kinds into Go types, which drop empty values and respell quantities.
+  const builtIn = !isCustom(object);
 
   function visit(value: unknown, place: Place, path: readonly string[]): unknown {
     const { live, written, owned, settled } = place;

@@ -5,6 +5,7 @@ import { FIELD_MANAGER } from '../../kube/write.js';
 import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { apiVersionOf, isSecret } from '../../manifest/identity.js';
 import { isJsonObject, itemsAt, omit, valueAt, type JsonObject } from '../../manifest/object.js';
+import { isCustom } from '../health/custom/custom.js';
 import { isOurApply } from '../member/fingerprint.js';
 import { holdsValues } from '../member/wanted.js';
 import { fieldsOwnedBy } from '../merge/field-set.js';
@@ -84,7 +85,7 @@ const documents = oncePerRun<unknown>();
 
 /** A custom kind's schema, with its defaults. Unlike its CRD, anyone may read this. */
 async function publishedSchema(client: Client, ref: Ref): Promise<unknown> {
-  if (!ref.group.includes('.') || /^[^.]+(\.authorization)?\.k8s\.io$/.test(ref.group)) return undefined;
+  if (!isCustom(ref)) return undefined;
   const path = `/openapi/v3/apis/${apiVersionOf(ref)}`;
   const document = await documents(client, path, () =>
     client.request({ method: 'GET', path }).catch((error: unknown) => {
