@@ -51,7 +51,7 @@ export async function withInput<T>(
 }
 
 /** Starts `use` while the objects are still being parsed. A fault in the input is reported before any other. */
-export async function whileParsing<T>(
+async function whileParsing<T>(
   flags: InputFlags,
   use: (objects: Promise<Manifest[]>) => Promise<T>,
 ): Promise<T> {

@@ -63,7 +63,8 @@ const PREFIXES = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 
 /** Exact, and rounded up as the server rounds. */
 function nanosOf(quantity: unknown): bigint | undefined {
-  if (typeof quantity !== 'string' && typeof quantity !== 'number' && typeof quantity !== 'bigint') return undefined;
+  if (typeof quantity !== 'string' && typeof quantity !== 'number' && typeof quantity !== 'bigint')
+    return undefined;
   const parts = /^\+?(\d*)\.?(\d*)(?:[eE]([-+]?\d{1,2})|([KMGTPE])i|([numkMGTPE]))?$/.exec(String(quantity));
   const [, whole = '', fraction = '', exponent = '0', binary, decimal = ''] = parts ?? [];
   if (whole + fraction === '') return undefined;
