@@ -5,7 +5,7 @@ import { observe } from '../inventory/observe/observe.js';
 import { ownershipOf, readOf, type Observed } from '../inventory/observe/observed.js';
 import type { AdoptOptions } from '../inventory/options.js';
 import { OWNER_MARK_FIELD } from '../inventory/merge/field-transfer.js';
-import { failed, settled, type Operation, type Settled } from '../inventory/plan/operation.js';
+import { failed, resultFor, type Operation, type ObjectResult } from '../inventory/plan/operation.js';
 import { objectId, type Result, type Skipped } from '../inventory/result.js';
 import { ExplainedError, failureOf } from '../inventory/failure.js';
 import type { Run } from '../inventory/run/run.js';
@@ -70,7 +70,7 @@ function planInheritance(
   const read = readOf(observed, entry);
   if (read.state === 'unknown') return failed(entry, own, failureOf(read.error));
   // An entry may outlive its object: a Job that has completed, a `once` Secret, a member that went missing.
-  const asItIs = own?.uid ? settled(entry, 'unchanged', own) : settled(entry, 'adopted', entry);
+  const asItIs = own?.uid ? resultFor(entry, 'unchanged', own) : resultFor(entry, 'adopted', entry);
   if (read.state === 'absent') return asItIs;
 
   const { ref, object: live } = read;
@@ -88,15 +88,15 @@ function planInheritance(
     return asItIs;
   }
   const task = { ...entry, uid, phase: entry.phase === 'deleting' ? entry.phase : undefined };
-  return { ...settled(ref, 'adopted', { ...entry, uid: undefined, phase: 'pending' }, { uid }), task };
+  return { ...resultFor(ref, 'adopted', { ...entry, uid: undefined, phase: 'pending' }, { uid }), task };
 }
 
 function moveMark(
   { id, api }: Run,
   old: InventoryId,
-  { ref, change }: Settled,
+  { ref, change }: ObjectResult,
   entry: Entry,
-): Promise<Settled> {
+): Promise<ObjectResult> {
   return retryOnConflict(ref.name, async () => {
     const live = (await api.client.reader.get(ref, 'metadata'))?.metadata;
     if (!live || live.uid !== entry.uid || ![old, id].some((one) => markedAs(one, ref, live)))

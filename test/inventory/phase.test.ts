@@ -109,7 +109,7 @@ const digestsOf = (wanted) => ({
 });
 
 /** Plans an apply of `wants` over a ledger and a cluster at version 1. */
-function plan({ wants = ['1', '1'], records = {}, entry = {}, gone = false, terms = {} }) {
+function plan({ wants = ['1', '1'], records = {}, entry = {}, gone = false, passOptions = {} }) {
   const inputOf = ([one, two]) => ({
     members: byKey([versionOf(app, one), versionOf(values, two)], ({ ref }) => ref),
     hooks: [],
@@ -121,8 +121,8 @@ function plan({ wants = ['1', '1'], records = {}, entry = {}, gone = false, term
       input,
       entries,
       observed,
-      terms,
-      applies: planApplies(observed, input.members, entries, terms),
+      passOptions,
+      applies: planApplies(observed, input.members, entries, passOptions),
     };
   };
   const empty = viewOf([app, values].map((ref) => [ref, 'absent']));
@@ -148,7 +148,7 @@ test.each([
   ["only another ConfigMap's value", { wants: ['1', '2'] }, 'starts upgrade'],
   [
     'another render of the same inputs',
-    { wants: ['2', '2'], terms: { inputs: 'i', sameInputs: true } },
+    { wants: ['2', '2'], passOptions: { inputs: 'i', sameInputs: true } },
     'joins',
   ],
   ['the same manifests in an open upgrade', { records: open('upgrade') }, 'joins upgrade hook'],

@@ -11,7 +11,7 @@ import { observe } from '../observe/observe.js';
 import { liveIn, nothingObserved } from '../observe/observed.js';
 import { planApply, type ApplyOperation } from '../plan/apply.js';
 import { ImmutableError } from '../merge/immutable.js';
-import { entryOfWanted, isUnfinished, settled, waiting, type Settled } from '../plan/operation.js';
+import { entryOfWanted, isUnfinished, resultFor, waiting, type ObjectResult } from '../plan/operation.js';
 import type { Wanted } from '../member/wanted.js';
 import { ExplainedError, failureOf } from '../failure.js';
 import type { Run } from '../run/run.js';
@@ -26,7 +26,11 @@ import { inTurn, pauseAfter } from './turns.js';
 import { writeTask, type WriteTask } from './write-task.js';
 
 /** Creates or updates one object. Each write names the version that was read, so a conflict means: decide again. */
-export async function applyOne(run: Run, context: WriteContext, planned: ApplyOperation): Promise<Settled> {
+export async function applyOne(
+  run: Run,
+  context: WriteContext,
+  planned: ApplyOperation,
+): Promise<ObjectResult> {
   const { ref, entry, task: first } = planned;
   if (!first) return planned;
   const { wanted } = first;
@@ -38,12 +42,12 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
   }
 
   let { action, reason } = planned.change;
-  const unfinished = (waits: Settled): Settled => ({
+  const unfinished = (waits: ObjectResult): ObjectResult => ({
     ...waits,
-    begun: settled(ref, action, undefined, reason && { reason }).change,
+    begun: resultFor(ref, action, undefined, reason && { reason }).change,
   });
   /** Gives what the object comes to in this pass, if its predecessor is still terminating. */
-  const makeRoom = async (uid: string): Promise<Settled | undefined> => {
+  const makeRoom = async (uid: string): Promise<ObjectResult | undefined> => {
     const left = await deleteForRecreate(run, context, wanted, uid);
     run.patience.restart('quota', ref.namespace);
     return left && unfinished(waitingUntilGone(ref, entry, left));
@@ -62,7 +66,7 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
       wanted,
       known && { ...known, runFor: undefined, dependents: entry?.dependents },
       {
-        ...context.terms,
+        ...context.passOptions,
         restarts: BAD_ENDS,
       },
     );
@@ -77,21 +81,21 @@ export async function applyOne(run: Run, context: WriteContext, planned: ApplyOp
       ({ action, reason } = next.change);
     return next;
   };
-  const carryOut = async (operation: ApplyOperation, isFirst: boolean = false): Promise<Settled> => {
+  const carryOut = async (operation: ApplyOperation, isFirst: boolean = false): Promise<ObjectResult> => {
     const { task } = operation;
     if (!task || task.do === 'discard')
       return isUnfinished(operation.change)
         ? operation
-        : settled(ref, action, operation.entry, reason && { reason });
+        : resultFor(ref, action, operation.entry, reason && { reason });
     try {
-      const { metadata, same } = await writeTask(run, task, context.terms);
+      const { metadata, same } = await writeTask(run, task, context.passOptions);
       const owned = ownedBy(context.guardInput.observed.owner, metadata.ownerReferences);
       const written = { ...writtenEntry(run, task, entry, metadata), owned: wanted.role ? undefined : owned };
       const idle = same && (task.do === 'update' || task.do === 'patch') && action === 'updated';
       const message = task.do === 'mark' && task.warning;
       return idle && isFirst
-        ? settled(ref, 'unchanged', written)
-        : settled(ref, action, written, { ...(reason && { reason }), ...(message && { message }) });
+        ? resultFor(ref, 'unchanged', written)
+        : resultFor(ref, action, written, { ...(reason && { reason }), ...(message && { message }) });
     } catch (error) {
       if (task.do === 'update' && recreates(wanted, error) && reason !== 'recreated') {
         [action, reason] = ['created', 'recreated'];

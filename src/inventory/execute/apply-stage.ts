@@ -3,7 +3,7 @@ import { waitsFor } from '../health/waiting.js';
 import { presentIn } from '../observe/observed.js';
 import type { ApplyOperation } from '../plan/apply.js';
 import { running } from '../plan/hooks.js';
-import { isUnfinished, waiting, type Settled } from '../plan/operation.js';
+import { isUnfinished, waiting, type ObjectResult } from '../plan/operation.js';
 import type { Run } from '../run/run.js';
 import { applyOne } from './apply-one.js';
 import { waitingUntilGone } from './gone.js';
@@ -20,7 +20,7 @@ export async function applyStage(
 ): Promise<void> {
   const due = operations.filter((operation) => {
     const waits = waitForPredecessor(context, operation);
-    if (waits) journal.settle(waits);
+    if (waits) journal.set(waits);
     return !waits;
   });
   if (due.length === 0) return;
@@ -32,14 +32,17 @@ export async function applyStage(
       if (isUnfinished(done.change)) return done;
       if (isCrd(ref)) run.patience.start('schema', ref.name);
       if (!task?.wanted.runs) return done;
-      journal.settle(done);
+      journal.set(done);
       return running(ref, done.entry);
     }),
   );
 }
 
 /** For an object that a terminating one stands in the way of: one of its name, or its Namespace or CRD. */
-function waitForPredecessor({ guardInput }: WriteContext, operation: ApplyOperation): Settled | undefined {
+function waitForPredecessor(
+  { guardInput }: WriteContext,
+  operation: ApplyOperation,
+): ObjectResult | undefined {
   const { ref, entry, task, change } = operation;
   const [blocker] =
     task?.do === 'create' && task.after ? presentIn(guardInput.observed, [task.after.ref]) : [];

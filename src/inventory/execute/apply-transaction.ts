@@ -7,7 +7,7 @@ import { applyParts, inRolloutOrder, stagesOf, withOrder, type Part } from '../p
 import type { ApplyOperation } from '../plan/apply.js';
 import { rememberDependents } from '../plan/dependents.js';
 import type { HookState } from '../plan/hooks.js';
-import { held, settled, type Operation } from '../plan/operation.js';
+import { held, resultFor, type Operation } from '../plan/operation.js';
 import { wasPlanned, type Earlier } from '../plan/overlap.js';
 import { progressBytes, type Records } from '../plan/progress.js';
 import { APPLY_FAILED, checkMaxPrune, planPrunes, type PruneOperation } from '../plan/prune.js';
@@ -52,7 +52,7 @@ export async function applyTransaction(
   detail: DryRunDetail,
 ): Promise<Transaction> {
   const { input, state, records, hookSecret, applies, guardInput, earlier } = decisions;
-  const { entries, terms } = state;
+  const { entries, passOptions } = state;
   const wanted = new Map([
     ...input.members,
     ...hooksFor(input.hooks, 'sync').map((hook) => [keyOf(hook.ref), hook] as const),
@@ -67,19 +67,19 @@ export async function applyTransaction(
   const cleanups = complete(dropping.slice(0, spent.length)).map(asHookCleanup);
   const dropped = dropping.slice(spent.length).map((operation) => asAnnounced(operation, entries, earlier));
   const prunes = inPruneOrder(run.id, complete(dropped), entries);
-  checkMaxPrune(prunes, terms.maxPrune);
-  const parts = applyParts({ id: run.id, entries, wanted, writes, cleanups, prunes }, terms);
-  const schedule = { stages: stagesOf(parts, wanted, terms), wanted, entries, guardInput, terms };
+  checkMaxPrune(prunes, passOptions.maxPrune);
+  const parts = applyParts({ id: run.id, entries, wanted, writes, cleanups, prunes }, passOptions);
+  const schedule = { stages: stagesOf(parts, wanted, passOptions), wanted, entries, guardInput, passOptions };
   const staying = [
     ...decisions.unpruned.map((entry) => held(entry, NO_PRUNE)),
-    ...decisions.omitted.map((entry) => settled(entry, 'unchanged', entry)),
+    ...decisions.omitted.map((entry) => resultFor(entry, 'unchanged', entry)),
   ];
   const expected = (judged?: ReadonlyMap<string, Change>): Change[] => [
     ...forecastOf(run, parts, decisions, wanted, judged),
     ...staying.map(({ change }) => change),
   ];
   const home = applies.find(({ ref, task }) => task && isLedgerNamespace(run.id, ref));
-  const hooks = terms.hooks === false ? [] : input.hooks.filter(({ hook }) => hook?.events.length);
+  const hooks = passOptions.hooks === false ? [] : input.hooks.filter(({ hook }) => hook?.events.length);
   return {
     operations: [...parts.flatMap(({ operations }) => operations), ...staying],
     schedule,
@@ -87,7 +87,7 @@ export async function applyTransaction(
     records,
     remaining: { of: 'rollout', hooks: Object.values(pending).flat(), members: input.members, spent },
     hookSecret,
-    namespace: home ?? (terms.createNamespace ? 'bare' : undefined),
+    namespace: home ?? (passOptions.createNamespace ? 'bare' : undefined),
     forecast: expected(),
     preview: run.dryRun ? expected(await serverDryRun(run, schedule, applies, detail)) : undefined,
     growth: earlier
@@ -99,7 +99,7 @@ export async function applyTransaction(
             runFor: state.progress.id,
           })),
           digests: { has: (key) => wanted.get(key)?.storesDigest ?? hooks.length > 0 },
-          bytes: progressBytes(hooks, terms.inputs),
+          bytes: progressBytes(hooks, passOptions.inputs),
         },
   };
 }
@@ -108,7 +108,7 @@ export async function applyTransaction(
 function forecastOf(
   run: Run,
   parts: readonly Part[],
-  { applies, writes: { pending, forecast }, state: { terms } }: ApplyDecisions,
+  { applies, writes: { pending, forecast }, state: { passOptions } }: ApplyDecisions,
   wanted: WantedSet,
   judged: ReadonlyMap<string, Change> | undefined,
 ): Change[] {
@@ -119,7 +119,7 @@ function forecastOf(
     const change = judged?.get(keyOf(operation.ref)) ?? onceServed(operation.change);
     return withOrder({ ...operation, change }, wanted);
   });
-  const withholds = !terms.pruneFirst && applied.some(({ change }) => change.action === 'failed');
+  const withholds = !passOptions.pruneFirst && applied.some(({ change }) => change.action === 'failed');
   return parts.flatMap(({ name, operations }) => {
     if (name === 'pre' || name === 'post') return forecast[name];
     if (name === 'members') return inRolloutOrder(applied, wanted).map((one) => worded(run, one));

@@ -3,7 +3,7 @@ import type { Ref } from '../../kube/resource.js';
 import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { keyOf } from '../../manifest/identity.js';
 import { isJob } from '../member/hooks.js';
-import { failed, waiting, type Settled } from '../plan/operation.js';
+import { failed, waiting, type ObjectResult } from '../plan/operation.js';
 import { hasSucceeded } from '../health/completion.js';
 import { explainUnready } from '../health/explain.js';
 import { readHealth, statusChecker } from '../health/read.js';
@@ -11,7 +11,7 @@ import { memberState } from '../health/member-state.js';
 
 /** A member that is in place, with the annotations that say when it is ready. */
 export interface InPlace {
-  settled: Settled;
+  objectResult: ObjectResult;
   annotations: Record<string, string> | undefined;
 }
 
@@ -23,14 +23,14 @@ export async function assess(
   api: Api,
   members: readonly InPlace[],
   explainsWaiting: boolean,
-): Promise<Settled[]> {
+): Promise<ObjectResult[]> {
   const hasStatus = await statusChecker(api);
   const checked = members.filter(
-    ({ settled: { ref, entry }, annotations }) => !entry?.completed && hasStatus(ref, annotations),
+    ({ objectResult: { ref, entry }, annotations }) => !entry?.completed && hasStatus(ref, annotations),
   );
   const reads = await readHealth(
     api,
-    checked.map(({ settled }) => settled.ref),
+    checked.map(({ objectResult }) => objectResult.ref),
   );
   const unready = [...reads.values()].flatMap((read) =>
     read.state === 'live' && read.object.health.is !== 'ready'
@@ -40,14 +40,14 @@ export async function assess(
   const explains = explainsWaiting || unready.some(({ is }) => is === 'failed');
   const whys = await explainUnready(api, explains ? unready : []);
 
-  return checked.flatMap(({ settled }): Settled | Settled[] => {
-    const { ref, entry, change } = settled;
+  return checked.flatMap(({ objectResult }): ObjectResult | ObjectResult[] => {
+    const { ref, entry, change } = objectResult;
     const read = reads.get(keyOf(ref));
     const waitingFor = (
       message: string,
       version?: { uid?: string; digest?: string },
       at: Ref = ref,
-    ): Settled =>
+    ): ObjectResult =>
       waiting(ref, entry, { reason: 'not-ready', message }, { ref: at, until: 'ready', ...version });
     const health = memberState({ uid: entry?.uid, once: entry?.once }, read);
     if (health.is === 'unreadable') return waitingFor(health.why);
@@ -60,12 +60,12 @@ export async function assess(
     const { uid, annotations } = object.metadata;
     if (entry && entry.uid === uid && isJob(ref) && hasSucceeded(ref, object))
       return {
-        ...settled,
+        ...objectResult,
         entry: { ...entry, completed: true, watchFrom: undefined, rollingOut: undefined },
       };
     if (health.is === 'ready')
       return (health.assumed ?? entry?.rollingOut)
-        ? { ...settled, assumed: health.assumed, entry: entry && { ...entry, rollingOut: undefined } }
+        ? { ...objectResult, assumed: health.assumed, entry: entry && { ...entry, rollingOut: undefined } }
         : [];
     const message = whys.get(keyOf(ref)) ?? health.why;
     if (health.is === 'failed') return failed(ref, entry, { reason: 'not-ready', message });

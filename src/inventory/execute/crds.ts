@@ -2,7 +2,7 @@ import type { Catalog } from '../../kube/discovery.js';
 import { keyOf } from '../../manifest/identity.js';
 import { conditionOf } from '../health/status.js';
 import type { Wanted } from '../member/wanted.js';
-import { failed, isUnfinished, waiting, type Settled } from '../plan/operation.js';
+import { failed, isUnfinished, waiting, type ObjectResult } from '../plan/operation.js';
 import type { Run } from '../run/run.js';
 import type { Journal } from './journal.js';
 import { definedBy } from './resolve.js';
@@ -13,7 +13,11 @@ const isServed = (catalog: Catalog, { manifest }: Wanted): boolean =>
   );
 
 /** Gives a new result for each CRD that is in place, and whose kinds discovery does not list yet. */
-export async function unservedCrds(run: Run, journal: Journal, crds: readonly Wanted[]): Promise<Settled[]> {
+export async function unservedCrds(
+  run: Run,
+  journal: Journal,
+  crds: readonly Wanted[],
+): Promise<ObjectResult[]> {
   const { api, patience } = run;
   const inPlace = new Map(
     crds.flatMap((crd) => {
@@ -30,7 +34,7 @@ export async function unservedCrds(run: Run, journal: Journal, crds: readonly Wa
     ? api.discovery.refresh(api.client)
     : api.discovery.catalog(api.client, (cached) => all.every(({ crd }) => isServed(cached, crd))));
 
-  const results: Settled[] = [];
+  const results: ObjectResult[] = [];
   await api.client.each(
     all.filter(({ crd }) => !isServed(catalog, crd)),
     async ({ result: { ref, entry } }) => {

@@ -19,7 +19,7 @@ import { describe } from '../../manifest/identity.js';
 import { normalize } from '../../manifest/normalize.js';
 import { withoutNulls } from '../../manifest/nulls.js';
 import type { Wanted } from '../member/wanted.js';
-import type { ApplyTerms } from '../plan/apply.js';
+import type { PassOptions } from '../plan/apply.js';
 import type { Run } from '../run/run.js';
 import { resolveInput } from './input.js';
 
@@ -38,22 +38,22 @@ export async function planHookSecret(
   run: Run,
   ledger: Ledger | undefined,
   hooks: readonly Wanted[],
-  terms: ApplyTerms,
+  passOptions: PassOptions,
 ): Promise<{ intent: Ledger['deleteHooks']; write?: HookSecret }> {
   const before = ledger?.deleteHooks;
   const stored = hooks.filter(({ hook }) => hook?.events.some((event) => event.endsWith('-delete')));
-  if (terms.hooks === false || (stored.length === 0 && (!before || before.adopted)))
+  if (passOptions.hooks === false || (stored.length === 0 && (!before || before.adopted)))
     return { intent: before };
 
   const record = { secret: deleteHooksRef(run.id).name, as: run.api.client.scope.as };
   // Keep the tenant's name until the Secret is replaced, so that its old hooks never run with the operator's rights.
   const intent = before?.as !== undefined ? before : record;
   if (stored.length === 0) return { intent, write: { content: undefined, record: undefined } };
-  const wanted = digest(terms.inputs ?? stored.map((hook) => hook.digest));
+  const wanted = digest(passOptions.inputs ?? stored.map((hook) => hook.digest));
   const stamp = await readHooksStamp(run.ledgers, run.id);
   if (stamp?.digest === wanted && !stamp.copied) return { intent: record };
   const manifests = stored.map(({ manifest }) => manifest);
-  const packed = packDeleteHooks({ manifests, sensitive: terms.sensitive ?? [] });
+  const packed = packDeleteHooks({ manifests, sensitive: passOptions.sensitive ?? [] });
   return { intent, write: { content: { packed, digest: wanted }, record } };
 }
 

@@ -33,8 +33,8 @@ export async function serverDryRun(
   applies: readonly ApplyOperation[],
   detail: DryRunDetail,
 ): Promise<Map<string, Change>> {
-  const { wanted, terms } = schedule;
-  const isEarly = earliness(run, applies, terms);
+  const { wanted, passOptions } = schedule;
+  const isEarly = earliness(run, applies, passOptions);
   const changes = new Map<string, Change>();
 
   const judge = async ({ ref, change, task }: ApplyOperation, one: Wanted): Promise<Change> => {
@@ -55,7 +55,7 @@ export async function serverDryRun(
     };
     if (task?.do === 'create' && (task.after ?? task.replaces)) return compared({ after: one.manifest });
     try {
-      return compared(await dryRun(run, one, task, terms));
+      return compared(await dryRun(run, one, task, passOptions));
     } catch (error) {
       if (task?.do === 'update' && recreates(one, error)) {
         await checkRecreate(run, one);
@@ -96,13 +96,13 @@ async function dryRun(
   run: Run,
   wanted: Wanted,
   task: ApplyTask | undefined,
-  terms: ApplyOptions,
+  passOptions: ApplyOptions,
 ): Promise<Preview> {
   const { ref } = wanted;
   return retryOnConflict(ref.name, async (conflicts) => {
     const live =
       task?.do === 'create' && conflicts === 0 ? undefined : await run.api.client.reader.get(ref, 'whole');
-    return previewWrite(run, wanted, live, task, terms);
+    return previewWrite(run, wanted, live, task, passOptions);
   });
 }
 

@@ -5,7 +5,7 @@ import { poll, sleep } from '../../kube/retry.js';
 import { withDeadline } from '../../kube/signals.js';
 import { DIGEST_MARK } from '../../manifest/annotations.js';
 import { describe, keyOf } from '../../manifest/identity.js';
-import { finishesWrite, type Awaited, type Settled } from '../plan/operation.js';
+import { finishesWrite, type Awaited, type ObjectResult } from '../plan/operation.js';
 import { objectId } from '../result.js';
 import type { Run } from '../run/run.js';
 import { completionOf } from '../health/completion.js';
@@ -44,7 +44,7 @@ export interface FollowOptions {
  */
 export async function follow(
   run: Run,
-  waiting: readonly Settled[],
+  waiting: readonly ObjectResult[],
   { ledgerVersion, retryMs = 0 }: FollowOptions = {},
 ): Promise<void> {
   const left = new Map(waiting.flatMap(({ ref, awaited }) => (awaited ? [[keyOf(ref), awaited]] : [])));
@@ -56,7 +56,7 @@ export async function follow(
       run.emit({ type: 'waiting', message, object: objectId(ref, uid) });
     said.set(topic + keyOf(ref), why);
   };
-  const sayAll = (some: readonly Settled[]): void => {
+  const sayAll = (some: readonly ObjectResult[]): void => {
     for (const { ref, awaited, change } of some)
       if (awaited && left.has(keyOf(ref))) say(awaited, change.message ?? '');
   };

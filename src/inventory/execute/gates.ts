@@ -42,7 +42,7 @@ export class Gates {
       if (gate.always) await this.firstClosed();
     } else if (gate.until === 'served') {
       const unserved = await unservedCrds(this.run, this.journal, gate.objects);
-      for (const settled of unserved) this.journal.settle(settled);
+      for (const objectResult of unserved) this.journal.set(objectResult);
       this.close(gate.until, refsOf(unserved.filter(({ awaited }) => awaited)));
     } else if (gate.until === 'gone') {
       const left = gate.objects.filter(
@@ -109,17 +109,19 @@ export class Gates {
 
   private async unready(objects: readonly Wanted[]): Promise<Ref[]> {
     const members = objects.flatMap(({ ref, manifest }) => {
-      const settled = this.journal.resultOf(ref);
+      const objectResult = this.journal.resultOf(ref);
       const isNew = this.assessed.size < this.assessed.add(keyOf(ref)).size;
-      return settled && isNew && !isUnfinished(settled.change)
-        ? [{ settled, annotations: manifest.metadata.annotations }]
+      return objectResult && isNew && !isUnfinished(objectResult.change)
+        ? [{ objectResult, annotations: manifest.metadata.annotations }]
         : [];
     });
-    for (const settled of members.length > 0 ? await assess(this.run.api, members, !this.run.waits) : []) {
-      this.journal.settle(settled);
-      if (!settled.assumed) continue;
-      if (settled.change.action === 'unchanged') this.assumed.push(settled.ref);
-      else this.run.warn(assumedReady(settled.ref));
+    for (const objectResult of members.length > 0
+      ? await assess(this.run.api, members, !this.run.waits)
+      : []) {
+      this.journal.set(objectResult);
+      if (!objectResult.assumed) continue;
+      if (objectResult.change.action === 'unchanged') this.assumed.push(objectResult.ref);
+      else this.run.warn(assumedReady(objectResult.ref));
     }
     return objects.map(({ ref }) => ref).filter((ref) => this.isUnfinished(ref));
   }

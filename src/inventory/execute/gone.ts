@@ -5,7 +5,7 @@ import { keyOf } from '../../manifest/identity.js';
 import { stillTerminating } from '../health/waiting.js';
 import { liveOf } from '../observe/live.js';
 import type { Present } from '../observe/observed.js';
-import { waiting, type Settled } from '../plan/operation.js';
+import { waiting, type ObjectResult } from '../plan/operation.js';
 
 /** Looks once at objects that were just deleted, and gives those that are still there, as they are now. */
 export async function stillPresent<T extends Present>(api: Api, objects: readonly T[]): Promise<T[]> {
@@ -21,5 +21,5 @@ export async function stillPresent<T extends Present>(api: Api, objects: readonl
 }
 
 /** For an object that waits until it is gone, or until its predecessor of the same name is. */
-export const waitingUntilGone = (ref: Ref, entry: Entry | undefined, live: Present['live']): Settled =>
+export const waitingUntilGone = (ref: Ref, entry: Entry | undefined, live: Present['live']): ObjectResult =>
   waiting(ref, entry, stillTerminating(ref, live), { ref, until: 'gone', uid: live.uid });

@@ -7,7 +7,7 @@ import {
   givenUp,
   hasAction,
   type Operation,
-  type Settled,
+  type ObjectResult,
 } from '../plan/operation.js';
 import type { Action, Change } from '../result.js';
 import { endsTheRun, failureOf, StopError, type Explanation } from '../failure.js';
@@ -20,9 +20,9 @@ const WROTE: Partial<Record<Action, Change['wrote']>> = { created: 'created', up
 export class Journal {
   private readonly ledger: Map<string, Entry>;
   private readonly planned: Map<string, Change>;
-  private readonly results = new Map<string, Settled>();
+  private readonly results = new Map<string, ObjectResult>();
   /** Nothing is reported before the plan is known to stand: it is made again if the lock is not won. */
-  private unreported: Settled[] | undefined = [];
+  private unreported: ObjectResult[] | undefined = [];
 
   constructor(
     private readonly run: Run,
@@ -32,7 +32,7 @@ export class Journal {
   ) {
     this.ledger = new Map(intent);
     this.planned = new Map(operations.map(({ ref, change }) => [keyOf(ref), change]));
-    for (const operation of operations) if (!operation.task) this.settle(operation);
+    for (const operation of operations) if (!operation.task) this.set(operation);
   }
 
   get entries(): Entries {
@@ -40,11 +40,11 @@ export class Journal {
   }
 
   /** In the order of the plan. */
-  get all(): Settled[] {
+  get all(): ObjectResult[] {
     return this.operations.flatMap(({ ref }) => this.resultOf(ref) ?? []);
   }
 
-  resultOf(ref: Ref): Settled | undefined {
+  resultOf(ref: Ref): ObjectResult | undefined {
     return this.results.get(keyOf(ref));
   }
 
@@ -53,36 +53,36 @@ export class Journal {
   }
 
   /** A later result for the same object replaces an earlier one, as when it is written and then not ready. */
-  settle(result: Settled): void {
+  set(result: ObjectResult): void {
     const key = keyOf(result.ref);
     const { hook, wave, dependsOn } = this.planned.get(key) ?? {};
     const order = { ...(hook && { hook }), ...(wave && { wave }), ...(dependsOn && { dependsOn }) };
     const wrote = WROTE[result.change.action] ?? this.results.get(key)?.change.wrote;
-    const settled = { ...result, change: { ...result.change, ...order, ...(wrote && { wrote }) } };
-    if (settled.entry) this.ledger.set(key, settled.entry);
+    const objectResult = { ...result, change: { ...result.change, ...order, ...(wrote && { wrote }) } };
+    if (objectResult.entry) this.ledger.set(key, objectResult.entry);
     else this.ledger.delete(key);
-    this.results.set(key, settled);
-    if (!this.unreported?.push(settled)) this.report.note(settled);
+    this.results.set(key, objectResult);
+    if (!this.unreported?.push(objectResult)) this.report.note(objectResult);
   }
 
   startReporting(): void {
-    for (const settled of this.unreported ?? []) this.report.note(settled);
+    for (const objectResult of this.unreported ?? []) this.report.note(objectResult);
     this.unreported = undefined;
   }
 
   /** Runs one operation's task. A failure stays that operation's own, unless all the others would share it. */
   async attempt(
     { ref, entry }: Operation,
-    task: () => Promise<Settled | undefined>,
-    fail: (why: Explanation) => Settled = (why) => failed(ref, entry, why),
+    task: () => Promise<ObjectResult | undefined>,
+    fail: (why: Explanation) => ObjectResult = (why) => failed(ref, entry, why),
   ): Promise<void> {
     this.run.signal.throwIfAborted();
     try {
-      const settled = await task();
-      if (settled) this.settle(settled);
+      const objectResult = await task();
+      if (objectResult) this.set(objectResult);
     } catch (error) {
       if (endsTheRun(error)) this.stop(error);
-      this.settle(fail(failureOf(error)));
+      this.set(fail(failureOf(error)));
     }
   }
 
@@ -97,14 +97,14 @@ export class Journal {
    */
   close(): boolean {
     const unreached = this.operations.filter(({ ref }) => !this.resultOf(ref));
-    for (const { ref, entry } of unreached)
-      this.settle(failed(ref, entry, failureOf(this.run.signal.reason)));
+    for (const { ref, entry } of unreached) this.set(failed(ref, entry, failureOf(this.run.signal.reason)));
     const { all } = this;
     if (
       this.run.waits &&
       (this.run.signal.aborted || (hasAction(all, 'failed') && !all.some(finishesWrite)))
     ) {
-      for (const settled of all) if (settled.change.action === 'waiting') this.settle(givenUp(settled));
+      for (const objectResult of all)
+        if (objectResult.change.action === 'waiting') this.set(givenUp(objectResult));
     }
     return unreached.length > 0;
   }

@@ -4,7 +4,7 @@ import type { Ledger } from '../../ledger/format.js';
 import type { Snapshot } from '../../ledger/store.js';
 import { messageOf } from '../../manifest/errors.js';
 import { keyOf } from '../../manifest/identity.js';
-import { hasAction, type Settled } from '../plan/operation.js';
+import { hasAction, type ObjectResult } from '../plan/operation.js';
 import type { LeftLedger } from '../plan/overlap.js';
 import { recordsAfter } from '../plan/progress.js';
 import type { Change, Result } from '../result.js';
@@ -34,7 +34,7 @@ export interface Pass {
   /** What it expected the whole run to do. */
   plan: readonly Change[];
   /** How each operation ended. */
-  settled: Settled[];
+  results: ObjectResult[];
   /** Its rollout or deletion needs another pass, even if no object is waiting. */
   hasHooksLeft: boolean;
   /** It changed what the ledger says of the members or the hooks. */
@@ -71,7 +71,7 @@ export async function runPass(
     if (announce) run.emit({ type: 'plan', changes: plan });
     if (run.dryRun) {
       const result = { ...resultOf(run, transaction.preview ?? plan), dryRun: true } as const;
-      const nothing = { settled: [], hasHooksLeft: false, progressed: false, resourceVersion: undefined };
+      const nothing = { results: [], hasHooksLeft: false, progressed: false, resourceVersion: undefined };
       return { result, status: 'ok', plan, left: { entries, uid: undefined }, ...nothing };
     }
     try {
@@ -120,18 +120,18 @@ async function carryOut(
     journal.stop(error);
   }
   const cutShort = journal.close();
-  const settled = journal.all;
+  const results = journal.all;
   if (remaining)
-    records = { ...records, ...recordsAfter(records ?? {}, remaining, settled, journal.entries) };
+    records = { ...records, ...recordsAfter(records ?? {}, remaining, results, journal.entries) };
   const outcome = now();
   const hasHooksLeft =
     remaining?.of === 'rollout' ? outcome.rollout?.open !== undefined : !!remaining && !final;
-  const isWaiting = hasHooksLeft || hasAction(settled, 'waiting');
-  const status = hasAction(settled, 'failed') ? 'failed' : isWaiting ? 'waiting' : 'ok';
+  const isWaiting = hasHooksLeft || hasAction(results, 'waiting');
+  const status = hasAction(results, 'failed') ? 'failed' : isWaiting ? 'waiting' : 'ok';
   if (needsWrite(ledger, outcome, status, final)) await lock();
   journal.startReporting();
 
-  let result = report.endPass(settled, cutShort ? messageOf(run.signal.reason) : undefined);
+  let result = report.endPass(results, cutShort ? messageOf(run.signal.reason) : undefined);
   let stored = ledger?.metadata;
   try {
     if (writer.held) stored = await writer.commit(outcome, { verb, status, result, report, final });
@@ -143,7 +143,7 @@ async function carryOut(
   return {
     result,
     status,
-    settled,
+    results,
     hasHooksLeft,
     progressed,
     left,

@@ -7,7 +7,7 @@ import { keyOf } from '../../manifest/identity.js';
 import { failureOf, StopError, type Explanation } from '../failure.js';
 import { isContainer } from '../member/containers.js';
 import { liveOf } from '../observe/live.js';
-import { failed, finishesWrite, givenUp, hasAction, type Settled } from '../plan/operation.js';
+import { failed, finishesWrite, givenUp, hasAction, type ObjectResult } from '../plan/operation.js';
 import { afterFirstPass, afterWaiting, supersededBy, type Earlier } from '../plan/overlap.js';
 import type { Result } from '../result.js';
 import type { Run } from '../run/run.js';
@@ -26,7 +26,7 @@ export type PreparePass = (
 /** After passes that changed nothing: a retry, or a watch and a read that disagree. */
 const PAUSE: Backoff = { firstMs: 25, longestMs: 1000 };
 
-const isWaiting = ({ change }: Settled): boolean => change.action === 'waiting';
+const isWaiting = ({ change }: ObjectResult): boolean => change.action === 'waiting';
 
 /**
  * Each pass goes as far as the gates allow, commits and unlocks. The run then waits for what stands in its way, and
@@ -63,8 +63,8 @@ export async function runPasses(run: Run, verb: Verb, prepare: PreparePass): Pro
 /** False if there is to be no other pass. An operator's step waits only for the short delays of its own writes. */
 async function waitForNextPass(run: Run, pass: Pass, pauseMs: number): Promise<boolean> {
   if (pass.result.error !== undefined) return false;
-  const hasFailed = hasAction(pass.settled, 'failed');
-  const waiting = pass.settled.filter(hasFailed ? finishesWrite : isWaiting);
+  const hasFailed = hasAction(pass.results, 'failed');
+  const waiting = pass.results.filter(hasFailed ? finishesWrite : isWaiting);
   const awaited = waiting.flatMap((one) => one.awaited ?? []);
   if (awaited.length === 0) return pass.status === 'waiting' && pass.hasHooksLeft && pass.progressed;
   const retries = awaited.some(({ until }) => until === 'retry');
@@ -99,14 +99,14 @@ async function giveUp(run: Run, verb: Verb, pass: Pass, report: Report, cause: E
   const superseded = cause.reason === 'superseded';
   const whys = await explainAwaited(
     api,
-    superseded ? [] : pass.settled.flatMap(({ awaited }) => awaited ?? []),
+    superseded ? [] : pass.results.flatMap(({ awaited }) => awaited ?? []),
   );
-  const operations = pass.settled.map((settled) => {
-    const { ref, entry, change } = settled;
-    if (!isWaiting(settled) || !run.waits) return settled;
+  const operations = pass.results.map((objectResult) => {
+    const { ref, entry, change } = objectResult;
+    if (!isWaiting(objectResult) || !run.waits) return objectResult;
     const ended = superseded
       ? failed(ref, entry, cause)
-      : givenUp({ ...settled, change: { ...change, message: whys.get(keyOf(ref)) ?? change.message } });
+      : givenUp({ ...objectResult, change: { ...change, message: whys.get(keyOf(ref)) ?? change.message } });
     const { action, reason, message, ...object } = change;
     return { ...ended, change: { ...object, ...ended.change } };
   });

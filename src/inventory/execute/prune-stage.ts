@@ -10,7 +10,7 @@ import { observeCascade } from '../observe/cascade.js';
 import { observe } from '../observe/observe.js';
 import type { Present } from '../observe/observed.js';
 import { rememberDependents } from '../plan/dependents.js';
-import { failed, isUnfinished, settled, type Settled } from '../plan/operation.js';
+import { failed, isUnfinished, resultFor, type ObjectResult } from '../plan/operation.js';
 import { planPrunes, undeleted, type PruneOperation } from '../plan/prune.js';
 import { stillTerminating } from '../health/waiting.js';
 import type { Explanation } from '../failure.js';
@@ -23,7 +23,7 @@ import { pauseAfter } from './turns.js';
 
 type Terminating = Present & { operation: PruneOperation };
 
-const gone = ({ ref, change }: PruneOperation): Settled => ({ ref, change, entry: undefined });
+const gone = ({ ref, change }: PruneOperation): ObjectResult => ({ ref, change, entry: undefined });
 
 /** Deletes the objects of prune stages, each judged again on what the earlier stages have shown. */
 export class Pruner {
@@ -70,7 +70,7 @@ export class Pruner {
     for (const { operation } of terminating) {
       const object = left.get(operation);
       if (object) this.stillThere(object);
-      else this.journal.settle(gone(operation));
+      else this.journal.set(gone(operation));
     }
   }
 
@@ -97,12 +97,12 @@ export class Pruner {
   ): Promise<PruneOperation[]> {
     const { client } = this.run.api;
     const stale: PruneOperation[] = [];
-    const sendOne = async (operation: PruneOperation): Promise<Settled | undefined> => {
+    const sendOne = async (operation: PruneOperation): Promise<ObjectResult | undefined> => {
       const { ref, task, change } = operation;
       // After a conflict, it was most likely our own DELETE, whose reply was lost.
       if (!task)
         return conflicts > 0 && change.reason === 'already-gone'
-          ? settled(ref, 'deleted', undefined, { uid: change.uid })
+          ? resultFor(ref, 'deleted', undefined, { uid: change.uid })
           : operation;
       try {
         if (task.do === 'unmark')
@@ -165,7 +165,7 @@ export class Pruner {
   private stillThere({ operation, ref, live }: Terminating): void {
     const otherwise = this.failure(operation, stillTerminating(ref, live));
     const { entry, change: begun } = operation;
-    this.journal.settle({
+    this.journal.set({
       ...waitingUntilGone(ref, entry, live),
       remedy: otherwise.remedy,
       otherwise,
@@ -173,7 +173,7 @@ export class Pruner {
     });
   }
 
-  private failure({ ref, entry }: PruneOperation, why: Explanation): Settled {
+  private failure({ ref, entry }: PruneOperation, why: Explanation): ObjectResult {
     return entry ? undeleted(this.run.id, entry, why) : failed(ref, entry, why);
   }
 }

@@ -9,7 +9,7 @@ import { keepMarkers } from '../member/keep-markers.js';
 import { observeCascade } from '../observe/cascade.js';
 import type { Live } from '../observe/live.js';
 import { observe } from '../observe/observe.js';
-import type { ApplyTerms } from '../plan/apply.js';
+import type { PassOptions } from '../plan/apply.js';
 import { quirksOf } from '../merge/kinds/quirks.js';
 import { planPrunes } from '../plan/prune.js';
 import { exceedsQuota, fitsInPlaceOf } from '../merge/quota.js';
@@ -22,7 +22,7 @@ import { stillPresent } from './gone.js';
 export interface WriteContext {
   entries: Entries;
   guardInput: GuardInput;
-  terms: ApplyTerms;
+  passOptions: PassOptions;
 }
 
 /**

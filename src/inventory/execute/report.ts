@@ -4,7 +4,7 @@ import { shortNote } from '../../ledger/capacity.js';
 import type { LastRun, Ledger } from '../../ledger/format.js';
 import { describe, keyOf } from '../../manifest/identity.js';
 import { withRemedy } from '../../messages/remedy.js';
-import { isUnfinished, type Settled } from '../plan/operation.js';
+import { isUnfinished, type ObjectResult } from '../plan/operation.js';
 import type { Change, Result } from '../result.js';
 import type { Run } from '../run/run.js';
 
@@ -12,7 +12,7 @@ const HISTORY_LENGTH = 10;
 const TEXT_LENGTH = 200;
 
 /** An object has one row as a member, and one for each event that it is a hook of. */
-const rowOf = ({ ref, change }: Settled): string => `${change.hook ?? ''} ${keyOf(ref)}`;
+const rowOf = ({ ref, change }: ObjectResult): string => `${change.hook ?? ''} ${keyOf(ref)}`;
 
 export const isWrite = (change: Change): boolean =>
   !isUnfinished(change) && !/^(unchanged|held)$/.test(change.action);
@@ -23,7 +23,7 @@ export function resultOf({ id }: Pick<Run, 'id'>, changes: Change[], error?: str
 }
 
 /** The change, with its remedy in the caller's words. */
-export function worded({ wording }: Pick<Run, 'wording'>, { change, remedy }: Settled): Change {
+export function worded({ wording }: Pick<Run, 'wording'>, { change, remedy }: ObjectResult): Change {
   return remedy
     ? { ...change, message: withRemedy({ message: change.message ?? '', remedy }, wording) }
     : change;
@@ -44,10 +44,10 @@ export class Report {
   constructor(private readonly run: Run) {}
 
   /** Emits the change, unless it was emitted already. */
-  note(settled: Settled): void {
-    const row = rowOf(settled);
-    if (settled.begun && !this.begun.has(row)) this.begun.set(row, settled.begun);
-    const change = this.asBegun(row, worded(this.run, settled));
+  note(objectResult: ObjectResult): void {
+    const row = rowOf(objectResult);
+    if (objectResult.begun && !this.begun.has(row)) this.begun.set(row, objectResult.begun);
+    const change = this.asBegun(row, worded(this.run, objectResult));
     const known = this.emitted.get(row);
     if (isWrite(change) && !this.written.has(row)) this.written.set(row, change);
     if (known === change.action || (known && change.action === 'unchanged')) return;
@@ -61,8 +61,8 @@ export class Report {
   }
 
   /** Takes in how a pass ended, and gives the result of the run so far. */
-  endPass(pass: readonly Settled[], error?: string): Result {
-    const current = new Map(pass.map((settled) => [rowOf(settled), this.latest(settled)]));
+  endPass(pass: readonly ObjectResult[], error?: string): Result {
+    const current = new Map(pass.map((objectResult) => [rowOf(objectResult), this.latest(objectResult)]));
     for (const [row, change] of this.begun) {
       // A run that asks for the same has seen it go.
       if (change.action === 'deleted' && !current.has(row) && !this.written.has(row))
@@ -121,8 +121,8 @@ export class Report {
     return { ...rest, ...(begun.reason && { reason: begun.reason }) };
   }
 
-  private latest(settled: Settled): Change {
-    const [change, written] = [worded(this.run, settled), this.written.get(rowOf(settled))];
+  private latest(objectResult: ObjectResult): Change {
+    const [change, written] = [worded(this.run, objectResult), this.written.get(rowOf(objectResult))];
     if (!isUnfinished(change)) return written ?? change;
     const unfinished = { ...change, ...(written?.wrote && { wrote: written.wrote }) };
     if (change.action !== 'failed' || change.reason !== 'not-ready' || change.hook) return unfinished;

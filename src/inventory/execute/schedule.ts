@@ -1,8 +1,8 @@
 import type { Entries } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { GuardInput } from '../guards/guard.js';
-import type { ApplyTerms } from '../plan/apply.js';
-import { held, isRepair, waiting, type Operation, type Settled } from '../plan/operation.js';
+import type { PassOptions } from '../plan/apply.js';
+import { held, isRepair, waiting, type Operation, type ObjectResult } from '../plan/operation.js';
 import { APPLY_FAILED } from '../plan/prune.js';
 import { refsOf, type Stage } from '../plan/schedule.js';
 import { describeSome } from '../health/waiting.js';
@@ -20,7 +20,7 @@ export interface Schedule {
   wanted: WantedSet;
   entries: Entries;
   guardInput: GuardInput;
-  terms: ApplyTerms;
+  passOptions: PassOptions;
 }
 
 /** Runs each stage as far as its gates allow. What is behind a closed one is reported as waiting. */
@@ -55,8 +55,8 @@ export async function runSchedule(
     for (const operation of gated) {
       const why = closed?.why ?? blocked?.get(keyOf(operation.ref));
       if (closed && stage.do === 'prune')
-        journal.settle(unpruned(operation, entries, closed, applyFailed === true, schedule));
-      else if (why) journal.settle(waiting(operation.ref, operation.entry, why));
+        journal.set(unpruned(operation, entries, closed, applyFailed === true, schedule));
+      else if (why) journal.set(waiting(operation.ref, operation.entry, why));
     }
     return stage.operations.filter((operation) => operation.task && !journal.changeOf(operation));
   };
@@ -86,7 +86,7 @@ function unpruned(
   { until, why }: ClosedGate,
   applyFailed: boolean,
   { guardInput }: Schedule,
-): Settled {
+): ObjectResult {
   const entry = entries.get(keyOf(ref));
   const otherwise =
     entry && until !== 'gone' && guardInput.mode === 'prune' ? held(entry, APPLY_FAILED) : undefined;
@@ -99,9 +99,14 @@ function suggestPruneFirst(journal: Journal): void {
   const unpruned = all.filter(({ change }) => change.reason === 'apply-failed').map(({ ref }) => ref);
   if (unpruned.length === 0) return;
   const goal = `What is not pruned yet may hold its port, name or quota: ${describeSome(unpruned)}. To delete that first`;
-  for (const settled of all) {
-    const { action, reason, hook } = settled.change;
-    if (action === 'failed' && (reason === 'rejected' || reason === 'forbidden') && !hook && !settled.remedy)
-      journal.settle({ ...settled, remedy: { goal, option: 'pruneFirst', value: true } });
+  for (const objectResult of all) {
+    const { action, reason, hook } = objectResult.change;
+    if (
+      action === 'failed' &&
+      (reason === 'rejected' || reason === 'forbidden') &&
+      !hook &&
+      !objectResult.remedy
+    )
+      journal.set({ ...objectResult, remedy: { goal, option: 'pruneFirst', value: true } });
   }
 }

@@ -2,7 +2,7 @@ import type { Growth } from '../../ledger/capacity.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { ApplyOperation } from '../plan/apply.js';
-import type { Operation, Settled } from '../plan/operation.js';
+import type { Operation, ObjectResult } from '../plan/operation.js';
 import type { Records, Remaining } from '../plan/progress.js';
 import type { Change } from '../result.js';
 import type { Run } from '../run/run.js';
@@ -12,7 +12,7 @@ import type { Schedule } from './schedule.js';
 export type Verb = 'apply' | 'delete' | 'record' | 'adopt' | 'release';
 
 /** For a verb whose objects need no order. The run's writes are fenced by the lock. */
-export type DirectOperation = Operation<(locked: Run) => Promise<Settled>>;
+export type DirectOperation = Operation<(locked: Run) => Promise<ObjectResult>>;
 
 /** A verb's plan for one pass. Entries that have no operation stay as they are. */
 export type Transaction = (

@@ -10,14 +10,14 @@ import { applyPatch, removePatch } from '../merge/patch.js';
 import { createObject, updateObject, type Written } from '../merge/write.js';
 import { isMarkedFor } from '../observe/live.js';
 import { nothingObserved } from '../observe/observed.js';
-import type { ApplyTask, ApplyTerms } from '../plan/apply.js';
+import type { ApplyTask, PassOptions } from '../plan/apply.js';
 import type { Run } from '../run/run.js';
 import { withoutOurs, writeMarks } from './unmark.js';
 
 export type WriteTask = Exclude<ApplyTask, { do: 'discard' }>;
 
 /** Sends the writes of one task. An object that changes its role also loses what it had for the old one. */
-export async function writeTask(run: Run, task: WriteTask, terms: ApplyTerms): Promise<Written> {
+export async function writeTask(run: Run, task: WriteTask, passOptions: PassOptions): Promise<Written> {
   const { id, owner, api } = run;
   const { ref, role, digest } = task.wanted;
   if (task.do === 'patch') {
@@ -29,7 +29,7 @@ export async function writeTask(run: Run, task: WriteTask, terms: ApplyTerms): P
     return { metadata: after.metadata, same: wasPatched && fieldChanges(ref, before, after).length === 0 };
   }
 
-  const written = await writeMember(run, task, terms);
+  const written = await writeMember(run, task, passOptions);
   const { metadata } = written;
   const isApplied = task.do === 'create' || task.do === 'update';
   if (role === 'shared' && isApplied && markedFingerprint(metadata) !== fingerprintOf(metadata)) {
@@ -48,10 +48,10 @@ export async function writeTask(run: Run, task: WriteTask, terms: ApplyTerms): P
 async function writeMember(
   run: Run,
   task: Exclude<WriteTask, { do: 'patch' }>,
-  terms: ApplyTerms,
+  passOptions: PassOptions,
 ): Promise<Written> {
-  if (task.do === 'create') return createObject(run, task.wanted, terms);
-  if (task.do !== 'mark') return updateObject(run, task, terms);
+  if (task.do === 'create') return createObject(run, task.wanted, passOptions);
+  if (task.do !== 'mark') return updateObject(run, task, passOptions);
   const { wanted, live, annotate: annotations, ownerReferences, warning } = task;
   const metadata = { uid: live.uid, resourceVersion: live.resourceVersion, annotations, ownerReferences };
   const written = await mergePatch(run.api.client, wanted.ref, { metadata });

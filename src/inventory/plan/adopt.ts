@@ -6,7 +6,7 @@ import { failureOf } from '../failure.js';
 import { isMarkedFor, type Live } from '../observe/live.js';
 import { readOf, type Observed } from '../observe/observed.js';
 import { claim, type Refusal } from './claim.js';
-import { entryFor, failed, settled, type Operation } from './operation.js';
+import { entryFor, failed, resultFor, type Operation } from './operation.js';
 import type { Role } from '../../manifest/annotations.js';
 import { holderMarks } from '../member/holders.js';
 import { marksOfNewRole } from './shared.js';
@@ -36,7 +36,7 @@ export function planAdoption(
   const { uid } = live;
   const isKnown = entry?.uid === uid && !entry.phase && entry.role === role;
   const adopted = { ...adoptedEntry(ref, entry, uid), role };
-  const asItIs = isKnown ? settled(ref, 'unchanged', entry) : settled(ref, 'adopted', adopted);
+  const asItIs = isKnown ? resultFor(ref, 'unchanged', entry) : resultFor(ref, 'adopted', adopted);
   if (role === 'patch') return asItIs;
 
   const claimed = claim(observed, ref, live, entry, { adopt: true, takeOver }, role);
@@ -49,7 +49,7 @@ export function planAdoption(
   const intent =
     claimed.is === 'ours' && entry ? { ...entry, role } : entryFor(ref, entry, { phase: 'pending', role });
   const why = { uid, ...(claimed.is === 'taken-over' && { reason: claimed.is }) };
-  return { ...settled(ref, 'adopted', intent, why), task: live, marks };
+  return { ...resultFor(ref, 'adopted', intent, why), task: live, marks };
 }
 
 /** A member that is adopted again, as after a restore, must not be created or run a second time for that. */

@@ -10,7 +10,7 @@ import { liveIn, readOf, type Observed } from '../observe/observed.js';
 import type { ApplyOptions } from '../options.js';
 import { failureOf } from '../failure.js';
 import { claim, unlessRefused, type Refusal } from './claim.js';
-import { entryOfWanted, failed, settled, waiting, type Operation } from './operation.js';
+import { entryOfWanted, failed, resultFor, waiting, type Operation } from './operation.js';
 import { declaredOwners, ownedBy, ownersToWrite } from '../member/owner-references.js';
 import type { Wanted, WantedSet } from '../member/wanted.js';
 import { BAD_ENDS, type BadEnd } from '../member/job-end.js';
@@ -35,7 +35,7 @@ export type ApplyTask =
   | { do: 'discard'; wanted: Wanted };
 export type ApplyOperation = Operation<ApplyTask>;
 
-export interface ApplyTerms extends ApplyOptions {
+export interface PassOptions extends ApplyOptions {
   /** The objects were rendered from the same inputs as those of the last rollout. */
   sameInputs?: boolean;
   /** The strangers that may be adopted without `adopt`. */
@@ -50,7 +50,7 @@ export function planApplies(
   observed: Observed,
   wanted: WantedSet,
   entries: Entries,
-  terms: ApplyTerms,
+  passOptions: PassOptions,
 ): ApplyOperation[] {
   const all = [...wanted.values()];
   const dying = all.filter(({ ref }) => isContainer(ref) && liveIn(observed, ref)?.terminating);
@@ -62,7 +62,7 @@ export function planApplies(
       read.state === 'unknown' &&
       read.error instanceof UnservedError &&
       entries.get(keyOf(ref))?.uid === undefined &&
-      terms.isNewCrd?.(`${ref.plural}.${ref.group}`) === true
+      passOptions.isNewCrd?.(`${ref.plural}.${ref.group}`) === true
     );
   };
   return unlessRefused(
@@ -78,7 +78,7 @@ export function planApplies(
         observed,
         one,
         entry,
-        terms,
+        passOptions,
         dying.find(({ ref }) => contains(ref, one.ref)),
       );
     }),
@@ -90,7 +90,7 @@ export function planApply(
   observed: Observed,
   wanted: Wanted,
   entry: Entry | undefined,
-  terms: ApplyTerms,
+  passOptions: PassOptions,
   dying?: Wanted,
 ): ApplyOperation | Refusal {
   const { ref, manifest, origin } = wanted;
@@ -99,9 +99,9 @@ export function planApply(
   const read = readOf(observed, ref);
   if (read.state === 'unknown') return failed(ref, entry, failureOf(read.error));
   const live = read.state === 'live' ? read.object : undefined;
-  const changed = hasChanged(observed, wanted, entry, live, terms);
+  const changed = hasChanged(observed, wanted, entry, live, passOptions);
   if (wanted.role === 'patch')
-    return planPatch(observed, wanted, entry, live, { changed, forced: terms.full });
+    return planPatch(observed, wanted, entry, live, { changed, forced: passOptions.full });
   const owned = ownedBy(observed.owner, live?.owners);
   const next = (fields: Partial<Entry>): Entry => entryOfWanted(wanted, entry, { owned, ...fields });
   const outdated = changed || undefined;
@@ -109,27 +109,30 @@ export function planApply(
   const frozen = whyFrozen(manifest.metadata, live?.markers);
   const once = frozen?.as === 'once' || undefined;
   const leave = (uid: string): ApplyOperation =>
-    settled(ref, 'unchanged', next({ uid, once }), {
+    resultFor(ref, 'unchanged', next({ uid, once }), {
       reason: frozen?.as,
       ...(frozen?.message && { message: frozen.message }),
     });
   const create = (how: { after?: Wanted; replaces?: boolean }, uid?: string): ApplyOperation => ({
-    ...settled(ref, 'created', undefined, entry?.uid ? { reason: 'missing' } : {}),
+    ...resultFor(ref, 'created', undefined, entry?.uid ? { reason: 'missing' } : {}),
     entry: next({ phase: 'pending', uid, outdated, digest: entry?.digest }),
     task: { do: 'create', wanted, ...how },
   });
   const onceUid = once && entry?.phase === undefined ? entry?.uid : undefined;
   const ended =
-    entry && !changed && (!live || live.terminating) ? planEndedJob(observed, next(entry), terms) : undefined;
+    entry && !changed && (!live || live.terminating)
+      ? planEndedJob(observed, next(entry), passOptions)
+      : undefined;
   if (!live) return onceUid ? leave(onceUid) : (ended ?? create({ after: dying }));
 
-  const claimed = claim(observed, ref, live, entry, terms, wanted.role);
+  const claimed = claim(observed, ref, live, entry, passOptions, wanted.role);
   if ('refusal' in claimed) {
     // Whoever rotates a generated password replaces its object. That is no reason to stop the rest.
     if (onceUid && !live.holders && !observed.otherInventories.has(keyOf(ref))) return leave(onceUid);
     return { ...claimed, refusal: `${origin}: ${describe(ref)} ${claimed.refusal}` };
   }
-  const controller = claimed.is === 'adopted' && !terms.takeOver && otherController(observed, wanted, live);
+  const controller =
+    claimed.is === 'adopted' && !passOptions.takeOver && otherController(observed, wanted, live);
   if (controller)
     return {
       refusal: `${origin}: ${describe(ref)} is controlled by ${controller}, so it is not adopted. Give it another name, or remove that ownerReference`,
@@ -175,24 +178,25 @@ export function planApply(
   if (claimed.is !== 'ours') {
     // Until it has our mark it is not ours, so the intent has no UID that a later delete would trust.
     const why = { uid, ...(claimed.is === 'taken-over' && { reason: claimed.is }) };
-    return { ...settled(ref, 'adopted', next({ phase: 'pending', outdated: true }), why), task };
+    return { ...resultFor(ref, 'adopted', next({ phase: 'pending', outdated: true }), why), task };
   }
   const { fingerprint, digest } = entry ?? {};
   const job = entry?.uid === uid && { watchFrom: entry.watchFrom, completed: entry.completed };
   const isAsked =
-    terms.full === true || live.managers.some((manager) => terms.absorbManagers?.includes(manager));
+    passOptions.full === true ||
+    live.managers.some((manager) => passOptions.absorbManagers?.includes(manager));
   if (isHolder)
     return planHolder(observed, task, entry, { changed, forced: isAsked, frozen: frozen?.as, job });
   if (frozen && !annotates) return leave(uid);
 
   const same = live.digest === wanted.digest;
   const intact = live.fingerprint !== undefined && live.fingerprint === fingerprint;
-  if ((same || (terms.sameInputs && !changed)) && intact && !annotates && !isAsked) {
+  if ((same || (passOptions.sameInputs && !changed)) && intact && !annotates && !isAsked) {
     const asItIs = next({ uid, fingerprint, ...job, digest: wanted.storesDigest ? live.digest : undefined });
     const owners = ownersToWrite(observed.owner, manifest, live);
-    if (!owners) return settled(ref, 'unchanged', asItIs);
+    if (!owners) return resultFor(ref, 'unchanged', asItIs);
     return {
-      ...settled(ref, 'updated', asItIs),
+      ...resultFor(ref, 'updated', asItIs),
       task: { do: 'mark', wanted, live, entry: asItIs, ownerReferences: owners },
     };
   }
@@ -200,7 +204,7 @@ export function planApply(
   const phase = entry?.phase === 'deleting' ? entry.phase : undefined;
   const intent = next({ uid, fingerprint, ...job, digest, phase, outdated });
   return {
-    ...settled(ref, 'updated', intent, drifted ? { reason: 'drifted' } : {}),
+    ...resultFor(ref, 'updated', intent, drifted ? { reason: 'drifted' } : {}),
     task: drifted ? { ...task, drift: changed ? 'with-change' : 'alone' } : task,
   };
 }
@@ -211,7 +215,7 @@ function hasChanged(
   wanted: Wanted,
   entry: Entry | undefined,
   live: Live | undefined,
-  { sameInputs }: ApplyTerms,
+  { sameInputs }: PassOptions,
 ): boolean {
   if (!entry || (entry.runFor !== undefined && !wanted.hook)) return true;
   if (entry.role !== wanted.role) return true;
@@ -236,7 +240,7 @@ function markedDigest(
 function planEndedJob(
   observed: Observed,
   entry: Entry,
-  { restarts = BAD_ENDS }: ApplyTerms,
+  { restarts = BAD_ENDS }: PassOptions,
 ): ApplyOperation | undefined {
   const end = observed.completions.get(keyOf(entry));
   if (entry.completed ?? end?.is === 'ready') {
@@ -248,7 +252,7 @@ function planEndedJob(
       error: undefined,
       held: undefined,
     } as const;
-    return settled(entry, 'unchanged', completed, { reason: 'completed' });
+    return resultFor(entry, 'unchanged', completed, { reason: 'completed' });
   }
   if (restarts.includes('lost') || entry.watchFrom === undefined) return undefined;
   const message = end?.is === 'failed' ? end.why : 'it was deleted before it was seen to complete';

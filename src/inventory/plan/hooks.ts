@@ -4,15 +4,15 @@ import { isCrd, keyOf } from '../../manifest/identity.js';
 import { liveIn, ownershipOf } from '../observe/observed.js';
 import { objectId, type Change, type Skipped } from '../result.js';
 import { BAD_ENDS } from '../member/job-end.js';
-import { planApply, type ApplyOperation, type ApplyTerms } from './apply.js';
+import { planApply, type ApplyOperation, type PassOptions } from './apply.js';
 import { unlessRefused } from './claim.js';
-import { entryOfWanted, failed, settled, waiting, type Settled } from './operation.js';
+import { entryOfWanted, failed, resultFor, waiting, type ObjectResult } from './operation.js';
 import type { Wanted } from '../member/wanted.js';
 import { hookStatus, type HookFacts } from './phase.js';
 
 /** What the hooks of one rollout or deletion are planned from. */
 export interface HookState extends HookFacts {
-  terms: ApplyTerms;
+  passOptions: PassOptions;
 }
 
 export const isDone = (state: HookState, hook: Wanted): boolean => hookStatus(state, hook) === 'done';
@@ -40,16 +40,16 @@ export const running = (
   ref: Ref,
   entry: Entry | undefined,
   message: string = 'it has not finished',
-): Settled =>
+): ObjectResult =>
   waiting(ref, entry, { reason: 'not-ready', message }, { ref, until: 'complete', uid: entry?.uid });
 
 export function planHook(state: HookState, wanted: Wanted): ApplyOperation {
-  const { observed, entries, progress, terms } = state;
+  const { observed, entries, progress, passOptions } = state;
   const { ref, event, runs } = wanted;
   const entry = entries.get(keyOf(ref));
-  const [applied] = unlessRefused([planApply(observed, wanted, entry, { ...terms, restarts: BAD_ENDS })]) as [
-    ApplyOperation,
-  ];
+  const [applied] = unlessRefused([
+    planApply(observed, wanted, entry, { ...passOptions, restarts: BAD_ENDS }),
+  ]) as [ApplyOperation];
   const asHook = (operation: ApplyOperation): ApplyOperation => ({
     ...operation,
     change: { ...operation.change, hook: event },
@@ -73,7 +73,7 @@ export function planHook(state: HookState, wanted: Wanted): ApplyOperation {
   });
   const how = live?.terminating ? { after: wanted } : { replaces: live !== undefined };
   return asHook({
-    ...settled(ref, 'created', undefined),
+    ...resultFor(ref, 'created', undefined),
     entry: intent,
     task: { do: 'create', wanted, ...how },
   });
@@ -81,7 +81,7 @@ export function planHook(state: HookState, wanted: Wanted): ApplyOperation {
 
 /** Undefined if the hook is to be started, or started again. */
 function planStarted(state: HookState, wanted: Wanted, entry: Entry): ApplyOperation | undefined {
-  const { observed, terms } = state;
+  const { observed, passOptions } = state;
   const { ref, hook } = wanted;
   const status = hookStatus(state, wanted);
   if (status === 'due' || status === 'done') return undefined;
@@ -89,7 +89,7 @@ function planStarted(state: HookState, wanted: Wanted, entry: Entry): ApplyOpera
   const started = { ...entry, uid: live?.uid ?? entry.uid, phase: undefined };
   const end = observed.completions.get(keyOf(ref));
   if (status === 'running') return running(ref, started, end?.is === 'waiting' ? end.why : undefined);
-  if ((terms.restarts ?? BAD_ENDS).includes(status)) return undefined;
+  if ((passOptions.restarts ?? BAD_ENDS).includes(status)) return undefined;
   const message =
     end?.is === 'failed' ? end.why : (entry.error ?? 'it was deleted before it was seen to complete');
   const failure = failed(ref, started, { reason: 'not-ready', message });
@@ -118,9 +118,9 @@ export function forecastHooks(state: HookState, hooks: readonly Wanted[]): Chang
     });
 }
 
-export function skippedHooks(hooks: readonly Wanted[], terms: Pick<ApplyTerms, 'hooks'>): Skipped[] {
+export function skippedHooks(hooks: readonly Wanted[], passOptions: Pick<PassOptions, 'hooks'>): Skipped[] {
   return hooks.flatMap(({ ref, hook }) => {
-    if (!hook || (hook.events.length > 0 && terms.hooks !== false)) return [];
+    if (!hook || (hook.events.length > 0 && passOptions.hooks !== false)) return [];
     const message =
       hook.events.length > 0
         ? 'it is a hook, and hooks are off'

@@ -17,7 +17,7 @@ export interface Awaited {
 }
 
 /** What becomes of one object: the change to report, and its entry. It has none if it is not in the ledger. */
-export interface Settled {
+export interface ObjectResult {
   ref: Ref;
   change: Change;
   entry: Entry | undefined;
@@ -26,7 +26,7 @@ export interface Settled {
   /** With the action `waiting`: what to watch. Absent if it only waits for other objects. */
   awaited?: Awaited;
   /** With the action `waiting`: what becomes of it if the run gives up. By default it fails. */
-  otherwise?: Settled;
+  otherwise?: ObjectResult;
   /** With the action `waiting`: the write that it is half-way through. A later pass sees only the second half. */
   begun?: Change;
   /** It is taken for ready, since no rule found an answer in its status. */
@@ -34,36 +34,41 @@ export interface Settled {
 }
 
 /** With a task, `change` is what the task should bring about, and `entry` the intent that is stored first. */
-export interface Operation<Task = unknown> extends Settled {
+export interface Operation<Task = unknown> extends ObjectResult {
   task?: Task;
 }
 
-export function settled(
+export function resultFor(
   ref: Ref,
   action: Action,
   entry: Entry | undefined,
   { uid = entry?.uid, remedy, ...why }: Partial<Explanation> & { uid?: string } = {},
-): Settled {
+): ObjectResult {
   return { ref, entry, change: { action, ...objectId(ref, uid), ...why }, ...(remedy && { remedy }) };
 }
 
 /** The entry stays, and says why. */
-export function failed(ref: Ref, entry: Entry | undefined, why: Explanation): Settled {
+export function failed(ref: Ref, entry: Entry | undefined, why: Explanation): ObjectResult {
   const { reason, message: error } = why;
-  return settled(ref, 'failed', entry && { ...entry, held: undefined, error, reason }, why);
+  return resultFor(ref, 'failed', entry && { ...entry, held: undefined, error, reason }, why);
 }
 
-export function held(entry: Entry, why: Explanation): Settled {
-  return settled(entry, 'held', { ...entry, error: undefined, held: why.message }, why);
+export function held(entry: Entry, why: Explanation): ObjectResult {
+  return resultFor(entry, 'held', { ...entry, error: undefined, held: why.message }, why);
 }
 
 /** The entry does not say why, so that waiting for the same thing again needs no write. */
-export function waiting(ref: Ref, entry: Entry | undefined, why: Explanation, awaited?: Awaited): Settled {
-  return { ...settled(ref, 'waiting', entry && { ...entry, error: undefined }, why), awaited };
+export function waiting(
+  ref: Ref,
+  entry: Entry | undefined,
+  why: Explanation,
+  awaited?: Awaited,
+): ObjectResult {
+  return { ...resultFor(ref, 'waiting', entry && { ...entry, error: undefined }, why), awaited };
 }
 
 /** A wait that is part of a write. It is seen through even if another object has failed. */
-export const finishesWrite = ({ awaited }: Settled): boolean =>
+export const finishesWrite = ({ awaited }: ObjectResult): boolean =>
   awaited?.until === 'gone' || awaited?.until === 'retry';
 
 /** A write that only repairs drift. No gate holds it up. */
@@ -71,12 +76,12 @@ export const isRepair = ({ task, entry, change }: Operation): boolean =>
   task !== undefined && change.hook === undefined && entry?.outdated === undefined;
 
 /** What a waiting object comes to when the run ends without it. */
-export function givenUp({ ref, entry, change, remedy, otherwise }: Settled): Settled {
+export function givenUp({ ref, entry, change, remedy, otherwise }: ObjectResult): ObjectResult {
   const { reason = 'blocked', message = '' } = change;
   return otherwise ?? failed(ref, entry, { reason, message, remedy });
 }
 
-export const hasAction = (results: readonly Settled[], action: Action): boolean =>
+export const hasAction = (results: readonly ObjectResult[], action: Action): boolean =>
   results.some(({ change }) => change.action === action);
 
 export const isUnfinished = ({ action }: Change): boolean => action === 'failed' || action === 'waiting';

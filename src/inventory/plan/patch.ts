@@ -3,7 +3,7 @@ import { nameOf } from '../../ledger/format.js';
 import type { Wanted } from '../member/wanted.js';
 import { isMarkedFor, type Live } from '../observe/live.js';
 import type { Observed } from '../observe/observed.js';
-import { entryOfWanted, settled, waiting, type Operation } from './operation.js';
+import { entryOfWanted, resultFor, waiting, type Operation } from './operation.js';
 
 export interface PatchTask {
   do: 'patch';
@@ -37,7 +37,7 @@ export function planPatch(
   const patch = live.patches?.get(nameOf(id));
   const intact = patch !== undefined && patch.fingerprint === fingerprint;
   if (intact && !changed && !forced && !isMarkedFor(live, id))
-    return settled(ref, 'unchanged', next({ uid }));
+    return resultFor(ref, 'unchanged', next({ uid }));
   const why = fingerprint !== undefined && !intact ? ({ reason: 'drifted' } as const) : {};
-  return { ...settled(ref, 'updated', next({ uid, outdated }), why), task: { do: 'patch', wanted, live } };
+  return { ...resultFor(ref, 'updated', next({ uid, outdated }), why), task: { do: 'patch', wanted, live } };
 }

@@ -2,7 +2,7 @@ import type { Entries, Entry } from '../../ledger/entry.js';
 import type { Ledger } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import { hooksFor, type Wanted, type WantedSet } from '../member/wanted.js';
-import { isUnfinished, type Settled } from './operation.js';
+import { isUnfinished, type ObjectResult } from './operation.js';
 import { doneName } from './phase.js';
 
 /** The keys of the ledger that a pass may set, beside its entries. */
@@ -17,7 +17,7 @@ export type Remaining = { hooks: readonly Wanted[] } & (
 export function recordsAfter(
   { rollout, deletion }: Records,
   remaining: Remaining,
-  results: readonly Settled[],
+  results: readonly ObjectResult[],
   entries: Entries,
 ): Records {
   const written = new Set(

@@ -10,7 +10,7 @@ import { releaseCommand } from '../member/spelling.js';
 import { isMarkedFor, type Live } from '../observe/live.js';
 import { readOf } from '../observe/observed.js';
 import { failureOf, type Explanation } from '../failure.js';
-import { failed, held, settled, type Operation, type Settled } from './operation.js';
+import { failed, held, resultFor, type Operation, type ObjectResult } from './operation.js';
 import { isWorkload } from '../member/order.js';
 import { RefusalError } from '../../manifest/errors.js';
 import { describeSome } from '../health/waiting.js';
@@ -56,7 +56,7 @@ export function planPrunes(input: GuardInput): PruneOperation[] {
     if (candidate) return operationFor(candidate, objections.get(candidate), input);
     const read = readOf(observed, entry);
     if (read.state !== 'unknown')
-      return settled(entry, 'deleted', undefined, { uid: entry.uid, reason: 'already-gone' });
+      return resultFor(entry, 'deleted', undefined, { uid: entry.uid, reason: 'already-gone' });
     const servedElsewhere = read.error instanceof UnservedError && !hasServer;
     return { ...undeleted(observed.id, entry, failureOf(read.error)), servedElsewhere };
   });
@@ -78,7 +78,7 @@ function operationFor(
   };
   if (!objection) {
     if (ownRights.has(keyOf(entry))) return undeleted(id, entry, OWN_RIGHTS);
-    return { ...settled(ref, 'deleted', intent), task: { do: 'delete', live } };
+    return { ...resultFor(ref, 'deleted', intent), task: { do: 'delete', live } };
   }
   const { heldBy, ...why } = objection;
   if (why.reason === 'blocked' || why.reason === 'unavailable') return failed(ref, entry, why);
@@ -86,7 +86,7 @@ function operationFor(
 
   const isMarked = isMarkedFor(live, id);
   const leave = (planned: Entry): PruneOperation => ({
-    ...settled(ref, 'released', planned, { uid, ...why }),
+    ...resultFor(ref, 'released', planned, { uid, ...why }),
     task: { do: 'leave', live },
   });
   if (why.reason === 'patch' && (isMarked || live.patches?.has(nameOf(id)))) return leave(entry);
@@ -104,9 +104,9 @@ function operationFor(
   // The finalizers of earlier stages may yet empty a container.
   const mayEmpty = why.reason === 'in-use' && (isContainer(ref) || isLimit(ref));
   if (!losesMark && !losesOwner && !mayEmpty)
-    return settled(ref, 'released', undefined, { uid: entry.uid, ...why });
+    return resultFor(ref, 'released', undefined, { uid: entry.uid, ...why });
   const task: PruneTask = { do: losesMark || losesOwner ? 'unmark' : 'release', live };
-  return { ...settled(ref, 'released', mayEmpty ? intent : entry, { uid, ...why }), task };
+  return { ...resultFor(ref, 'released', mayEmpty ? intent : entry, { uid, ...why }), task };
 }
 
 /** Refuses a run that would delete more than `most` members. */
@@ -121,7 +121,7 @@ export function checkMaxPrune(prunes: readonly PruneOperation[], most: number = 
 }
 
 /** A failure to delete, with the way out. */
-export function undeleted(id: InventoryId, entry: Entry, why: Explanation): Settled {
+export function undeleted(id: InventoryId, entry: Entry, why: Explanation): ObjectResult {
   return failed(entry, entry, {
     ...why,
     remedy: { goal: 'To leave it and go on', command: releaseCommand(id, entry) },

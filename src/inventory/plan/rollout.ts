@@ -8,7 +8,7 @@ import { isContainer } from '../member/containers.js';
 import type { HookEvent } from '../member/hooks.js';
 import { holdsValues, hooksFor, type Input, type Wanted } from '../member/wanted.js';
 import { liveIn, readOf, type Observed } from '../observe/observed.js';
-import type { ApplyOperation, ApplyTerms } from './apply.js';
+import type { ApplyOperation, PassOptions } from './apply.js';
 import { doneName, nextRollout, phaseOf } from './phase.js';
 
 export interface RolloutEvidence {
@@ -18,7 +18,7 @@ export interface RolloutEvidence {
   applies: readonly ApplyOperation[];
   entries: Entries;
   observed: Observed;
-  terms: ApplyTerms;
+  passOptions: PassOptions;
 }
 
 /**
@@ -29,12 +29,12 @@ export type Succession = 'starts' | 'joins' | 'takes-over';
 
 /** The rollout that an apply belongs to. Only its first pass decides that. */
 export function planRollout(evidence: RolloutEvidence): { rollout: Rollout; succession: Succession } {
-  const { ledger, input, terms } = evidence;
+  const { ledger, input, passOptions } = evidence;
   const stored = ledger?.rollout;
   const isDeleting = phaseOf(ledger) === 'deleting';
-  if (stored && terms.sameInputs && !isDeleting) return { rollout: stored, succession: 'joins' };
+  if (stored && passOptions.sameInputs && !isDeleting) return { rollout: stored, succession: 'joins' };
 
-  const now = { digest: digestOf(input), inputs: terms.inputs };
+  const now = { digest: digestOf(input), inputs: passOptions.inputs };
   const start = (open: Rollout['open'], done?: string[]): ReturnType<typeof planRollout> => ({
     rollout: { id: randomUUID(), ...now, open, done },
     succession: 'starts',
@@ -42,11 +42,11 @@ export function planRollout(evidence: RolloutEvidence): { rollout: Rollout; succ
   if (isDeleting && isUninstalled(evidence)) return start('install');
   const edited = editedEvents(evidence);
   const differs = stored
-    ? !terms.sameInputs && (stored.digest !== now.digest || edited.length > 0 || valuesDiffer(evidence))
+    ? !passOptions.sameInputs && (stored.digest !== now.digest || edited.length > 0 || valuesDiffer(evidence))
     : differsFromMembers(evidence);
   if (!differs && !(isDeleting && lacksMembers(evidence))) {
     // Runs that find no rollout in the ledger must come to the same id, since they ask for the same.
-    const rollout = terms.sameInputs && stored ? stored : { id: now.digest, ...stored, ...now };
+    const rollout = passOptions.sameInputs && stored ? stored : { id: now.digest, ...stored, ...now };
     return { rollout, succession: valuesMayDiffer(evidence) ? 'takes-over' : 'joins' };
   }
   // An install that has not finished goes on with the new manifests, so that no install hook is skipped.
@@ -80,9 +80,9 @@ function valuesDiffer({ applies, entries }: RolloutEvidence): boolean {
 }
 
 /** The events that have run with a hook that is only applied, such as a ConfigMap of SQL, and has been edited since. */
-function editedEvents({ ledger, input, entries, observed, terms }: RolloutEvidence): HookEvent[] {
+function editedEvents({ ledger, input, entries, observed, passOptions }: RolloutEvidence): HookEvent[] {
   const { open, done = [] } = ledger?.rollout ?? {};
-  return (terms.hooks === false ? [] : input.hooks).flatMap((hook) => {
+  return (passOptions.hooks === false ? [] : input.hooks).flatMap((hook) => {
     const { ref, digest: wanted } = hook;
     const events = hook.hook?.events ?? [];
     const event = events.find((one) => one === entries.get(keyOf(ref))?.hook);
@@ -96,9 +96,16 @@ function editedEvents({ ledger, input, entries, observed, terms }: RolloutEviden
 }
 
 /** Whether a run that is waiting may hold other values, which it has yet to write or would write back. */
-function valuesMayDiffer({ ledger, input, applies, entries, observed, terms }: RolloutEvidence): boolean {
+function valuesMayDiffer({
+  ledger,
+  input,
+  applies,
+  entries,
+  observed,
+  passOptions,
+}: RolloutEvidence): boolean {
   const stored = ledger?.rollout;
-  if (!stored || terms.sameInputs) return false;
+  if (!stored || passOptions.sameInputs) return false;
   const isLive = ({ ref, digest: wanted }: Wanted): boolean => liveIn(observed, ref)?.digest === wanted;
   const isOpenMember = ({ ref, task }: ApplyOperation): boolean =>
     holdsValues(ref) &&
@@ -107,7 +114,7 @@ function valuesMayDiffer({ ledger, input, applies, entries, observed, terms }: R
     holdsValues(hook.ref) && !(isLive(hook) && stored.done?.includes(doneName(hook, undefined)));
   const events = stored.open ? ([`pre-${stored.open}`, 'sync', `post-${stored.open}`] as const) : [];
   return (
-    stored.inputs !== terms.inputs ||
+    stored.inputs !== passOptions.inputs ||
     applies.some(isOpenMember) ||
     events.some((event) => hooksFor(input.hooks, event).some(isOpenHook))
   );

@@ -7,7 +7,7 @@ import type { Wanted } from '../member/wanted.js';
 import { isMarkedFor, type Live } from '../observe/live.js';
 import { otherHoldersOf, type Observed } from '../observe/observed.js';
 import type { MarkTask, UpdateTask } from '../merge/plan-update.js';
-import { entryOfWanted, settled, type Operation } from './operation.js';
+import { entryOfWanted, resultFor, type Operation } from './operation.js';
 
 /** The marks that turn an object of one inventory into a shared one, or back. */
 export function marksOfNewRole(
@@ -52,7 +52,7 @@ export function planHolder(
 
   if (writes && !frozen) {
     const drift = drifted ? (changed ? 'with-change' : 'alone') : undefined;
-    const planned = settled(ref, joins ? 'adopted' : 'updated', intent, {
+    const planned = resultFor(ref, joins ? 'adopted' : 'updated', intent, {
       ...(drift && { reason: 'drifted' }),
       ...why,
     });
@@ -65,9 +65,9 @@ export function planHolder(
   });
   const warning = frozen ? undefined : message;
   const note = frozen ? { reason: frozen } : warning && ({ reason: 'shared', message: warning } as const);
-  if (!marks && !annotate) return settled(ref, 'unchanged', held, { ...note });
+  if (!marks && !annotate) return resultFor(ref, 'unchanged', held, { ...note });
   return {
-    ...settled(ref, joins ? 'adopted' : 'unchanged', intent, { ...note, ...why }),
+    ...resultFor(ref, joins ? 'adopted' : 'unchanged', intent, { ...note, ...why }),
     task: {
       do: 'mark',
       wanted,

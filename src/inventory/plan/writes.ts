@@ -42,7 +42,7 @@ export function planWrites(
   applies: readonly ApplyOperation[],
 ): Writes {
   const { open } = rollout;
-  const hooks = open && state.terms.hooks !== false ? input.hooks : [];
+  const hooks = open && state.passOptions.hooks !== false ? input.hooks : [];
   const all = {
     pre: open ? hooksFor(hooks, `pre-${open}`) : [],
     sync: hooksFor(hooks, 'sync'),

@@ -11,7 +11,7 @@ import type { AdoptOptions } from '../options.js';
 import { adoptedEntry, planAdoption, type AdoptOperation } from '../plan/adopt.js';
 import { unlessRefused } from '../plan/claim.js';
 import type { Leftover } from '../merge/field-transfer.js';
-import type { Settled } from '../plan/operation.js';
+import type { ObjectResult } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { ExplainedError } from '../failure.js';
 import type { Run } from '../run/run.js';
@@ -91,7 +91,7 @@ export async function adopt(
       });
     const operations = unlessRefused(wanted.map((ref) => plan(observed, ref)));
 
-    const adoptOne = (locked: Run, first: AdoptOperation): Promise<Settled> =>
+    const adoptOne = (locked: Run, first: AdoptOperation): Promise<ObjectResult> =>
       retryOnConflict(first.ref.name, async (conflicts) => {
         const { ref } = first;
         const next =

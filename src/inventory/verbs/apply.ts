@@ -11,7 +11,7 @@ import { betweenHooks, observeForApply, type PassMemory } from '../execute/apply
 import { observeForPrune } from '../execute/guard-input.js';
 import { observe } from '../observe/observe.js';
 import type { ApplyOptions } from '../options.js';
-import { planApplies, type ApplyTerms } from '../plan/apply.js';
+import { planApplies, type PassOptions } from '../plan/apply.js';
 import { droppedFrom } from '../plan/claim.js';
 import { skippedHooks } from '../plan/hooks.js';
 import { resolveInput } from '../execute/input.js';
@@ -56,7 +56,7 @@ export function apply(
       );
       const stable = stabilize(input, entries, ledger, options.inputs, earlier);
       skipped = [...skippedHooks(input.hooks, options), ...stable.skipped];
-      const terms: ApplyTerms = {
+      const passOptions: PassOptions = {
         ...options,
         sameInputs: options.inputs !== undefined && options.inputs === ledger?.rollout?.inputs,
         restarts: run.restarts,
@@ -64,7 +64,7 @@ export function apply(
         // The first pass has made the writes that the options force, and has had its one retry of each hook.
         ...(earlier && { full: false, absorbManagers: undefined, restarts: [] }),
       };
-      return planPass(run, { ...stable, stored: entries, ledger, earlier, memory }, terms, detail);
+      return planPass(run, { ...stable, stored: entries, ledger, earlier, memory }, passOptions, detail);
     };
     const result = await meanwhile(valid, () => runPasses(run, 'apply', prepare));
     return skipped.length > 0 ? { ...result, skipped } : result;
@@ -92,7 +92,7 @@ interface Start extends Stabilized {
 async function planPass(
   run: Run,
   start: Start,
-  terms: ApplyTerms,
+  passOptions: PassOptions,
   detail: DryRunDetail,
 ): Promise<Transaction> {
   // Observe the members, the hooks that have entries, and what has left the input.
@@ -108,27 +108,32 @@ async function planPass(
     ...absent.filter(isAdded).map((entry) => stored.get(keyOf(entry)) ?? entry),
   ];
   const unwanted = absent.filter((entry) => !isAdded(entry));
-  const dropped = terms.prune === false ? [] : unwanted;
+  const dropped = passOptions.prune === false ? [] : unwanted;
   const subjects = { ledger, entries, listed, omitted, dropped, roles: input.members };
   let observed = await observeForApply(run, subjects, earlier?.isAlone ? memory : {});
 
   // Plan the members, and from that, whether this is a new rollout.
-  const applies = planApplies(observed, input.members, entries, terms);
+  const applies = planApplies(observed, input.members, entries, passOptions);
   const { rollout, succession } =
     earlier && ledger?.rollout
       ? ({ rollout: ledger.rollout, succession: 'joins' } as const)
-      : planRollout({ ledger, input, applies, entries, observed, terms });
+      : planRollout({ ledger, input, applies, entries, observed, passOptions });
 
   // Plan the hooks that are due.
   const unlisted =
-    rollout.open && terms.hooks !== false
+    rollout.open && passOptions.hooks !== false
       ? input.hooks.filter(({ ref, hook }) => hook?.events.length && !entries.has(keyOf(ref)))
       : [];
   observed = await observe(run, { entries, wanted: servedRefs(unlisted) }, observed);
-  const state = { observed, entries, progress: rollout, inputs: terms.inputs, terms };
+  const state = { observed, entries, progress: rollout, inputs: passOptions.inputs, passOptions };
   const writes = planWrites(state, input, rollout, applies);
   memory.betweenHooks = betweenHooks(state, writes);
-  const { intent: deleteHooks, write: hookSecret } = await planHookSecret(run, ledger, input.hooks, terms);
+  const { intent: deleteHooks, write: hookSecret } = await planHookSecret(
+    run,
+    ledger,
+    input.hooks,
+    passOptions,
+  );
   // An operator's step never waits, so it has no claim to make against the next one.
   const takesOver = run.waits && !earlier && (succession === 'takes-over' || hookSecret !== undefined);
   const records = {
@@ -145,10 +150,10 @@ async function planPass(
     run,
     { observed, entries, wanted, dropped: [...writes.spent, ...dropped] },
     'prune',
-    terms,
+    passOptions,
   );
 
-  const unpruned = terms.prune === false ? unwanted : [];
+  const unpruned = passOptions.prune === false ? unwanted : [];
   return applyTransaction(
     run,
     { input, state, stored, records, hookSecret, applies, writes, guardInput, unpruned, omitted, earlier },

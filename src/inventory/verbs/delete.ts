@@ -14,7 +14,7 @@ import { observe } from '../observe/observe.js';
 import { nothingObserved } from '../observe/observed.js';
 import type { DeleteOptions } from '../options.js';
 import { forecastHooks, isDone, planHookEvent } from '../plan/hooks.js';
-import { failed, givenUp, settled, waiting } from '../plan/operation.js';
+import { failed, givenUp, resultFor, waiting } from '../plan/operation.js';
 import { planPrunes } from '../plan/prune.js';
 import { hookStages, inPruneOrder, pruneStages, refsOf } from '../plan/schedule.js';
 import { waitsFor } from '../health/waiting.js';
@@ -61,12 +61,12 @@ async function planPass(
   earlier: Earlier | undefined,
 ): Promise<{ transaction: Transaction; namespace?: Live }> {
   // Observe the entries and the hooks.
-  const terms = {
+  const passOptions = {
     ...options,
     restarts: earlier ? [] : run.restarts,
     adoptUids: ledger?.deleteHooks?.adopted?.uids,
   };
-  const hooks = ledger && terms.hooks !== false ? await loadDeleteHooks(run, ledger, entries) : [];
+  const hooks = ledger && passOptions.hooks !== false ? await loadDeleteHooks(run, ledger, entries) : [];
   const progress = ledger?.deletion ?? { id: randomUUID() };
   const all = [...entries.values()];
   askUserEarly(run, all);
@@ -81,7 +81,7 @@ async function planPass(
     all.filter(({ hook }) => hook),
     progress.id,
   );
-  const state = { observed, entries, progress, terms };
+  const state = { observed, entries, progress, passOptions };
   const [pre, post] = [hooksFor(hooks, 'pre-delete'), hooksFor(hooks, 'post-delete')];
   const [done, pending] = [true, false].map((is) =>
     [...pre, ...post].filter((hook) => isDone(state, hook) === is),
@@ -103,7 +103,12 @@ async function planPass(
   const hookOperations = isPostDue ? planHookEvent(state, post) : preOperations;
   const dropped = hookOperations.length === 0 || run.dryRun ? members : [];
   const wanted = added.map((ref) => ({ ref }));
-  const guardInput = await observeForPrune(run, { observed, entries, wanted, dropped }, 'delete', terms);
+  const guardInput = await observeForPrune(
+    run,
+    { observed, entries, wanted, dropped },
+    'delete',
+    passOptions,
+  );
   const prunes = inPruneOrder(run.id, planPrunes(guardInput), entries);
 
   const busy = new Set(refsOf(hookOperations).map(keyOf));
@@ -122,14 +127,16 @@ async function planPass(
   const deleted =
     dropped.length > 0
       ? prunes.map((one) => worded(run, one))
-      : members.map((entry) => settled(entry, entry.role === 'patch' ? 'released' : 'deleted', entry).change);
+      : members.map(
+          (entry) => resultFor(entry, entry.role === 'patch' ? 'released' : 'deleted', entry).change,
+        );
   const last = all
     .filter((entry) => !run.dryRun && outlasts(entry))
-    .map((entry) => settled(entry, 'deleted', entry).change);
+    .map((entry) => resultFor(entry, 'deleted', entry).change);
   const names = [...new Set([...(progress.done ?? []), ...done.map((hook) => doneName(hook, undefined))])];
   const transaction = {
     operations: [...hookOperations, ...blocked, ...prunes, ...left],
-    schedule: { stages, wanted: new Map(), entries, guardInput, terms },
+    schedule: { stages, wanted: new Map(), entries, guardInput, passOptions },
     forecast: [...forecastHooks(state, pre), ...deleted, ...forecastHooks(state, post), ...last],
     records: { deletion: { id: progress.id, done: names.length > 0 ? names : undefined } },
     remaining: { of: 'deletion', hooks: pending } as const,
@@ -145,7 +152,7 @@ async function awaitLedgerNamespace(run: Run, result: Result, live: Live): Promi
   if (planned && planned.action !== 'deleted') return result;
   const terminating = waitingUntilGone(ref, undefined, live);
   const { change } = await follow(run, [terminating]).then(
-    () => settled(ref, 'deleted', undefined),
+    () => resultFor(ref, 'deleted', undefined),
     () => givenUp(terminating),
   );
   return resultOf(run, [

@@ -8,7 +8,7 @@ import { nothingObserved, readOf, type Observed } from '../observe/observed.js';
 import type { RecordOptions } from '../options.js';
 import { claim, droppedFrom, unlessRefused, type Refusal } from '../plan/claim.js';
 import { rememberDependents } from '../plan/dependents.js';
-import { entryFor, failed, settled, type Settled } from '../plan/operation.js';
+import { entryFor, failed, resultFor, type ObjectResult } from '../plan/operation.js';
 import { checkMaxPrune, planPrunes } from '../plan/prune.js';
 import { placementProblems, resolve } from '../execute/resolve.js';
 import { refuseEmpty } from '../execute/empty-input.js';
@@ -68,7 +68,7 @@ export function record(
         gateStage({ until: 'written', objects: wanted }),
         ...pruneStages(run.id, prunes, entries),
       ];
-      const schedule = { stages, wanted: new Map(), entries, guardInput, terms: options };
+      const schedule = { stages, wanted: new Map(), entries, guardInput, passOptions: options };
       return {
         operations: [...records, ...prunes],
         schedule,
@@ -82,7 +82,7 @@ function planRecord(
   observed: Observed,
   { ref, origin, manifest, uid: given }: Placed,
   entry: Entry | undefined,
-): Settled | Refusal {
+): ObjectResult | Refusal {
   const refuse = (why: string): Refusal => ({ refusal: `${origin}: ${describe(ref)} ${why}` });
   const role = roleOf(manifest.metadata.annotations) ?? entry?.role;
   if (role)
@@ -99,5 +99,5 @@ function planRecord(
   const uid = given ?? live?.uid ?? entry?.uid;
   if (uid === undefined) return refuse('does not exist');
   const known = entry?.uid === uid && entry.phase === undefined;
-  return settled(ref, known ? 'unchanged' : 'recorded', entryFor(ref, entry, { uid }));
+  return resultFor(ref, known ? 'unchanged' : 'recorded', entryFor(ref, entry, { uid }));
 }

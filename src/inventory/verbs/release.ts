@@ -11,7 +11,7 @@ import { liveOf } from '../observe/live.js';
 import { nothingObserved, presentIn } from '../observe/observed.js';
 import type { RunOptions } from '../options.js';
 import { remembering } from '../plan/dependents.js';
-import { settled, type Settled } from '../plan/operation.js';
+import { resultFor, type ObjectResult } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { withRun, type Run } from '../run/run.js';
 import { kindSpellings, parseSpelling, resolveSpelling } from '../member/spelling.js';
@@ -32,7 +32,7 @@ export function release(
       if (!ledger && members !== 'all') throw new InputError(`there is no inventory ${nameOf(run.id)}`);
       const chosen = members === 'all' ? [...entries.values()] : await choose(run, entries, members);
       const operations = chosen.map((entry) => ({
-        ...settled(entry, 'released', entry, { reason: 'requested' }),
+        ...resultFor(entry, 'released', entry, { reason: 'requested' }),
         task: (locked: Run) => releaseOne(locked, entry, run.owner ?? ledger?.owner),
       }));
       return {
@@ -57,7 +57,7 @@ async function releaseOne(
   { id, api, warn }: Run,
   entry: Entry,
   owner: LedgerOwner | undefined,
-): Promise<Settled> {
+): Promise<ObjectResult> {
   let referenced: boolean | undefined;
   try {
     await retryOnConflict(entry.name, async () => {
@@ -74,7 +74,7 @@ async function releaseOne(
     if (error instanceof StopError || endsTheRun(error) || referenced) throw error;
     warn(`${describe(entry)} may still have its marks: ${failureOf(error).message}`);
   }
-  return settled(entry, 'released', undefined, { uid: entry.uid, reason: 'requested' });
+  return resultFor(entry, 'released', undefined, { uid: entry.uid, reason: 'requested' });
 }
 
 async function choose(run: Run, entries: Entries, members: readonly string[]): Promise<Entry[]> {

@@ -12,7 +12,7 @@ import { liveOf } from '../observe/live.js';
 import { observeMarks } from '../observe/observe.js';
 import { memberUid } from '../observe/observed.js';
 import type { WaitOptions } from '../options.js';
-import { failed, givenUp, hasAction, settled, waiting, type Settled } from '../plan/operation.js';
+import { failed, givenUp, hasAction, resultFor, waiting, type ObjectResult } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { failureOf } from '../failure.js';
 import { resultOf } from '../execute/report.js';
@@ -51,7 +51,7 @@ export function waitForMembers(target: Target, options: WaitOptions): Promise<Re
   });
 }
 
-async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
+async function look({ api, ledgers, id }: Run): Promise<ObjectResult[]> {
   const ledger = await readLedger(ledgers, id);
   if (!ledger) throw new Error(`there is no inventory ${nameOf(id)}`);
   // A hook matters only while its rollout is under way, and a member that is being pruned not at all.
@@ -74,10 +74,11 @@ async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
   );
 
   const inPlace: InPlace[] = [];
-  const members = entries.map((entry): Settled => {
+  const members = entries.map((entry): ObjectResult => {
     const read = reads.get(keyOf(entry));
-    const ready = settled(entry, 'unchanged', entry);
-    const notReady = (message: string): Settled => failed(entry, entry, { reason: 'not-ready', message });
+    const ready = resultFor(entry, 'unchanged', entry);
+    const notReady = (message: string): ObjectResult =>
+      failed(entry, entry, { reason: 'not-ready', message });
     if (entry.outdated ?? entry.phase) return unapplied(ledger, entry);
     if (read?.state === 'unknown') return failed(entry, entry, failureOf(read.error));
     const end = ends.get(keyOf(entry));
@@ -89,7 +90,7 @@ async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
     if (read?.state !== 'live' || uid === '') return ready;
     if (read.object.terminating && !isRunnable(entry)) return notReady('it is being deleted');
     inPlace.push({
-      settled: { ...ready, ref: read.ref, entry: { ...entry, uid } },
+      objectResult: { ...ready, ref: read.ref, entry: { ...entry, uid } },
       annotations: read.object.annotations,
     });
     return ready;
@@ -98,7 +99,7 @@ async function look({ api, ledgers, id }: Run): Promise<Settled[]> {
   return members.map((one) => assessed.get(keyOf(one.ref)) ?? one);
 }
 
-function unapplied({ lock, lastRun }: Snapshot, entry: Entry): Settled {
+function unapplied({ lock, lastRun }: Snapshot, entry: Entry): ObjectResult {
   const message = `its manifest is not applied yet${entry.error ? `: ${entry.error}` : ''}`;
   return (lock ?? lastRun?.waiting)
     ? waiting(entry, entry, { reason: 'blocked', message })
