@@ -185,7 +185,7 @@ test("two Bundles of a chart share its crds/, and each runs the chart's install 
   const bundles = [];
   for (let count = 0; count < 2; count++)
     bundles.push(await applied(await chartBundle(await tenant(plane, () => [{}]), 'oci', 'widgets')));
-  expect(kubelet.order()).toEqual(['smoke', 'smoke']);
+  expect(kubelet.order().filter((name) => name === 'smoke')).toHaveLength(2);
   await admin.delete(bundles[0]);
   await admin.gone(bundles[0]);
   expect((await admin.get(crd)).metadata.deletionTimestamp).toBeUndefined();

@@ -58,7 +58,8 @@ test.each([3, 4] as const)(
 
     proxy.reset();
     expect((await apply()).stderr).not.toMatch(/warning/);
-    expect(await command('diff')).toMatchObject({ code: 0, stdout: '' });
+    const quiet = await command('diff');
+    expect([quiet.code, quiet.stdout]).toEqual([0, expect.stringMatching(/^\S+ 3 unchanged/)]);
     expect(proxy.writes()).toEqual([]);
     expect([await webhook(), kubelet.order()]).toEqual([
       { failurePolicy: 'Ignore', tag: '1' },

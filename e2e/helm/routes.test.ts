@@ -52,7 +52,7 @@ async function startExample(chart: string) {
   const running = proxy.run(process.execPath, args);
   onTestFinished(() => void running.kill());
   await eventually(() => running.output.stderr.includes('leading'));
-  return { kill: running.kill };
+  return { kill: running.kill, output: running.output };
 }
 const ledgers = await admin.namespace('ledgers');
 
@@ -132,12 +132,7 @@ const ROUTES: Record<string, (ns: string, chart: string, name: string) => Promis
         await running.kill('SIGTERM');
         proxy.reset();
         running = await startExample(chart);
-        // The step reads its members after it has rendered, and a stopping operator lets it end.
-        await eventually(
-          () => proxy.seen({ path: new RegExp(`/namespaces/${ns}/(configmaps|services)`) }).length > 0,
-        );
-        await running.kill('SIGTERM');
-        running = await startExample(chart);
+        await eventually(() => running.output.stderr.includes('"reason":"Applied"'));
       },
       remove: () => removing(app(ns, {}))().then(() => running.kill('SIGTERM')),
     };

@@ -72,9 +72,10 @@ export async function serverDryRun(
     const { ref, change, task } = operation;
     const one = wanted.get(keyOf(ref));
     if (task?.do === 'mark' && task.warning) run.warn(`${describe(ref)}: ${task.warning}`);
+    // Another render of the same inputs may have other random values, which no apply would write.
     const idle = task
       ? task.do === 'annotate' || task.do === 'mark'
-      : detail === 'actions' || change.reason !== undefined;
+      : detail === 'actions' || change.reason !== undefined || passOptions.sameInputs;
     if (!one || idle) return;
     try {
       changes.set(keyOf(ref), await judge(operation, one));

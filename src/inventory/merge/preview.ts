@@ -75,8 +75,8 @@ async function dryRunApply(
     return left === applied ? applied : await dryRunUpdate(run, ref, stored, left);
   } catch (error) {
     // With its old fields still in place the object may be invalid, as a probe with two handlers is. So may the
-    // ports that the first dry run has only pretended to allocate.
-    if (!hasCode(error, 422) || pruned(stored) === stored) throw error;
+    // ports that the first dry run has only pretended to allocate, which for a health check's port is a 500.
+    if (!hasCode(error, 422, 500) || pruned(stored) === stored) throw error;
     return dryRunUpdate(
       run,
       ref,
