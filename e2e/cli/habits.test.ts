@@ -16,7 +16,8 @@ import {
   toYaml,
 } from '../support/index.js';
 
-const flux = object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', 'apps');
+// Not in Flux's own group, whose CRD other tests install.
+const flux = object('kustomize.toolkit.example.com/v1', 'Kustomization', 'apps');
 const cwd = scratch({
   '-my app/kustomization.yaml': 'namePrefix: dev-\nresources: [a.yaml]\n',
   '-my app/a.yaml': toYaml([configMap('a')]),

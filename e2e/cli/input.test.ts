@@ -37,7 +37,7 @@ test('-f reads files, folders and stdin, and -R the folders inside', async () =>
 
 const cwd = scratch({
   'good.yaml': yaml('good'),
-  'twice.yaml': `\n\n${yaml('good')}`,
+  'twice.yaml': `\n\n${yaml('good')}immutable: true\n`,
   'syntax.yaml': `${yaml('a')}  bad: [\n`,
   'nameless.yaml': `${yaml('a')}---\napiVersion: v1\nkind: Service\nmetadata: {}\n`,
   'comments.yaml': '# nothing\n',

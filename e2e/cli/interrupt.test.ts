@@ -23,7 +23,7 @@ test.each(['SIGINT', 'SIGTERM'] as const)(
     const { code, json, stderr } = await running.kill(signal);
 
     expect(code).toBe(1);
-    expect(stderr).toContain(`error: ConfigMap ${namespace}/held: terminating`);
+    expect(stderr).toContain(`error: the run was aborted; ConfigMap ${namespace}/held: terminating`);
     expect(json.changes).toContainEqual(expect.objectContaining({ name: 'held', action: 'failed' }));
     const listing = (await inventory(['list', 'web', '-n', namespace, '-o', 'json'])).json;
     expect(listing.lock).toBeUndefined();

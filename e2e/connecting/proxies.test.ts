@@ -21,7 +21,7 @@ const behind = (host: string, more = {}) =>
     {
       server: `https://${host}:6443`,
       'certificate-authority': caFile,
-      'tls-server-name': 'localhost',
+      'tls-server-name': 'kubernetes',
       ...more,
     },
     { token },

@@ -63,7 +63,7 @@ test('an install over what a delete has kept says that it was kept, and by whom'
   const { problems } = await second.apply(objects).catch((error) => error);
 
   expect(problems).toEqual([
-    expect.stringMatching(RegExp(`data .*was kept, with its data, by .* ${namespace}/first\\. To take it`)),
+    expect.stringMatching(RegExp(`data .*was kept, with its data, by .* ${namespace}/first\\. .*To take it`)),
     expect.stringMatching(/notes .*kept it as it is marked helm.sh\/resource-policy: keep/),
   ]);
   await second.apply(objects, { adopt: true });

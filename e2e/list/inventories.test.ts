@@ -33,7 +33,8 @@ test('list shows one namespace, -A shows all, and kubectl takes the names', asyn
   const web = { namespace: here, name: 'web', entryCount: 2 };
   expect((await inventory(['list', '-n', here, '-o', 'json'])).json.inventories).toMatchObject([web]);
   const { stdout } = await succeed(inventory(['list', '-A']));
-  expect(stdout).toMatch(RegExp(`^${here} +web +2 +- +- +apply ok \\d+[sm] ago +\\d+[sm]$`, 'm'));
+  // There is a column of revisions if another test's inventory has one.
+  expect(stdout).toMatch(RegExp(`^${here} +web +2( +-){2,3} +apply ok \\d+[sm] ago( +-)? +\\d+[sm]$`, 'm'));
   expect(stdout).toMatch(RegExp(`^${there} +db +1 `, 'm'));
   const name = (await inventory(['list', '-n', here, '-o', 'name'])).stdout.trim();
   const { json } = await succeed(kubectl(['get', name, '-n', here, '-o', 'json']));

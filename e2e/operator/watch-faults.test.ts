@@ -1,7 +1,8 @@
+import { cpSync, rmSync } from 'node:fs';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { accessTo, configMap, eventually, ownPlane, testProxy } from '../support/index.js';
+import { accessTo, configMap, eventually, ownPlane, testProxy, scratch } from '../support/index.js';
 import { ownerKind, testController } from '../support/operator-library.js';
 import { reaches } from '../support/operator.js';
 
@@ -128,7 +129,8 @@ test('a controller outlives a restart of the API server', async () => {
 // Last, since the controller manager's own watches do not get over it.
 test('after etcd is restored to an older revision, no new, edited or deleted owner is missed', async () => {
   const { kind, owners, controller, change, caughtUp } = await atRest();
-  const restore = await plane.backUpEtcd();
+  const backup = scratch();
+  await plane.restartEtcd((data) => cpSync(data, backup, { recursive: true }));
   // The watches get far ahead of the backup, so that the test's own writes do not catch up with them.
   const filler = await admin.namespace();
   await Promise.all(Array.from({ length: 300 }, (_, at) => admin.create(configMap(`c${at}`, filler))));
@@ -136,7 +138,10 @@ test('after etcd is restored to an older revision, no new, edited or deleted own
   const { metadata } = await admin.get(configMap('lost', kind.ns));
   await controller.settled();
 
-  await restore();
+  await plane.restartEtcd((data) => {
+    rmSync(data, { recursive: true });
+    cpSync(backup, data, { recursive: true });
+  });
   await change();
   const edited = await admin.get(owners.edited);
   expect(Number(edited.metadata.resourceVersion)).toBeLessThan(Number(metadata.resourceVersion));

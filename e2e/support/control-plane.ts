@@ -6,9 +6,11 @@ import { Admin } from './admin.js';
 
 export { freePort } from '../../src/testing/server.js';
 
-export interface Plane extends Access, Pick<Launched, 'restartApiServer' | 'stop'> {
+export interface Plane extends Access, Pick<Launched, 'restartApiServer' | 'restartEtcd' | 'stop'> {
   admin: Admin;
 }
+
+const cannotRestart = () => Promise.reject(new Error('Only a control plane started here can be restarted.'));
 
 /** A control plane that something else started, and will stop. */
 export function existingPlane(kubeconfig: string): Plane {
@@ -16,7 +18,8 @@ export function existingPlane(kubeconfig: string): Plane {
   return {
     ...access,
     admin: new Admin(access.kubeConfig),
-    restartApiServer: () => Promise.reject(new Error('Only a control plane started here can be restarted.')),
+    restartApiServer: cannotRestart,
+    restartEtcd: cannotRestart,
     stop: async () => {},
   };
 }
@@ -24,6 +27,6 @@ export function existingPlane(kubeconfig: string): Plane {
 /** The control plane of kube-inventory/testing, unless E2E_KUBECONFIG names a cluster. */
 export async function startControlPlane(): Promise<Plane> {
   if (process.env.E2E_KUBECONFIG) return existingPlane(process.env.E2E_KUBECONFIG);
-  const { kubeconfig, restartApiServer, stop } = await launchServers(findServerPrograms());
-  return { ...existingPlane(kubeconfig), restartApiServer, stop };
+  const { kubeconfig, restartApiServer, restartEtcd, stop } = await launchServers(findServerPrograms());
+  return { ...existingPlane(kubeconfig), restartApiServer, restartEtcd, stop };
 }

@@ -58,6 +58,6 @@ export async function certificateChain() {
   const intermediate = await issue('intermediate', await certificate(), 'basicConstraints=critical,CA:TRUE');
   return {
     intermediate,
-    leaf: await issue('leaf', intermediate, 'subjectAltName=IP:127.0.0.1,DNS:localhost'),
+    leaf: await issue('leaf', intermediate, 'subjectAltName=IP:127.0.0.1,DNS:localhost,DNS:kubernetes'),
   };
 }

@@ -16,6 +16,8 @@ export interface Launched {
   kubeconfigFor: (token: string, namespace?: string) => string;
   /** Kills the API server, runs `whileDown`, and resolves when it is ready again at the same address. */
   restartApiServer: (whileDown?: () => unknown) => Promise<void>;
+  /** The same, and etcd too is down while `whileDown` works on its data folder. */
+  restartEtcd: (whileDown: (data: string) => void) => Promise<void>;
   stop: () => Promise<void>;
 }
 
@@ -97,9 +99,10 @@ export async function launchServers(programs: ServerPrograms): Promise<Launched>
   const startApiServer = (): Promise<ServerProcess> =>
     start(new ServerProcess(programs.apiServer, folder, apiServerFlags), '/readyz');
 
+  let etcd = new ServerProcess(programs.etcd, folder, etcdFlags);
   let apiServer: ServerProcess;
   try {
-    servers.add(new ServerProcess(programs.etcd, folder, etcdFlags));
+    servers.add(etcd);
     apiServer = await startApiServer();
     if (programs.controllerManager) {
       const manager = new ServerProcess(programs.controllerManager, folder, controllerManagerFlags);
@@ -119,7 +122,14 @@ export async function launchServers(programs: ServerPrograms): Promise<Launched>
       apiServer = await startApiServer();
     }
   }
-  return { kubeconfig, kubeconfigFor, restartApiServer, stop };
+  const restartEtcd: Launched['restartEtcd'] = (whileDown) =>
+    restartApiServer(async () => {
+      await etcd.kill('SIGTERM');
+      servers.delete(etcd);
+      whileDown(etcdFlags['data-dir']);
+      servers.add((etcd = new ServerProcess(programs.etcd, folder, etcdFlags)));
+    });
+  return { kubeconfig, kubeconfigFor, restartApiServer, restartEtcd, stop };
 }
 
 function answers(url: string, caFile: string, token: string): Promise<boolean> {

@@ -43,12 +43,12 @@ export class ServerProcess {
     return readFileSync(this.log, 'utf8').slice(-3000);
   }
 
-  async kill(): Promise<void> {
+  async kill(signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
     const { pid } = this.child;
     if (this.ended || pid === undefined) return;
     this.child.ref();
     // The whole group, since the program may be a script that starts the real one.
-    process.kill(-pid, 'SIGKILL');
+    process.kill(-pid, signal);
     await this.exited;
   }
 }

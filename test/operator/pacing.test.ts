@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { mayMatch } from '../../src/operator/controller/label-selector.js';
+import { mayMatch } from '../../src/operator/controller/cache/label-selector.js';
 import { Fights } from '../../src/operator/reconcile/step/fights.js';
 import { RetryState } from '../../src/operator/reconcile/step/retry-state.js';
 

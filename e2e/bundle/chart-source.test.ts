@@ -1,10 +1,18 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { chartFiles, startChartServer } from '../../e2e/support/chart-server.js';
-import { eventually } from '../../e2e/support/eventually.js';
-import { helmProgram } from '../../e2e/support/tools.js';
-import { configMap, failure, gitFixture, names, newOperator, render, rendering } from './render-support.js';
+import { chartFiles, startChartServer } from '../support/chart-server.js';
+import { eventually } from '../support/eventually.js';
+import { helmProgram } from '../support/tools.js';
+import {
+  configMap,
+  failure,
+  gitFixture,
+  names,
+  newOperator,
+  render,
+  rendering,
+} from '../../test/bundle/render-support.js';
 
 const login = { username: 'deploy', password: 'hunter2' };
 const [server, open] = await Promise.all([startChartServer({ login, tokens: true }), startChartServer()]);
