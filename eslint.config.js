@@ -25,7 +25,7 @@ const forbid = (regex, message) => ({
   'no-restricted-imports': ['error', { patterns: [{ regex, message }] }],
 });
 
-const unusedVars = ['error', { ignoreRestSiblings: true }];
+const unusedVars = ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_$' }];
 
 export default defineConfig(
   { ignores: ['dist', '.tools', 'e2e/fixtures', 'test/api/public-types.d.ts'] },
@@ -72,7 +72,7 @@ export default defineConfig(
   {
     files: ['src/bundle/**/*.ts'],
     rules: forbid(
-      `^(\\.\\./)+(?!operator/index\\.js$)(${layers.slice(layers.indexOf('operator')).join('|')})/`,
+      `^(\\.\\./)+(?!(operator/index|manifest/json)\\.js$)(${layers.slice(layers.indexOf('operator')).join('|')})/`,
       'The Bundle operator reaches the cluster through the public API: index.js and operator/index.js.',
     ),
   },

@@ -34,7 +34,7 @@ test('list shows one namespace, -A shows all, and kubectl takes the names', asyn
   expect((await inventory(['list', '-n', here, '-o', 'json'])).json.inventories).toMatchObject([web]);
   const { stdout } = await succeed(inventory(['list', '-A']));
   // There is a column of revisions if another test's inventory has one.
-  expect(stdout).toMatch(RegExp(`^${here} +web +2( +-){2,3} +apply ok \\d+[sm] ago( +-)? +\\d+[sm]$`, 'm'));
+  expect(stdout).toMatch(RegExp(`^${here} +web +2( +-){2,3} +apply ok \\d+[sm] ago +\\d+[sm]$`, 'm'));
   expect(stdout).toMatch(RegExp(`^${there} +db +1 `, 'm'));
   const name = (await inventory(['list', '-n', here, '-o', 'name'])).stdout.trim();
   const { json } = await succeed(kubectl(['get', name, '-n', here, '-o', 'json']));

@@ -15,7 +15,7 @@ export const namedInDependsOn = ({ metadata, spec }: Bundle): BundleName[] =>
   (spec.dependsOn ?? []).map(({ name, namespace = metadata.namespace }) => ({ namespace, name }));
 
 export function isReady({ metadata, status }: Bundle): boolean {
-  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  const ready = status?.conditions?.find(({ type }: { type: string }) => type === 'Ready');
   return ready?.status === 'True' && ready.observedGeneration === metadata.generation;
 }
 

@@ -71,7 +71,8 @@ export async function watch(api: Api, target: Watch): Promise<void> {
   const { signal } = api.client.scope;
   let position: Position | undefined;
   let misdirected = false;
-  for (let briefStreams = 0; !signal.aborted; briefStreams++) {
+  const isStopped = (): boolean => signal.aborted;
+  for (let briefStreams = 0; !isStopped(); briefStreams++) {
     const startedAt = performance.now();
     let longestMs = 2000;
     try {
@@ -83,7 +84,7 @@ export async function watch(api: Api, target: Watch): Promise<void> {
       if (performance.now() - startedAt < STREAM_MS - 1000) interrupt(position);
     } catch (error) {
       target.onStream?.('broken');
-      if (signal.aborted) return;
+      if (isStopped()) return;
       misdirected = hasCode(error, 404);
       if (isForbidden(error) || error instanceof UnservedError) longestMs = 60_000;
       else if (error instanceof ApiError && !hasCode(error, 401, 429)) position = undefined;

@@ -41,7 +41,7 @@ export async function assess(
   const whys = await explainUnready(api, explains ? unready : []);
 
   return checked.flatMap(({ objectResult }): ObjectResult | ObjectResult[] => {
-    const { ref, entry, change } = objectResult;
+    const { ref, entry } = objectResult;
     const read = reads.get(keyOf(ref));
     const waitingFor = (
       message: string,

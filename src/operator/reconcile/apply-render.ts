@@ -112,7 +112,7 @@ export async function withDriftRepaired(
     afterRejection('apply', error),
   );
   const { reason, message, changes, error } = withMasked(last.output.sensitive, await applying);
-  if (error && !signal.aborted)
+  if (error && !context.signal.aborted)
     context.warn(`the last render cannot be kept applied: ${message}`, 'RepairFailed');
   const ended = error ? 'failed' : reason === 'Applied' ? 'done' : 'waiting';
   return { ...result, changes, repair: { current: last.spec === intent.spec, ended } };

@@ -36,7 +36,7 @@ export async function converge(
   ledger: Snapshot | undefined,
 ): Promise<StepResult | undefined> {
   const { api, handle, reads } = context;
-  if (!handle.alive) return undefined;
+  if (!context.handle.alive) return undefined;
   const preparation = await prepare(context, settings, ledger);
   const { prepared, slow } = preparation;
   // Another replica or framework may have cleaned up by now, and nobody would delete what is applied next.

@@ -55,7 +55,12 @@ export class KindWatch {
     this.followers = new Followers(listener.wake);
     this.selections = new Selections(listener.wake);
     this.store = new Store(this.followers.byObject);
-    this.started = new Promise((resolve) => (this.endStart = () => (this.cancelWait(), resolve())));
+    this.started = new Promise((resolve) => {
+      this.endStart = () => {
+        this.cancelWait();
+        resolve();
+      };
+    });
     this.waitForPage();
     const client = api.client.with({ signal: allowManyListeners(this.stopper.signal) });
     void watch(
