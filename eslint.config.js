@@ -72,7 +72,7 @@ export default defineConfig(
   {
     files: ['src/bundle/**/*.ts'],
     rules: forbid(
-      `^(\\.\\./)+(?!(operator/index|manifest/json)\\.js$)(${layers.slice(layers.indexOf('operator')).join('|')})/`,
+      `^(\\.\\./)+(?!(operator/index|manifest/json|messages/mask)\\.js$)(${layers.slice(layers.indexOf('operator')).join('|')})/`,
       'The Bundle operator reaches the cluster through the public API: index.js and operator/index.js.',
     ),
   },

@@ -286,3 +286,55 @@ test.each([
   const refused = await proxy.inventory(['apply', 'web', '-n', 'default', ...args], { env: helmHome() });
   expect([refused.code, refused.stderr, proxy.writes()]).toEqual([2, expect.stringMatching(message), []]);
 });
+
+test('a renamed inventory asks for its release, and keeps its random values', async () => {
+  const { ns, chart, apply, kubelet } = await setUp(shop(RANDOM_POD));
+  await apply();
+  await succeed(plane.inventory(['adopt', 'store', '-n', ns, '--from', 'inventory:web', '--retire']));
+  const renamed = (...args: string[]) =>
+    plane.inventory(['apply', 'store', '-n', ns, '--chart', chart, ...args]);
+  const refused = await renamed();
+  expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('pass --release-name web')]);
+  const { json, stderr } = await succeed(renamed('--release-name', 'web', '-o', 'json'));
+  expect(json.changes.filter(({ action }) => action !== 'unchanged')).toEqual([]);
+  expect([stderr, kubelet.order()]).toEqual([
+    expect.not.stringContaining('warning'),
+    ['pre-install', 'smoke'],
+  ]);
+});
+
+test('an inventory that adopted a Helm release of another name asks for that name', async () => {
+  const { ns, chart, command, apply } = await setUp();
+  await succeed(plane.run('helm', ['install', 'old', chart, '-n', ns, '--no-hooks'], { env: helmHome() }));
+  await succeed(plane.inventory(['adopt', 'web', '-n', ns, '--from', 'helm:old', '--retire']));
+  const uid = await admin.uid(secret('old', ns));
+  for (let round = 0; round < 2; round++) {
+    const refused = await command('apply');
+    expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('pass --release-name old')]);
+    await apply('--release-name', 'old');
+  }
+  expect(await admin.uid(secret('old', ns))).toBe(uid);
+});
+
+test('a diff shows neither the old nor the new value of a Secret that another object quotes', async () => {
+  const { command, apply } = await setUp(
+    chartFiles('app', '1.0.0', {
+      'values.yaml': 'token: ""',
+      'templates/a.yaml': toYaml([
+        secret('login', '', { stringData: { token: 'x{{ .Values.token }}' } }),
+        configMap('settings', '', { data: { url: 'db://x{{ .Values.token }}@host' } }),
+      ]),
+    }),
+  );
+  await apply('--set', 'token=hunter1');
+  for (const args of [['--set', 'token=hunter2'], [], ['-o', 'json']]) {
+    const { code, stdout, stderr } = await command('diff', ...args);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('db://')]);
+    expect(stdout + stderr).not.toContain('hunter');
+  }
+});
+
+test("helm's --version is refused, and does not pass for an apply", async () => {
+  const { code, stderr } = await (await setUp()).command('apply', '--version', '1.0.0');
+  expect([code, stderr]).toEqual([2, expect.stringContaining('--chart-version')]);
+});

@@ -1,25 +1,25 @@
 import { connectionOf } from '../cluster/connection.js';
-import type { ChartContext, RenderedChart } from '../helm/options.js';
+import type { ChartContext } from '../helm/options.js';
 import { renderChart } from '../helm/render-chart.js';
 import type { ApplyOptions } from '../inventory/options.js';
 import { nextRollout } from '../inventory/plan/phase.js';
 import type { Result } from '../inventory/result.js';
 import type { Client } from '../kube/client.js';
-import type { Discovery } from '../kube/discovery.js';
 import { hasCode } from '../kube/errors.js';
 import { checkedId, type InventoryId } from '../ledger/format.js';
 import { readLedger } from '../ledger/store.js';
 import { messageOf } from '../manifest/errors.js';
 import { describe } from '../manifest/identity.js';
 import { textAt, type Manifest } from '../manifest/object.js';
-import { readSource, type SourceQuery } from '../operator/reconcile/step/sources.js';
+import { readSource, type SourceApi, type SourceQuery } from '../operator/reconcile/step/sources.js';
 import { getPath } from '../operator/reconcile/user/api-get.js';
 import type { ChartFlags } from './chart-flags.js';
-import { chartKeyRef, newChartKey, readChartKey, saveChartKey } from './chart-key.js';
+import { chartKeyRef, newChartKey, readChartKey, saveChartKey } from '../ledger/chart-key.js';
 import { openCluster } from './connection.js';
 import type { RunFlags } from './flags.js';
 import { report } from './print/terminal.js';
 import { abortOnSignal } from './signals.js';
+import { checkDefaultRelease, storedInputs, withRelease } from './chart-release.js';
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const UNCOMPARED =
@@ -41,12 +41,16 @@ export async function renderForCommand(name: string, chart: string, flags: Flags
   const signal = AbortSignal.any([abortOnSignal(), AbortSignal.timeout(flags.timeout ?? DEFAULT_TIMEOUT_MS)]);
   const client = connection.client.with({ signal });
 
+  const { discovery } = connection;
+  const api = { client, discovery, catalog: () => discovery.catalog(client) };
+
   const ledger = await readLedger(client, id);
+  if (flags.releaseName === undefined) await checkDefaultRelease(api, ledger, name);
   const stored = await readChartKey(client, id, ledger).catch((error: unknown) => {
     if (!hasCode(error, 403)) throw error;
     return 'forbidden' as const;
   });
-  const inputs = ledger?.rollout?.inputs;
+  const { inputs } = storedInputs(ledger);
   if (stored === 'forbidden')
     report('warning', `${describe(chartKeyRef(id))} may not be read, ${UNCOMPARED}`);
   else if (!stored && inputs !== undefined)
@@ -55,7 +59,7 @@ export async function renderForCommand(name: string, chart: string, flags: Flags
 
   const context: ChartContext = {
     ...id,
-    ...clusterView(client, connection.discovery, id, flags),
+    ...clusterView(api, id, flags),
     signal,
     inventory: {
       ...id,
@@ -78,24 +82,23 @@ export async function renderForCommand(name: string, chart: string, flags: Flags
     setString,
   });
   const { objects, sensitive } = rendered;
+  const newInputs = withRelease(rendered.inputs, releaseName ?? name);
   return {
     objects,
     use: (given, verb) => {
-      const options = { ...given, sensitive, inputs: stored === 'forbidden' ? undefined : rendered.inputs };
+      const options = { ...given, sensitive, inputs: stored === 'forbidden' ? undefined : newInputs };
       return (stored ?? options.dryRun)
         ? verb(options)
-        : savingKey(connection.client, id, key, rendered, options, verb);
+        : savingKey(connection.client, id, key, newInputs, options, verb);
     },
   };
 }
 
 function clusterView(
-  client: Client,
-  discovery: Discovery,
+  api: SourceApi,
   id: InventoryId,
   { readOnly }: Flags,
 ): Pick<ChartContext, 'read' | 'get' | 'capabilities'> {
-  const api = { client, discovery, catalog: () => discovery.catalog(client) };
   const ask = async <T>(query: SourceQuery): Promise<T> => {
     const source = await readSource(api, query, 'whole');
     if ('error' in source) throw source.error;
@@ -107,7 +110,7 @@ function clusterView(
       ask({ verb: 'read', apiVersion, kind, namespace, name }),
     capabilities: () => ask({ verb: 'capabilities' }),
     get: async (path) => {
-      const answer = await getPath(client, path);
+      const answer = await getPath(api.client, path);
       if (!readOnly || answer.status !== 403) return answer;
       if (!named.has(path) && !path.includes('?'))
         report('warning', `the chart's lookup finds nothing: ${textAt(answer.body, 'message') ?? path}`);
@@ -122,7 +125,7 @@ async function savingKey(
   client: Client,
   id: InventoryId,
   key: Buffer,
-  { inputs }: RenderedChart,
+  inputs: string,
   options: ApplyOptions,
   verb: (options: ApplyOptions) => Promise<Result>,
 ): Promise<Result> {

@@ -25,6 +25,13 @@ async function main(): Promise<void> {
     process.exitCode = error instanceof InputError || args[0] === 'diff' ? 2 : 1;
   };
   try {
+    // As helm's flag it would print our version, apply nothing, and exit 0.
+    if (
+      typed[0] !== '__complete' &&
+      args.includes('--version') &&
+      args.some((arg) => /^--chart(=|$)/.test(arg))
+    )
+      throw new InputError("a chart's version is given with --chart-version, not --version");
     if (typed[0] !== '__complete') await program.parseAsync(args, { from: 'user' });
     else await (await import('./completion/complete.js')).complete(typed.slice(1), program);
   } catch (error) {

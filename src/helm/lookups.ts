@@ -1,7 +1,7 @@
 import { LEDGER_LABEL, nameOf, type InventoryId } from '../ledger/format.js';
 import { OWNER_MARK } from '../manifest/annotations.js';
 import type { Manifest } from '../manifest/object.js';
-import { quotableForms } from './sensitive.js';
+import { quotableForms } from '../messages/mask.js';
 
 /** An object as `lookup` found it. */
 export interface LookedUp extends Manifest {

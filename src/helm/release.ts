@@ -6,7 +6,7 @@ import { apiVersionsOfCrds, testedBy, withOverrides, type CapabilityOverrides } 
 import { jsonWithBigints } from './json.js';
 import { lookupInputs, secretValuesOf } from './lookups.js';
 import type { ChartContext, RenderedChart } from './options.js';
-import { secretChecksumsOf } from './sensitive.js';
+import { secretChecksumsOf } from './checksums.js';
 import { templateChart, type ChartRelease } from './template.js';
 
 /** Starts the `inputs` of a render that had `.Release.IsUpgrade`. */

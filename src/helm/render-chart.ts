@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { decodeText } from '../manifest/encoding.js';
 import { InputError } from '../manifest/errors.js';
-import { isJsonObject } from '../manifest/object.js';
+import { isJsonObject, type Manifest } from '../manifest/object.js';
 import { causeOf } from '../messages/file-error.js';
 import { RENDER_LIMITS, TRUSTED_LIMITS } from '../sandbox/limits.js';
 import { inWorkspace, type Workspace } from '../sandbox/workspace.js';
@@ -15,7 +15,7 @@ import { warnOfHelmRelease } from './old-release.js';
 import type { ChartContext, ChartOptions, RenderedChart } from './options.js';
 import { pullChart } from './pull.js';
 import { renderRelease } from './release.js';
-import { quotableForms } from './sensitive.js';
+import { quotableForms } from '../messages/mask.js';
 import type { ValuesLayer } from './template.js';
 
 /** Renders a Helm chart for an operator's `render`. It needs `helm` on PATH, and makes no Helm release. */
@@ -48,10 +48,26 @@ export async function renderChart(context: ChartContext, options: ChartOptions):
   });
   await warnOfHelmRelease(context, { namespace, name });
 
-  // Nothing says which of the given values are secret, except that the chart puts them into a Secret.
-  const given = [...values.map(({ text }) => text), ...setFlags].join('\n');
-  const inSecrets = secretValuesOf(rendered.objects).filter((value) => given.includes(value));
+  const inSecrets = givenSecrets(
+    [...values.map(({ text }) => text), ...setFlags].join('\n'),
+    rendered.objects,
+  );
   return { ...rendered, sensitive: [...rendered.sensitive, ...quotableForms(inSecrets)] };
+}
+
+const NAMED_AS_SECRET = /(?:password|token|secret|key|credentials?)["']?\s*[:=]\s*["']?([^\s"',}]+)/gi;
+
+/**
+ * Nothing says which of the given values are secret, except that the chart puts them into a Secret. A part of a
+ * Secret's value, as in a URL, must be named like a secret too: the rest of a config file is none.
+ */
+function givenSecrets(given: string, objects: readonly Manifest[]): string[] {
+  const stored = secretValuesOf(objects);
+  const named = [...given.matchAll(NAMED_AS_SECRET)].map(([, value = '']) => value);
+  return [
+    ...stored.filter((value) => given.includes(value)),
+    ...named.filter((part) => stored.some((value) => value.includes(part))),
+  ];
 }
 
 async function readValues({ valuesFiles = [], values }: ChartOptions): Promise<ValuesLayer[]> {

@@ -3,6 +3,7 @@ import { UnservedError } from '../kube/read-many.js';
 import { InputError, messageOf } from '../manifest/errors.js';
 import type { Problem } from '../messages/remedy.js';
 import type { Reason } from './result.js';
+import { isDnsLabel } from '../manifest/identity.js';
 
 /** Why something is done to an object, or left undone. */
 export interface Explanation extends Problem {
@@ -29,7 +30,10 @@ export class StopError extends ExplainedError {
 export class EmptyInputError extends InputError {}
 
 export function failureOf(error: unknown): Explanation {
-  return { reason: reasonOf(error), message: messageOf(error) };
+  const why = { reason: reasonOf(error), message: messageOf(error) };
+  const { kind, name } = (hasCode(error, 404) && error.status.details) || {};
+  if (kind !== 'namespaces' || !name || !isDnsLabel(name)) return why;
+  return { ...why, remedy: { goal: 'If that name is right', command: `kubectl create namespace ${name}` } };
 }
 
 function reasonOf(error: unknown): Reason {

@@ -12,6 +12,8 @@ import { recordNameOf } from './legacy-record.js';
 import { randomUUID } from 'node:crypto';
 import { phaseOf } from '../inventory/plan/phase.js';
 import { retryOnConflict } from '../kube/retry.js';
+import { hasCode } from '../kube/errors.js';
+import { readChartKey, saveChartKey } from '../ledger/chart-key.js';
 
 /** Takes another inventory's members. With `retire` its ledger then goes, which makes this a rename. */
 export async function adoptInventory(run: Run, name: string, options: AdoptOptions): Promise<Result> {
@@ -32,11 +34,24 @@ export async function adoptInventory(run: Run, name: string, options: AdoptOptio
     `inventory release ${id.name} -n ${id.namespace} --all  # not "inventory delete", which would run its delete hooks`,
   ];
   const result = { ...(await inheritLedger(run, old, ledger, options)), retirement: { steps, done: false } };
-  if (!result.ok || !options.retire || run.dryRun) return result;
+  if (!result.ok || run.dryRun) return result;
+  await copyChartKey(run, id, ledger);
+  if (!options.retire) return result;
   const error = await removeLedger(old, ledger).catch(messageOf);
   return error === undefined
     ? { ...result, retirement: { steps, done: true } }
     : { ...result, ok: false, error: `${nameOf(id)} is not retired: ${error}` };
+}
+
+/** Without its key, the next apply of a chart would replace its random values. */
+async function copyChartKey({ id, ledgers }: Run, old: InventoryId, ledger: Snapshot): Promise<void> {
+  const inputs = ledger.rollout?.inputs;
+  if (inputs === undefined) return;
+  const key = await readChartKey(ledgers, old, ledger).catch((error: unknown) => {
+    // A program that passes its own `inputs` has no key, and may have no right to Secrets.
+    if (!hasCode(error, 403)) throw error;
+  });
+  if (key) await saveChartKey(ledgers, id, key, inputs);
 }
 
 /** A run that is waiting on the old inventory would go on to write or delete what is no longer its own. */

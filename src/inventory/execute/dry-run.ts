@@ -1,7 +1,7 @@
 import { isAbsent, isRefusal } from '../../kube/errors.js';
 import { NAMESPACES, refTo, type Ref } from '../../kube/resource.js';
 import { retryOnConflict } from '../../kube/retry.js';
-import { describe, isCrd, keyOf } from '../../manifest/identity.js';
+import { describe, isCrd, isSecret, keyOf } from '../../manifest/identity.js';
 import { withRemedy } from '../../messages/remedy.js';
 import { contains, isLedgerNamespace } from '../member/containers.js';
 import { fieldChanges } from '../merge/field-changes.js';
@@ -17,6 +17,8 @@ import { recreates } from './apply-one.js';
 import { previewWrite, type Preview } from '../merge/preview.js';
 import { checkRecreate, judgeDelete } from './recreate.js';
 import type { Schedule } from './schedule.js';
+import { valueAt } from '../../manifest/object.js';
+import { quotableForms } from '../../messages/mask.js';
 
 /** `actions` tries the objects that would be written. `fields` tries them all, and says how each would change. */
 export type DryRunDetail = 'actions' | 'fields';
@@ -40,6 +42,7 @@ export async function serverDryRun(
   const judge = async ({ ref, change, task }: ApplyOperation, one: Wanted): Promise<Change> => {
     const compared = ({ before, after, compares }: Preview, planned: Change = change): Change => {
       if (detail === 'actions' && !compares) return planned;
+      if (passOptions.sensitive && isSecret(ref)) run.addSensitive(replacedValues(before, after));
       const fields = fieldChanges(ref, before, after);
       const { action, reason, ...object } = planned;
       if (fields.length === 0) return action === 'updated' ? { action: 'unchanged', ...object } : planned;
@@ -82,10 +85,22 @@ export async function serverDryRun(
     } catch (error) {
       if (error instanceof StopError || endsTheRun(error)) throw error;
       if (isExcused(run.api.client, error)) changes.set(keyOf(ref), byLedgerAlone(operation));
-      else changes.set(keyOf(ref), { ...change, action: 'failed', ...failureOf(error) });
+      else {
+        const why = failureOf(error);
+        const message = withRemedy(why, run.wording);
+        changes.set(keyOf(ref), { ...change, action: 'failed', reason: why.reason, message });
+      }
     }
   });
   return changes;
+}
+
+/** The caller knows only the new values. Other objects may still quote a Secret's old ones. */
+function replacedValues(before: unknown, after: unknown): string[] {
+  const gone = Object.entries(valueAt(before, 'data') ?? {}).filter(
+    ([key, value]) => value !== valueAt(after, 'data', key),
+  );
+  return quotableForms(gone.map(([, value]) => Buffer.from(String(value), 'base64').toString()));
 }
 
 /** An object that may not be read is updated only if its entry shows that its manifest has changed. */

@@ -98,7 +98,7 @@ function suggestPruneFirst(journal: Journal): void {
   const { all } = journal;
   const unpruned = all.filter(({ change }) => change.reason === 'apply-failed').map(({ ref }) => ref);
   if (unpruned.length === 0) return;
-  const goal = `What is not pruned yet may hold its port, name or quota: ${describeSome(unpruned)}. To delete that first`;
+  const goal = `What is not pruned yet may hold its port, name or quota: ${describeSome(unpruned)}. To delete that first, with any data in it`;
   for (const objectResult of all) {
     const { action, reason, hook } = objectResult.change;
     if (

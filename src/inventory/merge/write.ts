@@ -1,7 +1,8 @@
 import { hasCode, isAbsent } from '../../kube/errors.js';
 import type { Metadata, Stored } from '../../kube/resource.js';
 import { create, mergePatch, ONLY_IF_ABSENT, serverSideApply } from '../../kube/write.js';
-import { describe } from '../../manifest/identity.js';
+import { IGNORE_FIELDS } from '../../manifest/annotations.js';
+import { describe, isSecret } from '../../manifest/identity.js';
 import type { JsonObject } from '../../manifest/object.js';
 import { listSome } from '../../messages/list.js';
 import type { Wanted } from '../member/wanted.js';
@@ -35,6 +36,9 @@ export async function createObject(run: Run, wanted: Wanted, options: ApplyOptio
   const { ref, manifest } = wanted;
   const { client } = run.api;
   const body = bodyOf(run.id, wanted, manifest);
+  // As an export gives it.
+  if (isSecret(ref) && manifest.metadata.annotations?.[IGNORE_FIELDS] === '/data' && !manifest.data)
+    run.warn(`${describe(ref)} is created empty, since its manifest has no values: put them in`);
   try {
     return await serverSideApply(client, ref, {
       ...body,

@@ -114,6 +114,6 @@ async function outsideRelease(
     refs: reads.flatMap((read) =>
       read.state === 'live' && !markedBy(read.ref, read.metadata) ? [read.ref] : [],
     ),
-    caution: 'Then render with "helm template --include-crds" and with hooks, or the next apply prunes them',
+    caution: 'Then apply with --chart, or with "helm template --include-crds", or the next apply prunes them',
   };
 }

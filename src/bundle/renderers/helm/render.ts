@@ -1,7 +1,7 @@
 import { chartWithDependencies } from '../../../helm/dependencies.js';
 import { jsonWithBigints } from '../../../helm/json.js';
 import { renderRelease } from '../../../helm/release.js';
-import { quotableForms } from '../../../helm/sensitive.js';
+import { quotableForms } from '../../../messages/mask.js';
 import type { Context } from '../../../operator/index.js';
 import { checksum } from '../../../sandbox/checksum.js';
 import { programStamp } from '../../../sandbox/program.js';

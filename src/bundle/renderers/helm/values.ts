@@ -10,7 +10,7 @@ import { isInside, type Checkout, type RenderBounds } from '../../../sandbox/wor
 import { fileInArchive } from '../../../helm/chart.js';
 import type { ValuesLayer } from '../../../helm/template.js';
 import { jsonWithBigints } from '../../../helm/json.js';
-import { quotableForms } from '../../../helm/sensitive.js';
+import { quotableForms } from '../../../messages/mask.js';
 
 export async function readValuesFrom(
   { valuesFrom = [] }: HelmOptions,
