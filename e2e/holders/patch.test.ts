@@ -250,7 +250,7 @@ describe('recipes', () => {
 
   test('the refusal of a default account names patch, and that works', async ({ site }) => {
     const account = serviceAccount('default', site.ns);
-    const uid = await eventually(() => admin.uid(account));
+    const uid = await eventually(async () => (await admin.uid(account)) ?? false);
     await expect(site.web.apply([account])).rejects.toThrow(/is not a member.*kube-inventory.dev\/patch/);
     await site.web.apply([pullSecrets(site.ns, 'registry')]);
     expect((await admin.get(account)).imagePullSecrets).toEqual([{ name: 'registry' }]);
@@ -319,4 +319,15 @@ describe('recipes', () => {
     await site.web.apply([database('2Gi')]);
     expect((await admin.get(claim)).spec).toMatchObject(size('2Gi'));
   });
+});
+
+test('two inventories that set one value can both change it', async ({ site }) => {
+  await theirs(site.ns);
+  const [first, second] = [site.web, site.direct('second')];
+  const setting = (key: string) => [patchOf(common(site.ns), { data: { key } })];
+  for (const one of [first, second]) await one.apply(setting('old'));
+  expect(outcomes(await unfinished(first.apply(setting('new'))))).toEqual({ common: 'failed conflict' });
+  await second.apply(setting('old'));
+  for (const one of [second, first]) await one.apply(setting('new'));
+  expect(await dataOf(common(site.ns))).toMatchObject({ key: 'new' });
 });

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { outcomes, test } from '../safety/site.js';
+import { outcomes, settled, test } from '../safety/site.js';
 import { admin, ledgerOf } from '../support/index.js';
 import { common, dataOf, formatOf, patchOf, runKilled, shared } from './members.js';
 
@@ -100,3 +100,29 @@ test.for([
     }
   },
 );
+
+test.for(['plain', 'patch'])(
+  'a patch is not merged into an inventory that has the object as %s',
+  async (role, { site }) => {
+    if (role === 'patch') await admin.create(common(site.ns));
+    await site.web.apply(AS[role](site.ns));
+    const other = site.direct('other');
+    await other.apply([patchOf(common(site.ns), { data: { more: 'yes' } })]);
+    const merged = await settled(site.web.adopt({ from: 'inventory:other' }, { retire: true }));
+    expect([outcomes(merged), merged.retirement?.done]).toEqual([{ common: 'failed conflict' }, false]);
+    await other.delete();
+    await site.web.delete();
+    expect(await dataOf(common(site.ns))).toEqual(role === 'patch' ? { key: 'value' } : undefined);
+  },
+);
+
+test('the last holder writes its own manifest with full', async ({ site }) => {
+  const first = site.direct('first');
+  await first.apply([shared({ ...common(site.ns), data: { key: 'first' } })]);
+  await site.web.apply(AS.shared(site.ns));
+  await site.web.apply(AS.shared(site.ns), { full: true });
+  expect(await dataOf(common(site.ns))).toEqual({ key: 'first' });
+  await first.delete();
+  await site.web.apply(AS.shared(site.ns), { full: true });
+  expect(await dataOf(common(site.ns))).toEqual({ key: 'value' });
+});

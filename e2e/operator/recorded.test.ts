@@ -285,6 +285,26 @@ describe('a generated password', () => {
     expect(await eventsOf(owner, 'NewSeed')).toHaveLength(1);
   });
 
+  test('survives the loss of the ledger, and is not replaced when the key is lost with it', async () => {
+    const { ns, ledgerNamespace, owner, operator } = await openSite();
+    const { settle } = operator({ render });
+    const ledger = ledgerIn(await settle());
+    const password = await passwordIn(ns);
+    await admin.delete(ledger);
+    await settle();
+    expect(await eventsOf(owner, 'NewSeed')).toEqual([]);
+
+    await admin.delete(ledger);
+    await admin.delete(secret('kube-inventory-seed', ledgerNamespace));
+    for (let restart = 0; restart < 2; restart++)
+      expect(readyIn(await operator({ render }).step()).message).toContain('Restore it from a backup');
+    expect(await passwordIn(ns)).toBe(password);
+
+    await admin.create(secret('kube-inventory-seed', ledgerNamespace, { stringData: { key: 'another' } }));
+    await operator({ render }).settle();
+    expect(await eventsOf(owner, 'NewSeed')).toHaveLength(1);
+  });
+
   test("changes with a Warning if the key is lost under an earlier release's ledger", async () => {
     const { ledgerNamespace, owner, operator } = await openSite();
     await withoutNewFacts(ledgerIn(await operator({ render }).settle()));

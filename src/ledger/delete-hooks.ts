@@ -36,18 +36,21 @@ async function readSecret(client: Client, id: InventoryId, depth: Depth): Promis
 
 /** A hash, so that replacing the namespace in a backup's text does not make the copy pass for the original. */
 const STORED_FOR = 'kube-inventory.dev/stored-for';
+const STORED_AS = 'kube-inventory.dev/stored-as';
 
 export interface HooksStamp {
   /** What the hooks were stored with. */
   digest: string | undefined;
   /** Whether they were stored for another inventory. Undefined if the Secret does not say. */
   copied: boolean | undefined;
+  /** The ledger's `deleteHooks.as`, for when that is lost. */
+  as: string | undefined;
 }
 
 function stampOf(id: InventoryId, { metadata: { annotations = {} } }: Stored): HooksStamp {
   const storedFor = annotations[STORED_FOR];
   const copied = storedFor === undefined ? undefined : storedFor !== digest(nameOf(id));
-  return { digest: annotations[DIGEST_MARK], copied };
+  return { digest: annotations[DIGEST_MARK], copied, as: annotations[STORED_AS] };
 }
 
 /** Undefined if there is no Secret. */
@@ -93,7 +96,12 @@ export interface PackedHooks {
   digest: string;
 }
 
-export async function writeDeleteHooks(client: Client, id: InventoryId, content: PackedHooks): Promise<void> {
+export async function writeDeleteHooks(
+  client: Client,
+  id: InventoryId,
+  content: PackedHooks,
+  as?: string,
+): Promise<void> {
   const ref = deleteHooksRef(id);
   await retryOnConflict(ref.name, async () => {
     const { resourceVersion } = (await readSecret(client, id, 'metadata'))?.metadata ?? {};
@@ -101,7 +109,7 @@ export async function writeDeleteHooks(client: Client, id: InventoryId, content:
       name: ref.name,
       resourceVersion,
       labels: { [LEDGER_LABEL]: 'hooks' },
-      annotations: { [DIGEST_MARK]: content.digest, [STORED_FOR]: digest(nameOf(id)) },
+      annotations: { [DIGEST_MARK]: content.digest, [STORED_FOR]: digest(nameOf(id)), [STORED_AS]: as },
     };
     await createOrReplace(client, ref, {
       apiVersion: 'v1',

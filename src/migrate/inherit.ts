@@ -78,6 +78,10 @@ function planInheritance(
   const ownership = ownershipOf(observed, entry, live, entry);
   const names = (one: InventoryId): boolean =>
     entry.role === 'patch' ? live.patches?.has(nameOf(one)) === true : isMarkedFor(live, one);
+  if (entry.role === 'patch' && names(observed.id) && (names(id) || isMarkedFor(live, id))) {
+    const message = `${nameOf(id)} has it too, and one inventory cannot have an object twice. Take the patch out of ${nameOf(observed.id)} first, which removes the fields that it added`;
+    return failed(ref, own, { reason: 'conflict', message });
+  }
   if (names(id) && !names(observed.id)) {
     if (own?.uid === uid) return asItIs;
   } else if (ownership.is === 'elsewhere') {

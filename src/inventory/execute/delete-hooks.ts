@@ -1,4 +1,4 @@
-import { ApiError, isAbsent, isRefusal } from '../../kube/errors.js';
+import { ApiError, hasCode, isAbsent, isRefusal } from '../../kube/errors.js';
 import { groupBy } from '../../kube/read-many.js';
 import { NAMESPACES, refTo } from '../../kube/resource.js';
 import { create } from '../../kube/write.js';
@@ -30,8 +30,8 @@ export interface HookSecret {
   record: Ledger['deleteHooks'];
 }
 
-export const writeHookSecret = ({ ledgers, id }: Run, { content }: HookSecret): Promise<void> =>
-  content ? writeDeleteHooks(ledgers, id, content) : removeDeleteHooks(ledgers, id);
+export const writeHookSecret = ({ ledgers, id }: Run, { content, record }: HookSecret): Promise<void> =>
+  content ? writeDeleteHooks(ledgers, id, content, record?.as) : removeDeleteHooks(ledgers, id);
 
 /** How an apply brings that Secret up to date. The ledger names it, in `intent`, for as long as it may exist. */
 export async function planHookSecret(
@@ -55,6 +55,18 @@ export async function planHookSecret(
   const manifests = stored.map(({ manifest }) => manifest);
   const packed = packDeleteHooks({ manifests, sensitive: passOptions.sensitive ?? [] });
   return { intent, write: { content: { packed, digest: wanted }, record } };
+}
+
+/** For a new ledger: the record of the delete hooks that a lost one of its name has left. */
+export async function leftDeleteHooks({ ledgers, id, warn }: Run): Promise<Ledger['deleteHooks']> {
+  const ref = deleteHooksRef(id);
+  const stamp = await readHooksStamp(ledgers, id).catch((error: unknown) => {
+    // An inventory with no delete hooks needs neither that name nor the right to read Secrets.
+    if (!(error instanceof InputError) && !hasCode(error, 403)) throw error;
+  });
+  if (stamp?.copied === false) return { secret: ref.name, as: stamp.as };
+  if (stamp) warn(`the delete hooks in ${describe(ref)} do not run until an apply has stored them again`);
+  return undefined;
 }
 
 /** The delete hooks that can run now. It warns of the others. */

@@ -20,8 +20,12 @@ export class LedgerLookup {
     return entry === 'unreadable' || (entry !== undefined && entry.role !== 'patch');
   }
 
+  /** Whether it still wants what its patch has set. Otherwise two that share a value could never both change it. */
   async patches(inventory: string, object: Identity): Promise<boolean> {
-    return (await this.entryOf(inventory, object)) !== undefined;
+    const entry = await this.entryOf(inventory, object);
+    return (
+      entry === 'unreadable' || (entry !== undefined && !(entry.outdated && entry.reason === 'conflict'))
+    );
   }
 
   private async entryOf(inventory: string, object: Identity): Promise<Entry | 'unreadable' | undefined> {

@@ -129,6 +129,10 @@ export function planApply(
   if ('refusal' in claimed) {
     // Whoever rotates a generated password replaces its object. That is no reason to stop the rest.
     if (onceUid && !live.holders && !observed.otherInventories.has(keyOf(ref))) return leave(onceUid);
+    if (wanted.hook?.events.every((event) => event.endsWith('-delete'))) {
+      const refusal = `${describe(ref)} exists and is not ours, and a delete hook needs its name. Delete that object`;
+      return { refusal, remedy: { goal: 'Or to run no hook', option: 'hooks', value: false } };
+    }
     return { ...claimed, refusal: `${origin}: ${describe(ref)} ${claimed.refusal}` };
   }
   const controller =

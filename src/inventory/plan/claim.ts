@@ -15,7 +15,7 @@ export interface Refusal {
 }
 
 /** A release would not last: the other owner's operator would take the object straight back. */
-const LET_GO = `To move it, annotate it ${KEEP}: "true", and stop rendering it for the other owner`;
+const LET_GO = `To move it, annotate it ${KEEP}: "true", and stop rendering it for the other owner. If that was an earlier owner of this name, turn on the setting adopt`;
 
 const TO_SHARE = `To share it, annotate it ${SHARED}: "true" in both`;
 const TO_PATCH = `To set only some of its fields and never delete it, annotate it ${PATCH}: "true"`;

@@ -112,7 +112,7 @@ function dutyOf(
   const writer = otherHoldersOf(observed, ref, live).find((name) => holders.get(name) === live.digest);
 
   const isNew = live.digest === undefined || (before !== undefined && before !== own);
-  const inherits = !intact && listed !== undefined && writer === undefined;
+  const inherits = (!intact || forced) && listed !== undefined && writer === undefined;
   const writes = isWritten ? !intact || forced : isNew || inherits;
   const drifted = !intact && live.markedFingerprint !== undefined;
   const marks = listed === own ? undefined : holderMarks(ref, [...holders, [self, own]]);

@@ -15,7 +15,7 @@ import type { ObjectResult } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { ExplainedError } from '../failure.js';
 import type { Run } from '../run/run.js';
-import type { HookSecret } from '../execute/delete-hooks.js';
+import { leftDeleteHooks, type HookSecret } from '../execute/delete-hooks.js';
 import { transact } from '../execute/pass.js';
 import { roleOf } from '../../manifest/annotations.js';
 
@@ -83,6 +83,7 @@ export async function adopt(
     const moving = await withFieldsToMove(observed);
     for (const [key, { annotations = {} }] of byKey) if (Object.keys(annotations).length > 0) moving.add(key);
     const hookSecret = await planHooks?.(ledger);
+    const deleteHooks = hookSecret?.record ?? (ledger || run.owner ? undefined : await leftDeleteHooks(run));
     const plan = (now: Observed, ref: Ref): ReturnType<typeof planAdoption> =>
       planAdoption(now, ref, entries.get(keyOf(ref)), {
         takeOver,
@@ -114,7 +115,8 @@ export async function adopt(
         ...operation,
         task: operation.task && ((locked: Run) => adoptOne(locked, operation)),
       })),
-      ...(hookSecret && { hookSecret, records: { deleteHooks: hookSecret.record } }),
+      hookSecret,
+      ...(deleteHooks && { records: { deleteHooks } }),
       namespace: options.createNamespace ? 'bare' : undefined,
     };
   });

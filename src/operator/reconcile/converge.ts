@@ -2,7 +2,7 @@ import { isWrite } from '../../inventory/execute/report.js';
 import type { Target } from '../../inventory/run/target.js';
 import { ledgerRef, type Snapshot } from '../../ledger/store.js';
 import { adoptLegacyObjects } from './adoption/legacy.js';
-import { warnOfAdoptedSecrets } from './adoption/secrets.js';
+import { warnOfReplacedSecrets } from './adoption/secrets.js';
 import { findPredecessors, inherit, type Predecessor } from './adoption/orphans.js';
 import { readSeedRecord, writeSeedRecord } from './adoption/seed-record.js';
 import type { Settings } from './api/options.js';
@@ -14,7 +14,7 @@ import { memberNamespaceOf, type ReconcileContext } from './step/context.js';
 import { SLOW_AFTER_MS, yieldWorkerIfSlow } from './step/deadlines.js';
 import { holdsNotes, ownerRecord, provenanceOf, saveNotes, type OwnerNotes } from './step/owner-record.js';
 import { afterRejection, stepFailure, withMasked, type StepResult } from './step/result.js';
-import type { Provenance } from './step/seed.js';
+import { UNKNOWN_KEY, type Provenance } from './step/seed.js';
 import { preflightAndRender, type Prepared } from './user/render.js';
 
 /** Where an owner comes from. */
@@ -129,10 +129,11 @@ async function adoptAndApply(
   const { ledger, predecessors, provenance } = history;
   const stored = ownerRecord(context, ledger);
   const seedUid = provenance.seedUid === stored.uid ? undefined : provenance.seedUid;
-  const seedNotes = { seedUid, seedKey: seedKey ?? provenance.seedKey };
+  const wasLost = provenance.seedKey === UNKNOWN_KEY;
+  const seedNotes = { seedUid, seedKey: seedKey ?? (wasLost ? undefined : provenance.seedKey) };
   const targetWith = (notes: OwnerNotes): Target => applyTarget(context, settings, ledger, rendered, notes);
   try {
-    if (seedKey) warnOfNewKey(context, history, seedKey);
+    if (seedKey && !wasLost) warnOfNewKey(context, history, seedKey);
     // Should the ledger be lost, nothing else would say whose seed this owner has.
     if (seedKey && seedUid && !holdsNotes(ledger, seedNotes))
       await writeSeedRecord(context, { seedUid, seedKey });
@@ -157,7 +158,8 @@ async function adoptAndApply(
     // A run stores the notes with its lock, which it takes only if it has something to write.
     const wrote = result.changes.some(isWrite);
     if (!holdsNotes(ledger, notes) && !wrote) await saveNotes(context, notes);
-    if (seedKey && !seedUid) warnOfAdoptedSecrets(context, rendered, result.changes);
+    if (seedKey && (wasLost || !seedUid))
+      warnOfReplacedSecrets(context, rendered, result.changes, wasLost ? 'updated' : 'adopted');
     return context.state.rollouts.finishedBy(result, ledger) ? { ...result, rolledOut: true } : result;
   } catch (error) {
     return afterRejection('apply', error);

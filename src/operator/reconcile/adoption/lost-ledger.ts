@@ -6,13 +6,14 @@ import type { Entry } from '../../../ledger/entry.js';
 import { nameOf, type Ledger } from '../../../ledger/format.js';
 import { deleteHooksRef, readLedger, writeLedger, type Snapshot } from '../../../ledger/store.js';
 import { ONCE, OWNER_MARK } from '../../../manifest/annotations.js';
-import { keyOf } from '../../../manifest/identity.js';
+import { isSecret, keyOf } from '../../../manifest/identity.js';
 import { listSome } from '../../../messages/list.js';
 import type { Settings } from '../api/options.js';
 import { accountUser, cleanupAccount } from '../owner/account.js';
 import { apiAs, memberNamespaceOf, type ReconcileContext } from '../step/context.js';
 import { ownerRecord } from '../step/owner-record.js';
 import { readSeedRecord } from './seed-record.js';
+import { UNKNOWN_KEY } from '../step/seed.js';
 
 /** What the cluster still shows of a ledger that is gone. */
 export interface Remains {
@@ -30,6 +31,7 @@ export async function findRemains(context: ReconcileContext, settings: Settings)
     serviceAccountName,
     ...(ownerReferences && { ownerReferences }),
     ...(retain && { retain }),
+    ...([...entries.values()].some(isSecret) && { seedKey: UNKNOWN_KEY }),
     ...(seed?.ownerUid === handle.id.uid && { seedUid: seed.seedUid, seedKey: seed.seedKey }),
     // A second adoption would prune whatever has come to match its selector since the first.
     ...(entries.size > 0 && settings.adoptLegacy && { legacyAdopted: true }),
@@ -82,6 +84,9 @@ export function reportLoss({ id, warn }: ReconcileContext, { ledger, gaps }: Rem
   const sentences = [
     `the ledger of ${nameOf(id)} is gone. Found ${size} member${size === 1 ? '' : 's'} by the mark ${OWNER_MARK}`,
     'Recorded objects have no mark, and are not found',
+    ...(ledger.deleteHooks
+      ? []
+      : ['No delete hooks are stored, so a deletion before the next apply runs none']),
     ...(gaps.length > 0 ? [`There may be more: ${listSome(gaps, 3, '; ')}`] : []),
   ];
   warn(sentences.join('. '), 'LedgerLost');

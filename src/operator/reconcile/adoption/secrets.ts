@@ -7,26 +7,26 @@ import type { ReconcileContext } from '../step/context.js';
 import { identityOfChange } from '../step/fights.js';
 import type { RenderOutput } from '../step/result.js';
 
-/** For an owner with a seed of its own. A Secret that is never updated keeps its values. */
-export function warnOfAdoptedSecrets(
+/** For Secrets whose values may come from another seed: adopted ones, or those of a lost ledger. A Secret that is never updated keeps its values. */
+export function warnOfReplacedSecrets(
   { warn }: ReconcileContext,
   { objects }: RenderOutput,
   changes: readonly Change[],
+  action: 'adopted' | 'updated',
 ): void {
-  const adopted = changes.filter(
-    (change) =>
-      change.action === 'adopted' && change.reason !== 'shared' && isSecret(identityOfChange(change)),
+  const written = changes.filter(
+    (change) => change.action === action && change.reason !== 'shared' && isSecret(identityOfChange(change)),
   );
-  if (adopted.length === 0) return;
+  if (written.length === 0) return;
   const updated = normalize(objects).flatMap(({ manifest: { kind, metadata } }) =>
     kind === 'Secret' && ![ONCE, CREATE_ONLY].some((key) => metadata.annotations?.[key] === 'true')
       ? metadata.name
       : [],
   );
-  const replaced = adopted.filter(({ name }) => updated.includes(name));
+  const replaced = written.filter(({ name }) => updated.includes(name));
   if (replaced.length > 0)
     warn(
-      `this owner has a seed of its own, so values derived from it may have replaced those in ${listSome(replaced.map(describe), 3)}`,
+      `nothing records an earlier seed, so values derived from this owner's may have replaced those in ${listSome(replaced.map(describe), 3)}`,
       'NewSeed',
     );
 }

@@ -9,6 +9,9 @@ import type { Context } from '../api/options.js';
 
 const NAME = 'kube-inventory-seed';
 
+/** The `seedKey` of a rebuilt ledger with Secrets. They may hold values from any key that exists, but from no new one. */
+export const UNKNOWN_KEY = 'unknown';
+
 /** What an owner's seed is made from. */
 export interface SeedOrigin {
   /** The owner's, or that of a vanished owner whose members it took. */
@@ -40,7 +43,7 @@ export class Seeds {
 
   /** Refuses to derive another seed than before, since that would change the owner's passwords. */
   async of(client: Client, { seedUid, seedKey }: SeedOrigin): Promise<{ seed: Buffer; seedKey: string }> {
-    const fits = (key: Key): boolean => [undefined, key.id, ...key.replaces].includes(seedKey);
+    const fits = (key: Key): boolean => [undefined, UNKNOWN_KEY, key.id, ...key.replaces].includes(seedKey);
     const key = this.key && fits(this.key) ? this.key : await this.readKey(client, seedKey);
     if (!fits(key))
       throw this.refusal('has another key than this owner was given its values with', [seedKey ?? '']);
@@ -71,9 +74,11 @@ export class Seeds {
   }
 
   private async keysInUse(client: Client, expected: string | undefined): Promise<string[]> {
-    const ids = new Set([expected]);
+    const ids = new Set<string | undefined>();
     await scanLedgers(client, this.namespace, ({ ledger }) => ids.add(textAt(ledger, 'owner', 'seedKey')));
-    return [...ids].filter((id) => id !== undefined);
+    // That owner may never call `seed`.
+    ids.delete(UNKNOWN_KEY);
+    return [...ids.add(expected)].filter((id) => id !== undefined);
   }
 
   private refusal(fault: string, ids: readonly string[]): InputError {
