@@ -334,7 +334,7 @@ describe.concurrent.each([3, 4] as const)('Helm %i', (major) => {
     await admin.create(object('v1', 'ConfigMap', 'old', ns));
     const web = cluster.inventory({ namespace: ns, name: 'web' });
     await web.adopt({ from: 'helm:shop' }, { retire: true });
-    await expect(web.delete()).rejects.toThrow('is not a member');
+    await expect(web.delete()).rejects.toThrow('a delete hook needs its name');
     await web.apply([filled('stays', ns, 'first'), configMap('new', '', hook('pre-delete'))]);
     expect(Object.keys(outcomes(await web.delete())).sort()).toEqual(['ConfigMap/new', 'ConfigMap/stays']);
   });
