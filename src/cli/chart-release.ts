@@ -9,14 +9,14 @@ const SEPARATOR = ' release=';
 /** What the command stores as a rollout's `inputs`. */
 export const withRelease = (inputs: string, release: string): string => inputs + SEPARATOR + release;
 
-export function storedInputs(ledger: Ledger | undefined): { inputs?: string; release?: string } {
+export function splitInputs(ledger: Ledger | undefined): { inputs?: string; release?: string } {
   const [inputs, release] = ledger?.rollout?.inputs?.split(SEPARATOR) ?? [];
   return { inputs, release };
 }
 
 /** Refuses the default name if the members were last applied under another, by this command or by Helm. */
 export async function checkDefaultRelease(api: Api, ledger: Ledger | undefined, name: string): Promise<void> {
-  const { release } = storedInputs(ledger);
+  const { release } = splitInputs(ledger);
   const names = release === undefined ? await helmReleasesOf(api, ledger) : [release];
   const [other] = names;
   if (other === undefined || names.includes(name)) return;

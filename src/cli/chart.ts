@@ -19,7 +19,7 @@ import { openCluster } from './connection.js';
 import type { RunFlags } from './flags.js';
 import { report } from './print/terminal.js';
 import { abortOnSignal } from './signals.js';
-import { checkDefaultRelease, storedInputs, withRelease } from './chart-release.js';
+import { checkDefaultRelease, splitInputs, withRelease } from './chart-release.js';
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const UNCOMPARED =
@@ -50,7 +50,7 @@ export async function renderForCommand(name: string, chart: string, flags: Flags
     if (!hasCode(error, 403)) throw error;
     return 'forbidden' as const;
   });
-  const { inputs } = storedInputs(ledger);
+  const { inputs } = splitInputs(ledger);
   if (stored === 'forbidden')
     report('warning', `${describe(chartKeyRef(id))} may not be read, ${UNCOMPARED}`);
   else if (!stored && inputs !== undefined)
