@@ -2,6 +2,9 @@ import { defineConfig } from 'vitest/config';
 
 const tools = 'e2e/support/setup-tools.ts';
 
+// The servers and tools are Go programs. Collecting their garbage less often saves a tenth of the suite's CPU time.
+process.env.GOGC ??= '400';
+
 export default defineConfig({
   test: {
     // A given cluster also stands in for the control planes that some files start for themselves.
