@@ -118,9 +118,15 @@ test('a claim is not deleted for a successor that its quota has no room for', as
   await expectRecreated(site, claim(site.ns), claim(site.ns, { storageClassName: 'b' }));
 });
 
+/** Of a class of its own. Another test's claim could bind it otherwise, and a bound volume is never deleted. */
 const volume = (name: string, path: string) =>
   object('v1', 'PersistentVolume', name, '', {
-    spec: { accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, hostPath: { path } },
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      storageClassName: name,
+      capacity: { storage: '1Gi' },
+      hostPath: { path },
+    },
   });
 
 function statefulSet(namespace: string, storage: string, replicas = 0) {

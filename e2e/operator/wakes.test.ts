@@ -11,6 +11,7 @@ import {
   job,
   plane,
   serviceAccount,
+  testProxy,
 } from '../support/index.js';
 import { startKubelet } from '../support/kubelet.js';
 import { ownerKind, renderSize, testController } from '../support/operator-library.js';
@@ -286,4 +287,17 @@ test('a controller runs on when the longest timer that Node has fires, after 24.
   expect(longest).not.toEqual([]);
   for (const fire of longest) fire();
   await reaches(admin, await site.create('w'), 'Applied');
+});
+
+test('a status write that a change to the owner cuts short is no cause for a warning', async () => {
+  const site = await kind.apart();
+  const proxy = await testProxy();
+  proxy.rule({ match: { method: 'PATCH', path: '/w/status' }, times: 1, fault: 'hang' });
+  const controller = await testController(proxy, site, { render: renderSize });
+  const owner = await site.create('w', { spec: { size: 'small' } });
+  await eventually(() => proxy.seen({ method: 'PATCH', path: '/w/status' }).length > 0);
+  await admin.patch(owner, { spec: { size: 'large' } });
+  await sizeIs(site, 'large');
+  await reaches(admin, owner, 'Applied');
+  expect(controller.seen('step').flatMap(({ outcome }) => outcome.warnings)).toEqual([]);
 });

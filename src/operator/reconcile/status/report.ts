@@ -1,6 +1,6 @@
 import { untilAborted } from '../../../kube/signals.js';
 import { messageOf } from '../../../manifest/errors.js';
-import { hasFinalizer, type ReconcileContext } from '../step/context.js';
+import { hasFinalizer, warnOfFailedWrite, type ReconcileContext } from '../step/context.js';
 import { isWrite } from '../../../inventory/execute/report.js';
 import { isTimeout } from '../step/deadlines.js';
 import { ledgerNoteOf, writeLedgerNote } from '../step/ledger-note.js';
@@ -64,15 +64,16 @@ async function noteLedger(context: ReconcileContext): Promise<void> {
   if (!context.handle.alive || !context.state.hasLedger || !hasFinalizer(context) || ledgerNoteOf(context))
     return;
   await writeLedgerNote(context, 'created').catch((error: unknown) =>
-    context.warn(`cannot note on the owner that it has a ledger: ${messageOf(error)}`),
+    warnOfFailedWrite(context, 'note on the owner that it has a ledger', error),
   );
 }
 
-async function announce({ api, handle, state, warn }: ReconcileContext, event: WarningEvent): Promise<void> {
+async function announce(context: ReconcileContext, event: WarningEvent): Promise<void> {
+  const { api, handle, state } = context;
   if (!state.failures.admit(event)) return;
   await postEvent(api.client, handle.id, {
     type: 'Warning',
     reason: event.reason,
     message: event.message,
-  }).catch((error: unknown) => warn(`cannot write an Event: ${messageOf(error)}`));
+  }).catch((error: unknown) => warnOfFailedWrite(context, 'write an Event', error));
 }

@@ -1,10 +1,9 @@
 import { hasCode } from '../../../kube/errors.js';
 import type { Stored } from '../../../kube/resource.js';
-import { messageOf } from '../../../manifest/errors.js';
 import type { Member, OwnStatus } from '../api/options.js';
 import type { Condition } from '../api/outcome.js';
 import { hashJson } from '../api/revision.js';
-import { hasFinalizer, type ReconcileContext } from '../step/context.js';
+import { hasFinalizer, warnOfFailedWrite, type ReconcileContext } from '../step/context.js';
 import { asError, type StepResult } from '../step/result.js';
 import type { RenderSource } from '../step/sources.js';
 import { callWithContext, type ReadAccess } from '../user/call.js';
@@ -120,7 +119,7 @@ export async function writeStatus(context: ReconcileContext, wanted: WantedStatu
   } catch (error) {
     // etcd's limit on the size of an object comes as a 500.
     const refused = hasCode(error, 400, 403, 413, 422, 500);
-    warn(`cannot write the status: ${messageOf(error)}`, refused ? 'StatusRefused' : undefined);
+    warnOfFailedWrite(context, 'write the status', error, refused ? 'StatusRefused' : undefined);
     if (!refused || hasCode(error, 403)) return refused;
     // A field of the operator's own that the server refuses must not leave `Ready` stale.
     const written = !wanted.own || (await writeStatus(context, libraryPart));

@@ -2,6 +2,7 @@ import type { RunOptions } from '../../../inventory/options.js';
 import type { Connection, Target } from '../../../inventory/run/target.js';
 import type { Api } from '../../../kube/read-many.js';
 import type { InventoryId, LedgerOwner } from '../../../ledger/format.js';
+import { messageOf } from '../../../manifest/errors.js';
 import { isNamespace } from '../../../manifest/identity.js';
 import { accountUser } from '../owner/account.js';
 import type { OwnerState, ReconcilerCache, Rendering, SettledStep } from './memory.js';
@@ -9,6 +10,7 @@ import type { OwnerIntent } from '../owner/intent.js';
 import type { LoopLink } from '../api/loop-link.js';
 import type { Owner, ReconcilerOptions } from '../api/options.js';
 import type { OwnerHandle } from '../owner/handle.js';
+import { isTimeout } from './deadlines.js';
 import type { ReadLog } from './read-log.js';
 import { asOwnerSetting } from '../owner/settings.js';
 
@@ -35,6 +37,17 @@ export interface ReconcileContext {
   readonly id: InventoryId;
   /** For the outcome's `warnings`. With a reason, it is a Warning Event on the owner too. */
   readonly warn: (message: string, reason?: string) => void;
+}
+
+/** A write that was cut short because the step was stopped, as for a change to its owner, has not failed. */
+export function warnOfFailedWrite(
+  context: ReconcileContext,
+  what: string,
+  error: unknown,
+  reason?: string,
+): void {
+  const { signal, warn } = context;
+  if (!signal.aborted || isTimeout(signal.reason)) warn(`cannot ${what}: ${messageOf(error)}`, reason);
 }
 
 export const finalizerOf = ({ options }: ReconcileContext): string =>
