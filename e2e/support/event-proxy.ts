@@ -31,7 +31,9 @@ export async function startEventProxy(target: Access, nextFault: () => EventFaul
         response.flushHeaders();
         const meddle = async () => {
           const earlier: string[] = [];
-          for await (const line of createInterface({ input: reply })) {
+          // It passes on the reply's errors, also once the loop has been left.
+          const lines = createInterface({ input: reply }).on('error', () => response.destroy());
+          for await (const line of lines) {
             const fault = nextFault();
             if (fault === 'cut') return response.destroy();
             if (fault === 'delay') await sleep(400);
