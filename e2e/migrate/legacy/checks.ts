@@ -8,11 +8,19 @@ export const outcomes = ({ changes, skipped = [] }: Json) =>
     [...changes, ...skipped].map((item: Json) => [`${item.kind}/${item.name}`, item.action ?? item.reason]),
   );
 
+const revisionOf = ({ metadata }: Json) => Number(metadata.annotations['deployment.kubernetes.io/revision']);
+
 /** All that would differ after a rollout or a recreation. It waits for each Deployment's controller first. */
 export async function whatRuns(admin: Admin, namespace: string) {
   await eventually(async () => {
-    for (const { metadata, status } of await admin.list('apps/v1', 'Deployment', namespace))
+    for (const { metadata, spec, status } of await admin.list('apps/v1', 'Deployment', namespace)) {
       assert.equal(status.observedGeneration, metadata.generation);
+      // After several edits in a row, the newest ReplicaSet stays empty until an older one has made room.
+      const newest = (await admin.list('apps/v1', 'ReplicaSet', namespace))
+        .filter((set) => set.metadata.ownerReferences?.[0].uid === metadata.uid)
+        .sort((a, b) => revisionOf(b) - revisionOf(a))[0];
+      assert.equal(newest.spec.replicas > 0, spec.replicas > 0);
+    }
   });
   const kinds = [
     ['apps/v1', 'Deployment'],
