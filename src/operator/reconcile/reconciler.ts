@@ -8,7 +8,7 @@ import { valueAt, type ObjectInput } from '../../manifest/object.js';
 import { unknownKeys } from './owner/near-miss.js';
 import { ReconcilerCache } from './step/memory.js';
 import { hasFinalizer, type ReconcileContext } from './step/context.js';
-import { isTimeout, STEP_TIMEOUT_MS } from './step/deadlines.js';
+import { wasStopped, STEP_TIMEOUT_MS } from './step/deadlines.js';
 import { ownerIntent, usersAnnotations } from './owner/intent.js';
 import type { LoopLink } from './api/loop-link.js';
 import type { Owner, ReconcilerOptions } from './api/options.js';
@@ -65,7 +65,7 @@ export function createReconciler<O = Owner, State = any>(
         ...(await withDeadline({ timeoutMs: parent ? Infinity : STEP_TIMEOUT_MS, parent }, attempt)),
       };
     } catch (thrown) {
-      if (!isTimeout(parent?.reason)) parent?.throwIfAborted();
+      if (parent && wasStopped(parent)) parent.throwIfAborted();
       // The owner could not even be read, so there is no status to write to.
       const { deletionTimestamp, generation = 0 } = given.metadata as Owner['metadata'];
       const result = stepFailure(deletionTimestamp ? 'DeleteFailed' : 'ApplyFailed', thrown);

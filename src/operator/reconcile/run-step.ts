@@ -8,7 +8,7 @@ import type { Provenance } from './step/seed.js';
 import { settingsFor } from './user/settings.js';
 import { provenanceOf } from './step/owner-record.js';
 import { apiAs, isRetry, withSignal, type ReconcileContext } from './step/context.js';
-import { isTimeout, REPORT_TIMEOUT_MS } from './step/deadlines.js';
+import { wasStopped, REPORT_TIMEOUT_MS } from './step/deadlines.js';
 import { interestsOf, statusUsesMembers, withSources } from './cache/interests.js';
 import { membersAfter, readMembers, type MemberRef } from './status/members.js';
 import type { Member, Settings } from './api/options.js';
@@ -123,7 +123,7 @@ function whileReporting<T>(
   parent: AbortSignal | undefined,
   work: (context: ReconcileContext) => Promise<T>,
 ): Promise<T> {
-  if (!isTimeout(context.signal.reason) && !result.done) context.signal.throwIfAborted();
+  if (wasStopped(context.signal) && !result.done) context.signal.throwIfAborted();
   const deadline = { timeoutMs: REPORT_TIMEOUT_MS, parent: parent?.aborted ? undefined : parent };
   return withDeadline(deadline, (signal) => work(withSignal(context, signal)));
 }

@@ -2,7 +2,7 @@ import { untilAborted } from '../../../kube/signals.js';
 import { messageOf } from '../../../manifest/errors.js';
 import { hasFinalizer, warnOfFailedWrite, type ReconcileContext } from '../step/context.js';
 import { isWrite } from '../../../inventory/execute/report.js';
-import { isTimeout } from '../step/deadlines.js';
+import { wasStopped } from '../step/deadlines.js';
 import { ledgerNoteOf, writeLedgerNote } from '../step/ledger-note.js';
 import { fitMessage } from '../step/limits.js';
 import { addEventsOf, flushEvents, maskOf } from './events.js';
@@ -40,7 +40,7 @@ export async function reportStep(
 
   const hookFailed = async (hook: string, thrown: unknown): Promise<Error> => {
     // A step that was stopped, as for a change to its owner, is no failure of the author's function.
-    if (!result.done && !isTimeout(signal.reason)) signal.throwIfAborted();
+    if (!result.done && wasStopped(signal)) signal.throwIfAborted();
     const message = fitMessage(maskOf(context, result)(`${hook} failed: ${messageOf(thrown)}`));
     context.warn(message);
     if (!result.done) await announce(context, { reason: 'HookFailed', message });

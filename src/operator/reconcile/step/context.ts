@@ -10,7 +10,7 @@ import type { OwnerIntent } from '../owner/intent.js';
 import type { LoopLink } from '../api/loop-link.js';
 import type { Owner, ReconcilerOptions } from '../api/options.js';
 import type { OwnerHandle } from '../owner/handle.js';
-import { isTimeout } from './deadlines.js';
+import { wasStopped } from './deadlines.js';
 import type { ReadLog } from './read-log.js';
 import { asOwnerSetting } from '../owner/settings.js';
 
@@ -39,7 +39,7 @@ export interface ReconcileContext {
   readonly warn: (message: string, reason?: string) => void;
 }
 
-/** A write that was cut short because the step was stopped, as for a change to its owner, has not failed. */
+/** A write that was cut short because the step was stopped has not failed. */
 export function warnOfFailedWrite(
   context: ReconcileContext,
   what: string,
@@ -47,7 +47,7 @@ export function warnOfFailedWrite(
   reason?: string,
 ): void {
   const { signal, warn } = context;
-  if (!signal.aborted || isTimeout(signal.reason)) warn(`cannot ${what}: ${messageOf(error)}`, reason);
+  if (!wasStopped(signal)) warn(`cannot ${what}: ${messageOf(error)}`, reason);
 }
 
 export const finalizerOf = ({ options }: ReconcileContext): string =>

@@ -6,8 +6,9 @@ export const STEP_TIMEOUT_MS = 5 * 60_000;
 /** For the status, the Event and `onStatus`, which must also report a step whose time ran out. */
 export const REPORT_TIMEOUT_MS = 10_000;
 
-export const isTimeout = (reason: unknown): boolean =>
-  reason instanceof Error && reason.name === 'TimeoutError';
+/** Aborted, as for a change to the owner. A step whose time ran out is not stopped: it has failed. */
+export const wasStopped = ({ aborted, reason }: AbortSignal): boolean =>
+  aborted && !(reason instanceof Error && reason.name === 'TimeoutError');
 
 /** How long a step keeps its worker while it waits for the user's code, and for the cluster, where a webhook may hang. */
 export const SLOW_AFTER_MS = { userCode: 1000, cluster: 5000 };
