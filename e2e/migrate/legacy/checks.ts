@@ -13,10 +13,12 @@ const revisionOf = ({ metadata }: Json) => Number(metadata.annotations['deployme
 /** All that would differ after a rollout or a recreation. It waits for each Deployment's controller first. */
 export async function whatRuns(admin: Admin, namespace: string) {
   await eventually(async () => {
-    for (const { metadata, spec, status } of await admin.list('apps/v1', 'Deployment', namespace)) {
+    const deployments = await admin.list('apps/v1', 'Deployment', namespace);
+    const sets = await admin.list('apps/v1', 'ReplicaSet', namespace);
+    for (const { metadata, spec, status } of deployments) {
       assert.equal(status.observedGeneration, metadata.generation);
       // After several edits in a row, the newest ReplicaSet stays empty until an older one has made room.
-      const newest = (await admin.list('apps/v1', 'ReplicaSet', namespace))
+      const newest = sets
         .filter((set) => set.metadata.ownerReferences?.[0].uid === metadata.uid)
         .sort((a, b) => revisionOf(b) - revisionOf(a))[0];
       assert.equal(newest.spec.replicas > 0, spec.replicas > 0);
