@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import {
   admin,
+  clusterRole,
   configMap,
   customKind,
   deployment,
@@ -19,10 +20,12 @@ import {
   inventoryVia,
   KEEP,
   messageFor,
+  noFinalizer,
   outcomes,
   ownedBy,
   test,
   unfinished,
+  withFinalizer,
   type Site,
 } from './site.js';
 
@@ -216,4 +219,55 @@ test('the dependents of a member hold no Namespace once its CRD is gone too', as
   const name = await team(site, (name) => [crd, instance('widget', name)]);
   await admin.create(secret('child', name, ownedBy(await admin.get(instance('widget', name)))));
   expect(outcomes(await site.web.delete())[name]).toBe('deleted');
+});
+
+test.for(['apply', 'delete'])(
+  'they hold none either if the %s that deleted the CRD had to wait for it',
+  async (verb, { site }) => {
+    const { crd, instance } = customKind();
+    const slow = { ...crd, metadata: { ...crd.metadata, ...withFinalizer.metadata } };
+    const name = await team(site, (name) => [slow, instance('widget', name)]);
+    const child = secret('child', name, ownedBy(await admin.get(instance('widget', name))));
+    await admin.create(child);
+    const run = (inventory, options = {}) =>
+      verb === 'apply' ? inventory.apply([stays], options) : inventory.delete(options);
+
+    const stop = new AbortController();
+    const first = unfinished(run(site.web, { signal: stop.signal }));
+    await eventually(async () => !(await site.listed())?.includes('widget') && !(await site.isLocked()));
+    await eventually(async () => (await admin.get(crd)).metadata.deletionTimestamp !== undefined);
+    stop.abort();
+    await first;
+    await admin.patch(crd, noFinalizer);
+    await admin.gone(crd);
+    await eventually(async () => (await admin.request('GET', `/apis/${crd.spec.group}`)).status === 404);
+    // The garbage collector is behind: it still has to take the child.
+    if (!(await admin.get(child))) await admin.create(child);
+
+    expect(outcomes(await run(site.direct()))[name]).toBe('deleted');
+  },
+);
+
+test('delete does not give up a Namespace because the owner of an object in it cannot be read', async ({
+  site,
+}) => {
+  const name = await team(site);
+  const owner = await admin.create(clusterRole(unique('owner')));
+  await admin.create(secret('child', name, ownedBy(owner)));
+  site.proxy.rule({ match: { path: `/clusterroles/${owner.metadata.name}` }, respond: { status: 500 } });
+  const result = await unfinished(site.web.delete());
+  expect(outcomes(result)[name]).toBe('failed unavailable');
+  expect(messageFor(result, name)).toMatch(/owners of .*child cannot be read/);
+  expect(await site.listed()).toEqual([name]);
+  expect(outcomes(await site.direct().delete())[name]).toBe('released in-use');
+});
+
+test('delete releases a CRD whose foreign instance has an ownerReference that can never be followed', async ({
+  site,
+}) => {
+  const { crd, instance } = customKind({ scope: 'Cluster' });
+  await site.web.apply([crd]);
+  const owner = await admin.create(secret('owner', site.ns));
+  await admin.create(instance('theirs', '', ownedBy(owner)));
+  expect(outcomes(await site.web.delete())).toEqual({ [crd.metadata.name]: 'released in-use' });
 });

@@ -5,11 +5,23 @@ import {
   configMap,
   customKind,
   deployment,
+  eventually,
   namespaceObject,
   secret,
   unique,
 } from '../support/index.js';
-import { annotated, KEEP, messageFor, outcomes, ownedBy, settled, test, type Site } from './site.js';
+import {
+  annotated,
+  KEEP,
+  messageFor,
+  noFinalizer,
+  outcomes,
+  ownedBy,
+  settled,
+  test,
+  withFinalizer,
+  type Site,
+} from './site.js';
 
 const stays = configMap('stays');
 
@@ -141,4 +153,46 @@ test('recreate leaves the owner of a dropped member while pruning is off', async
   const uid = await admin.uid(owner);
   await settled(site.web.apply([{ ...owner, data: { key: 'other' } }], { prune: false }));
   expect(await admin.uid(owner)).toBe(uid);
+});
+
+test.for([
+  ['delete', 'before'],
+  ['delete', 'during'],
+  ['apply', 'before'],
+  ['apply', 'during'],
+])(
+  'an owner is not deleted after the %s has waited, if its child got a keep marker %s the run',
+  async ([verb, when], { site }) => {
+    const [owner, child] = [namespaceObject(unique('owner')), clusterRole(unique('child'))];
+    const slow = clusterRole(unique('slow'), withFinalizer);
+    await family(site, owner, child, slow);
+    const keep = () => admin.patch(child, annotated(KEEP));
+    if (when === 'before') await keep();
+    else site.proxy.rule({ match: { method: 'DELETE', path: child.metadata.name }, nth: 1, before: keep });
+
+    const running = verb === 'apply' ? site.web.apply([stays]) : site.web.delete();
+    await eventually(async () => !(await site.listed())?.includes(child.metadata.name));
+    await admin.patch(slow, noFinalizer);
+    expect(outcomes(await running)[owner.metadata.name]).toMatch(/^(held|released) in-use$/);
+    expect(await site.alive(owner, child)).toHaveLength(2);
+  },
+);
+
+test('the owner of a protected Namespace is held after that one has left the ledger', async ({ site }) => {
+  const [owner, child] = [clusterRole(unique('owner')), namespaceObject(unique('kube'))];
+  await family(site, owner, child);
+  expect(outcomes(await site.web.apply([stays]))[child.metadata.name]).toBe('released protected');
+  expect(outcomes(await site.web.apply([stays]))[owner.metadata.name]).toBe('held in-use');
+});
+
+test('a CRD is held after a kept member that its instance owns has left the ledger, whatever the flags', async ({
+  site,
+}) => {
+  const { crd, instance } = customKind();
+  const child = secret('child', site.ns, annotated(KEEP));
+  await site.web.apply([stays, crd, child]);
+  await admin.patch(child, ownedBy(await admin.create(instance('theirs', site.ns))));
+  expect(outcomes(await site.web.apply([stays])).child).toBe('released keep');
+  const result = await site.web.apply([stays], { dangerousDeleteContents: true });
+  expect(outcomes(result)[crd.metadata.name]).toBe('held in-use');
 });

@@ -74,6 +74,9 @@ export interface Rollout extends HookProgress {
   open?: 'install' | 'upgrade';
 }
 
+/** By the name of a CRD that was to be deleted: its kind, which discovery stops telling once it is gone. */
+export type DroppedKinds = Readonly<Record<string, string>>;
+
 export interface Ledger {
   /** By identity. */
   entries: ReadonlyMap<string, Entry>;
@@ -95,6 +98,8 @@ export interface Ledger {
     /** They come from another tool's record, and no apply has had any since. `uids` are what they left behind there. */
     adopted?: { uids: string[] };
   };
+  /** Set while a Namespace is still to be deleted. */
+  droppedKinds?: DroppedKinds;
   /** The keys that a later release wrote. */
   unknown?: LedgerData;
 }
@@ -151,6 +156,7 @@ const RECORDS = {
   deletion: { id: 'string' },
   takeover: { id: 'string' },
   deleteHooks: { secret: 'string' },
+  droppedKinds: {},
 } as const;
 const PAST_RUN = { id: 'string', verb: 'string', ok: 'boolean', at: 'string', counts: 'object' };
 const RECORD_KEYS = Object.keys(RECORDS) as (keyof typeof RECORDS)[];

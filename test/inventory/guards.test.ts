@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { rememberDependents } from '../../src/inventory/plan/dependents.js';
+import { releasedBy, withDependents } from '../../src/inventory/plan/dependents.js';
 import { keyOf } from '../../src/manifest/identity.js';
 import {
   configMap,
@@ -109,7 +109,7 @@ describe('an owner', () => {
     ]);
     const steps = drops(view, [a, b]);
     expect(verdicts(steps)).toEqual(['held in-use', 'released keep']);
-    const [{ entry }] = rememberDependents(view, steps, steps);
+    const [entry] = withDependents(view, new Map([['a', steps[0].entry]]), releasedBy(steps)).values();
     expect(verdicts(drops(view, [entry]))).toEqual(['held in-use']);
     expect(
       verdicts(

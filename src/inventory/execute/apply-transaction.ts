@@ -5,7 +5,6 @@ import { isLedgerNamespace } from '../member/containers.js';
 import { hooksFor, type Input, type WantedSet } from '../member/wanted.js';
 import { applyParts, inRolloutOrder, stagesOf, withOrder, type Part } from '../plan/apply-schedule.js';
 import type { ApplyOperation } from '../plan/apply.js';
-import { rememberDependents } from '../plan/dependents.js';
 import type { HookState } from '../plan/hooks.js';
 import { held, resultFor, type Operation } from '../plan/operation.js';
 import { wasPlanned, type Earlier } from '../plan/overlap.js';
@@ -58,15 +57,13 @@ export async function applyTransaction(
     ...hooksFor(input.hooks, 'sync').map((hook) => [keyOf(hook.ref), hook] as const),
   ]);
   const dropping = planPrunes(guardInput);
-  const complete = <T extends Operation>(operations: readonly T[]): T[] =>
-    rememberDependents(guardInput.observed, operations, dropping).map((operation) =>
-      withOrder(operation, wanted),
-    );
+  const ordered = <T extends Operation>(operations: readonly T[]): T[] =>
+    operations.map((operation) => withOrder(operation, wanted));
   const { early, members, spent, pending } = decisions.writes;
-  const writes = { ...decisions.writes, early: complete(early), members: complete(members) };
-  const cleanups = complete(dropping.slice(0, spent.length)).map(asHookCleanup);
+  const writes = { ...decisions.writes, early: ordered(early), members: ordered(members) };
+  const cleanups = ordered(dropping.slice(0, spent.length)).map(asHookCleanup);
   const dropped = dropping.slice(spent.length).map((operation) => asAnnounced(operation, entries, earlier));
-  const prunes = inPruneOrder(run.id, complete(dropped), entries);
+  const prunes = inPruneOrder(run.id, ordered(dropped), entries);
   checkMaxPrune(prunes, passOptions.maxPrune);
   const parts = applyParts({ id: run.id, entries, wanted, writes, cleanups, prunes }, passOptions);
   const schedule = { stages: stagesOf(parts, wanted, passOptions), wanted, entries, guardInput, passOptions };

@@ -1,6 +1,9 @@
 import type { Ref } from '../../kube/resource.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
+import type { Ledger } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
+import type { GuardInput } from '../guards/guard.js';
+import { droppedKindsToStore, releasedBy, withDependents } from '../plan/dependents.js';
 import {
   failed,
   finishesWrite,
@@ -29,14 +32,21 @@ export class Journal {
     private readonly report: Report,
     private readonly operations: readonly Operation[],
     intent: Entries,
+    /** What the prunes were last judged on, if the verb prunes. */
+    public guardInput: GuardInput | undefined,
   ) {
     this.ledger = new Map(intent);
     this.planned = new Map(operations.map(({ ref, change }) => [keyOf(ref), change]));
     for (const operation of operations) if (!operation.task) this.set(operation);
   }
 
-  get entries(): Entries {
-    return this.ledger;
+  /** What a write of the ledger would store now: the entries, and what must outlast the members that leave. */
+  get toStore(): Pick<Ledger, 'entries' | 'droppedKinds'> {
+    const { guardInput, ledger } = this;
+    if (!guardInput) return { entries: ledger };
+    const leaving = releasedBy(this.operations.map((one) => this.resultOf(one.ref) ?? one));
+    const entries = withDependents(guardInput.observed, ledger, leaving);
+    return { entries, droppedKinds: droppedKindsToStore(guardInput, entries) };
   }
 
   /** In the order of the plan. */

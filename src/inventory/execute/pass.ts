@@ -63,11 +63,18 @@ export async function runPass(
     await discovered;
     const entries = ledger?.entries ?? (await entriesWithoutLedger(run));
     const transaction = await prepare(entries, ledger);
-    const intent = intentOf(entries, transaction);
-    const { growth } = transaction;
+    const { operations, schedule, growth } = transaction;
+    const journal = new Journal(
+      run,
+      report,
+      operations,
+      intentOf(entries, transaction),
+      schedule?.guardInput,
+    );
+    const intent = journal.toStore.entries;
     const future = growth?.entries?.map((entry) => [keyOf(entry), entry] as const) ?? [];
     assertFits(future.length > 0 ? new Map([...future, ...intent]) : intent, entries, growth);
-    const plan = transaction.forecast ?? transaction.operations.map((one) => worded(run, one));
+    const plan = transaction.forecast ?? operations.map((one) => worded(run, one));
     if (announce) run.emit({ type: 'plan', changes: plan });
     if (run.dryRun) {
       const result = { ...resultOf(run, transaction.preview ?? plan), dryRun: true } as const;
@@ -75,7 +82,6 @@ export async function runPass(
       return { result, status: 'ok', plan, left: { entries, uid: undefined }, ...nothing };
     }
     try {
-      const journal = new Journal(run, report, transaction.operations, intent);
       return { plan, ...(await carryOut(run, verb, ledger, transaction, journal, report)) };
     } catch (error) {
       if (!(error instanceof LedgerChangedError)) throw error;
@@ -94,12 +100,11 @@ async function carryOut(
   const { remaining, hookSecret, final = false } = transaction;
   let { records } = transaction;
   const writer = new LedgerWriter(run, ledger, namespaceCreator(run, transaction));
-  const now = (): Ledger => ({
-    ...ledger,
-    ...records,
-    owner: run.owner ?? ledger?.owner,
-    entries: withShortNotes(journal.entries, run.mask),
-  });
+  const now = (): Ledger => {
+    const { entries, ...remembered } = journal.toStore;
+    const owner = run.owner ?? ledger?.owner;
+    return { ...ledger, ...records, ...remembered, owner, entries: withShortNotes(entries, run.mask) };
+  };
   // It is taken before the first write, so a pass that only waits takes none.
   const lock = async (): Promise<void> => {
     if (writer.held) return;
@@ -122,7 +127,7 @@ async function carryOut(
   const cutShort = journal.close();
   const results = journal.all;
   if (remaining)
-    records = { ...records, ...recordsAfter(records ?? {}, remaining, results, journal.entries) };
+    records = { ...records, ...recordsAfter(records ?? {}, remaining, results, journal.toStore.entries) };
   const outcome = now();
   const hasHooksLeft =
     remaining?.of === 'rollout' ? outcome.rollout?.open !== undefined : !!remaining && !final;

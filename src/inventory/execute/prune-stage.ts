@@ -9,7 +9,6 @@ import { isContainer, isLedgerNamespace } from '../member/containers.js';
 import { observeCascade } from '../observe/cascade.js';
 import { observe } from '../observe/observe.js';
 import type { Present } from '../observe/observed.js';
-import { rememberDependents } from '../plan/dependents.js';
 import { failed, isUnfinished, resultFor, type ObjectResult } from '../plan/operation.js';
 import { planPrunes, undeleted, type PruneOperation } from '../plan/prune.js';
 import { stillTerminating } from '../health/waiting.js';
@@ -158,8 +157,8 @@ export class Pruner {
       observed,
       stuck: new Map(this.input.dropped.filter(isStuck).map((entry) => [keyOf(entry), entry])),
     };
-    const all = planPrunes(this.input);
-    this.judged = new Map(rememberDependents(observed, all, all).map((one) => [keyOf(one.ref), one]));
+    journal.guardInput = this.input;
+    this.judged = new Map(planPrunes(this.input).map((one) => [keyOf(one.ref), one]));
   }
 
   private stillThere({ operation, ref, live }: Terminating): void {

@@ -56,31 +56,39 @@ export function contents(
   if (deleteContents) return undefined;
 
   const onOpenShift = objects.some((object) => isOpenShiftBinding(object.ref));
-  const foreign = objects
+  const suspects = objects
     .map((object) =>
       onOpenShift && isOpenShiftAccount(object.ref) ? { ...object, incidental: true } : object,
     )
-    .filter((object) => isForeign(object, observed, going))
-    .map((one) => one.ref);
+    .filter((object) => isForeign(object, observed, going));
+  const foreign = suspects.filter((one) => isForeign(one, observed, going, true)).map((one) => one.ref);
   if (foreign.length > 0) {
     const message = `it holds objects that are not ours: ${describeSome(foreign)}`;
     // Naming another holder would take a write of the ledger.
     const heldBy = foreign.find((one) => entry.heldBy && keyOf(one) === keyOf(entry.heldBy)) ?? foreign[0];
     return { reason: 'in-use', message, remedy: OVERRIDE, heldBy };
   }
-  if (blindSpots.length === 0) return undefined;
-  const message = `it may hold objects that are not ours: ${listSome(blindSpots, 3)}`;
+  const doubts = [...blindSpots];
+  if (suspects.length > 0)
+    doubts.push(`the owners of ${describeSome(suspects.map((one) => one.ref))} cannot be read`);
+  if (doubts.length === 0) return undefined;
+  const message = `it may hold objects that are not ours: ${listSome(doubts, 3)}`;
   // A delete releases what is in use, and must not forget a member over an outage that will pass.
-  return { reason: outage && mode === 'delete' ? 'unavailable' : 'in-use', message, remedy: OVERRIDE };
+  const willPass = outage === true || suspects.length > 0;
+  return { reason: willPass && mode === 'delete' ? 'unavailable' : 'in-use', message, remedy: OVERRIDE };
 }
 
+/** With `unreadableGoes`, whether it is so even if each owner that cannot be read is being deleted. */
 function isForeign(
   { ref, live, incidental }: Contained,
   observed: Observed,
   going: ReadonlySet<string>,
+  unreadableGoes: boolean = false,
 ): boolean {
   if (going.has(live.uid) || live.terminating || isLedgerObject(observed.id, ref)) return false;
-  return live.markedBy !== undefined || !(incidental || follows(live.owners, observed, going));
+  return (
+    live.markedBy !== undefined || !(incidental || follows(live.owners, observed, going, unreadableGoes))
+  );
 }
 
 /** Whether the garbage collector takes an object with these owners anyway. */
@@ -88,17 +96,18 @@ function follows(
   owners: readonly { uid: string }[],
   observed: Observed,
   going: ReadonlySet<string>,
+  unreadableGoes: boolean = false,
   path: readonly string[] = [],
 ): boolean {
   return (
     owners.length > 0 &&
     owners.every(({ uid }) => {
       const above = observed.ownersByUid.get(uid) ?? [];
-      if (above === 'unreadable') return false;
+      if (above === 'unreadable') return unreadableGoes;
       return (
         going.has(uid) ||
         above === 'gone' ||
-        (!path.includes(uid) && follows(above, observed, going, [...path, uid]))
+        (!path.includes(uid) && follows(above, observed, going, unreadableGoes, [...path, uid]))
       );
     })
   );

@@ -1,5 +1,6 @@
 import { nameOf } from '../../ledger/format.js';
 import { liveIn, readOf } from '../observe/observed.js';
+import { isContainer } from '../member/containers.js';
 import { declaredOwners } from '../member/owner-references.js';
 import { applied } from './applied.js';
 import { contents } from './contents.js';
@@ -75,7 +76,8 @@ function stayingObjects({ observed, wanted, dropped, mode }: GuardInput): Stayin
       if (read.state === 'unknown') return [{ ref, owners: [{ uid: liveIn(observed, entry)?.uid ?? '' }] }];
       const live = liveIn(observed, ref);
       const theirs = live?.markedBy !== undefined && live.markedBy !== nameOf(observed.id);
-      return live && (live.keep[mode] ?? theirs) ? [{ ref, owners: live.owners }] : [];
+      // A Namespace or CRD is also released with no marker: when it is protected, or in use.
+      return live && (live.keep[mode] ?? (theirs || isContainer(ref))) ? [{ ref, owners: live.owners }] : [];
     }),
   );
   return [...staying, ...remembered];

@@ -51,7 +51,12 @@ export async function observeCascade(
     : [];
   const unread = [...remembered, ...around].filter((ref) => !observed.reads.has(keyOf(ref)));
   const reads = new Map([...observed.reads, ...(await readMany(api, unread, 'metadata', liveOf))]);
-  const next = { ...observed, reads, contents };
+  const droppedKinds = { ...observed.droppedKinds };
+  for (const container of unknown) {
+    const kind = contents.get(keyOf(container))?.kind;
+    if (kind) droppedKinds[container.name] = kind;
+  }
+  const next = { ...observed, reads, contents, droppedKinds };
 
   const known = new Map(observed.ownersByUid);
   for (const { uid, ...ref } of dropped) {
@@ -59,5 +64,5 @@ export async function observeCascade(
       known.set(uid, 'gone');
   }
   const present = [...presentIn(next), ...[...contents.values()].flatMap(({ objects }) => objects)];
-  return { ...next, ownersByUid: await traceOwners(api, known, present) };
+  return { ...next, ownersByUid: await traceOwners(api, known, present, droppedKinds) };
 }

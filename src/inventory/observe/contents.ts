@@ -36,6 +36,7 @@ export async function readContents(
     found.filter(([ref]) => !isNamespace(ref)),
     async ([crd, contents]) => {
       const kind = catalog.stored().find(({ plural, group }) => `${plural}.${group}` === crd.name);
+      contents.kind = kind?.kind;
       if (kind) await listInto(api, contents, kind, '');
       else if (conditionOf(await api.client.reader.get(crd, 'whole'), 'Established')?.status === 'True')
         contents.blindSpots.push('it serves no version');

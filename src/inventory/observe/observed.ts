@@ -1,7 +1,7 @@
 import type { OwnerReference, Ref } from '../../kube/resource.js';
 import type { ReadResult } from '../../kube/read-many.js';
 import type { Entry } from '../../ledger/entry.js';
-import { nameOf, type InventoryId, type LedgerOwner } from '../../ledger/format.js';
+import { nameOf, type DroppedKinds, type InventoryId, type LedgerOwner } from '../../ledger/format.js';
 import { keyOf, type Identity } from '../../manifest/identity.js';
 import type { Health } from '../health/rules.js';
 import { isMarkedFor, type Live } from './live.js';
@@ -20,6 +20,8 @@ export interface Contained extends Present {
 
 export interface Contents {
   objects: Contained[];
+  /** For a CRD that serves a version: the kind of its instances. */
+  kind?: string;
   /** Why there may be more. */
   blindSpots: string[];
   /** A blind spot is an API that is down, which will pass, and not a missing right. */
@@ -49,6 +51,8 @@ export interface Observed {
   /** By UID, for each object that the other ledgers were searched for: the one that lists it, if any. */
   listedBy: ReadonlyMap<string, string | undefined>;
   ownersByUid: OwnersByUid;
+  /** Those that the ledger has, and those that this pass has seen. */
+  droppedKinds: DroppedKinds;
 }
 
 /** An object's own ownerReferences, or why they are not known. */
@@ -67,6 +71,7 @@ export function nothingObserved(id: InventoryId, owner?: LedgerOwner): Observed 
     ownRights: new Set(),
     listedBy: new Map(),
     ownersByUid: new Map(),
+    droppedKinds: {},
   };
 }
 

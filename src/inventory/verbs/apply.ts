@@ -148,7 +148,7 @@ async function planPass(
   const wanted = [...listed.filter(({ ref }) => !spent.has(keyOf(ref))), ...omitted.map((ref) => ({ ref }))];
   const guardInput = await observeForPrune(
     run,
-    { observed, entries, wanted, dropped: [...writes.spent, ...dropped] },
+    { ledger, observed, entries, wanted, dropped: [...writes.spent, ...dropped] },
     'prune',
     passOptions,
   );

@@ -105,7 +105,7 @@ async function planPass(
   const wanted = added.map((ref) => ({ ref }));
   const guardInput = await observeForPrune(
     run,
-    { observed, entries, wanted, dropped },
+    { ledger, observed, entries, wanted, dropped },
     'delete',
     passOptions,
   );

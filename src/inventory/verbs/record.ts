@@ -7,7 +7,6 @@ import { observe } from '../observe/observe.js';
 import { nothingObserved, readOf, type Observed } from '../observe/observed.js';
 import type { RecordOptions } from '../options.js';
 import { claim, droppedFrom, unlessRefused, type Refusal } from '../plan/claim.js';
-import { rememberDependents } from '../plan/dependents.js';
 import { entryFor, failed, resultFor, type ObjectResult } from '../plan/operation.js';
 import { checkMaxPrune, planPrunes } from '../plan/prune.js';
 import { placementProblems, resolve } from '../execute/resolve.js';
@@ -52,17 +51,15 @@ export function record(
       );
       const guardInput = await observeForPrune(
         run,
-        { observed, entries, wanted: [...placed, ...staying.map((ref) => ({ ref }))], dropped },
+        { ledger, observed, entries, wanted: [...placed, ...staying.map((ref) => ({ ref }))], dropped },
         'prune',
         options,
       );
-      const dropping = planPrunes(guardInput);
-      checkMaxPrune(dropping, options.maxPrune);
-      const planned = unlessRefused(
+      const prunes = planPrunes(guardInput);
+      checkMaxPrune(prunes, options.maxPrune);
+      const records = unlessRefused(
         placed.map((one) => planRecord(observed, one, entries.get(keyOf(one.ref)))),
       );
-      const records = rememberDependents(guardInput.observed, planned, dropping);
-      const prunes = rememberDependents(guardInput.observed, dropping, dropping);
       const stages: Stage[] = [
         { do: 'apply', operations: records },
         gateStage({ until: 'written', objects: wanted }),

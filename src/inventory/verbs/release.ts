@@ -10,7 +10,7 @@ import { traceOwners } from '../observe/owners.js';
 import { liveOf } from '../observe/live.js';
 import { nothingObserved, presentIn } from '../observe/observed.js';
 import type { RunOptions } from '../options.js';
-import { remembering } from '../plan/dependents.js';
+import { withDependents } from '../plan/dependents.js';
 import { resultFor, type ObjectResult } from '../plan/operation.js';
 import type { Result } from '../result.js';
 import { withRun, type Run } from '../run/run.js';
@@ -48,8 +48,7 @@ export function release(
 async function ownersRemembering({ id, api }: Run, entries: Entries, leaving: Entry[]): Promise<Entries> {
   const observed = { ...nothingObserved(id), reads: await readMany(api, leaving, 'metadata', liveOf) };
   const ownersByUid = await traceOwners(api, observed.ownersByUid, presentIn(observed, leaving));
-  const remember = remembering({ ...observed, ownersByUid }, leaving);
-  return new Map([...entries].map(([key, entry]) => [key, remember(entry)]));
+  return withDependents({ ...observed, ownersByUid }, entries, leaving);
 }
 
 /** This is the way out for a member that cannot be read or changed, so neither may stand in its way. */
