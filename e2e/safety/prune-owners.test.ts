@@ -7,6 +7,7 @@ import {
   deployment,
   eventually,
   namespaceObject,
+  object,
   secret,
   unique,
 } from '../support/index.js';
@@ -155,25 +156,34 @@ test('recreate leaves the owner of a dropped member while pruning is off', async
   expect(await admin.uid(owner)).toBe(uid);
 });
 
-test.for([
-  ['delete', 'before'],
-  ['delete', 'during'],
-  ['apply', 'before'],
-  ['apply', 'during'],
-])(
-  'an owner is not deleted after the %s has waited, if its child got a keep marker %s the run',
-  async ([verb, when], { site }) => {
+const WAITS = ['apply', 'delete'].flatMap((verb) =>
+  ['before', 'during'].flatMap((when) =>
+    ['goes on', 'is stopped and run again'].map((end) => [verb, when, end]),
+  ),
+);
+
+test.for(WAITS)(
+  'an owner stays if the %s waits, its child got a keep marker %s the run, and it %s',
+  async ([verb, when, end], { site }) => {
     const [owner, child] = [namespaceObject(unique('owner')), clusterRole(unique('child'))];
     const slow = clusterRole(unique('slow'), withFinalizer);
     await family(site, owner, child, slow);
     const keep = () => admin.patch(child, annotated(KEEP));
     if (when === 'before') await keep();
     else site.proxy.rule({ match: { method: 'DELETE', path: child.metadata.name }, nth: 1, before: keep });
+    const run = (options = {}) =>
+      verb === 'apply' ? site.web.apply([stays], options) : site.web.delete(options);
 
-    const running = verb === 'apply' ? site.web.apply([stays]) : site.web.delete();
+    const stop = new AbortController();
+    const first = settled(run({ signal: stop.signal }));
     await eventually(async () => !(await site.listed())?.includes(child.metadata.name));
+    if (end !== 'goes on') {
+      stop.abort();
+      expect((await first).ok).toBe(false);
+    }
     await admin.patch(slow, noFinalizer);
-    expect(outcomes(await running)[owner.metadata.name]).toMatch(/^(held|released) in-use$/);
+    const result = await (end === 'goes on' ? first : run());
+    expect(outcomes(result)[owner.metadata.name]).toMatch(/^(held|released) in-use$/);
     expect(await site.alive(owner, child)).toHaveLength(2);
   },
 );
@@ -196,3 +206,16 @@ test('a CRD is held after a kept member that its instance owns has left the ledg
   const result = await site.web.apply([stays], { dangerousDeleteContents: true });
   expect(outcomes(result)[crd.metadata.name]).toBe('held in-use');
 });
+
+test.for(['apply', 'delete'])(
+  '%s leaves the owner of a quota that stays with its Namespace',
+  async (verb, { site }) => {
+    const [owner, team] = [clusterRole(unique('owner')), unique('team')];
+    const quota = object('v1', 'ResourceQuota', 'quota', team, { spec: { hard: { pods: '1' } } });
+    await family(site, owner, quota, namespaceObject(team));
+    await admin.create(secret('theirs', team));
+    const result = await (verb === 'apply' ? site.web.apply([stays]) : site.web.delete());
+    expect(outcomes(result)[owner.metadata.name]).toMatch(/^(held|released) in-use$/);
+    expect(await site.alive(owner, quota)).toHaveLength(2);
+  },
+);

@@ -24,6 +24,7 @@ const OBJECTS = [
   ...[namespace('shop'), namespace('kube-shop'), crd('widgets.example.com')],
   ...[kind('rbac.authorization.k8s.io', 'ClusterRole'), widget('a'), widget('b', 'other')],
   ...[configMap('c'), configMap('d'), configMap('e', 'other')],
+  { ...kind('', 'ResourceQuota'), namespace: 'shop' },
 ];
 const OTHER = { namespace: 'home', name: 'other' };
 
@@ -92,9 +93,14 @@ test('no later pass takes a kept member, or without the override one that the fi
         if (!options.deleteContents) expect(allowed).toEqual(expect.arrayContaining(deletedBy(steps)));
         const gone = cascade(objects, deletedBy(steps));
         expect(members.filter(({ ref, role }) => role === 'kept' && gone.has(keyOf(ref)))).toEqual([]);
+        const spared = steps.filter(({ change }) => change.reason === 'in-use');
+        expect(spared.map(({ ref }) => keyOf(ref)).filter((key) => gone.has(key))).toEqual([]);
 
-        // What is to be deleted stays, as behind a closed gate.
-        const isReached = ({ ref }) => members.find((one) => keyOf(one.ref) === keyOf(ref)).pass <= pass;
+        // What is to be deleted stays, as behind a closed gate. A container's stage follows those of its contents.
+        const isReached = ({ ref }) =>
+          members.every(
+            (one) => one.pass <= pass || !(keyOf(one.ref) === keyOf(ref) || contains(ref, one.ref)),
+          );
         const leaving = releasedBy(steps.filter((step) => !step.task || isReached(step)));
         for (const ref of leaving) entries.delete(keyOf(ref));
         entries = withDependents(view, entries, releasedBy(steps));

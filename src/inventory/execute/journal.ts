@@ -3,7 +3,7 @@ import type { Entries, Entry } from '../../ledger/entry.js';
 import type { Ledger } from '../../ledger/format.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { GuardInput } from '../guards/guard.js';
-import { droppedKindsToStore, releasedBy, withDependents } from '../plan/dependents.js';
+import { droppedKindsToStore, putEntry, releasedBy, withDependents } from '../plan/dependents.js';
 import {
   failed,
   finishesWrite,
@@ -69,8 +69,7 @@ export class Journal {
     const order = { ...(hook && { hook }), ...(wave && { wave }), ...(dependsOn && { dependsOn }) };
     const wrote = WROTE[result.change.action] ?? this.results.get(key)?.change.wrote;
     const objectResult = { ...result, change: { ...result.change, ...order, ...(wrote && { wrote }) } };
-    if (objectResult.entry) this.ledger.set(key, objectResult.entry);
-    else this.ledger.delete(key);
+    putEntry(this.ledger, key, objectResult.entry);
     this.results.set(key, objectResult);
     if (!this.unreported?.push(objectResult)) this.report.note(objectResult);
   }

@@ -2,6 +2,7 @@ import type { Growth } from '../../ledger/capacity.js';
 import type { Entries, Entry } from '../../ledger/entry.js';
 import { keyOf } from '../../manifest/identity.js';
 import type { ApplyOperation } from '../plan/apply.js';
+import { putEntry } from '../plan/dependents.js';
 import type { Operation, ObjectResult } from '../plan/operation.js';
 import type { Records, Remaining } from '../plan/progress.js';
 import type { Change } from '../result.js';
@@ -42,9 +43,6 @@ export type Transaction = (
 /** The entries as they are stored with the lock, before the first write. */
 export function intentOf(stored: Entries, { operations, entries = stored }: Transaction): Entries {
   const intent = new Map(entries);
-  for (const { ref, entry } of operations) {
-    if (entry) intent.set(keyOf(ref), entry);
-    else intent.delete(keyOf(ref));
-  }
+  for (const { ref, entry } of operations) putEntry(intent, keyOf(ref), entry);
   return intent;
 }

@@ -6,7 +6,7 @@ import { applied } from './applied.js';
 import { contents } from './contents.js';
 import type { GuardInput, Objection, PruneCandidate } from './guard.js';
 import { keep } from './keep.js';
-import { limit } from './limits.js';
+import { isLimit, limit } from './limits.js';
 import { moved } from './moved.js';
 import { dependentsByOwner, owner, type StayingObject } from './owner.js';
 import { homeNamespace, systemNamespace } from './protected.js';
@@ -21,16 +21,18 @@ export function judge(candidates: PruneCandidate[], input: GuardInput): Map<Prun
   const kept = stayingObjects(input);
   // To a container these are foreign objects, which the caller may override.
   const theirs: StayingObject[] = [];
-  const spare = (candidate: PruneCandidate, objection: Objection | undefined): void => {
+  const spare = (
+    candidate: PruneCandidate,
+    objection: Objection | undefined,
+    among: StayingObject[] = kept,
+  ): void => {
     if (!objection) return;
     objections.set(candidate, objection);
     // A container whose contents cannot be listed fails, and protects nothing: the next run judges it again.
     if (objection.reason === 'replaced' || objection.reason === 'unavailable') return;
     if (objection.reason === 'patch') return;
-    (objection.reason === 'moved' || objection.reason === 'shared' ? theirs : kept).push({
-      ref: candidate.ref,
-      owners: candidate.live.owners,
-    });
+    const list = objection.reason === 'moved' || objection.reason === 'shared' ? theirs : among;
+    list.push({ ref: candidate.ref, owners: candidate.live.owners });
   };
   for (const candidate of candidates) {
     spare(
@@ -49,11 +51,9 @@ export function judge(candidates: PruneCandidate[], input: GuardInput): Map<Prun
         owner(candidate, dependents) ?? contents(candidate, input, { kept, going, dependents }),
       );
     }
-  }
-  // These stay only for as long as their Namespace does, and must not hold it themselves.
-  for (const candidate of candidates) {
-    const objection = objections.get(candidate) ?? limit(candidate, input, objections);
-    if (objection) objections.set(candidate, objection);
+    // These stay only for as long as their Namespace does, and must not hold it themselves.
+    for (const candidate of open.filter((one) => !objections.has(one)))
+      spare(candidate, limit(candidate, input, objections), theirs);
   }
   return objections;
 }
@@ -76,8 +76,10 @@ function stayingObjects({ observed, wanted, dropped, mode }: GuardInput): Stayin
       if (read.state === 'unknown') return [{ ref, owners: [{ uid: liveIn(observed, entry)?.uid ?? '' }] }];
       const live = liveIn(observed, ref);
       const theirs = live?.markedBy !== undefined && live.markedBy !== nameOf(observed.id);
-      // A Namespace or CRD is also released with no marker: when it is protected, or in use.
-      return live && (live.keep[mode] ?? (theirs || isContainer(ref))) ? [{ ref, owners: live.owners }] : [];
+      // A Namespace, a CRD or a limit is also released with no marker: when it is protected, or in use.
+      return live && (live.keep[mode] ?? (theirs || isContainer(ref) || isLimit(ref)))
+        ? [{ ref, owners: live.owners }]
+        : [];
     }),
   );
   return [...staying, ...remembered];

@@ -31,6 +31,13 @@ export function withDependents(observed: Observed, entries: Entries, leaving: re
   return new Map([...entries].map(([key, entry]) => [key, remember(entry)]));
 }
 
+/** Sets or removes an entry. It keeps its dependents, which an operation that was planned earlier may not know of. */
+export function putEntry(entries: Map<string, Entry>, key: string, entry: Entry | undefined): void {
+  const dependents = entries.get(key)?.dependents;
+  if (entry) entries.set(key, dependents ? { ...entry, dependents } : entry);
+  else entries.delete(key);
+}
+
 /** They are stored while a Namespace is still to go, for it may hold dependents of their instances. */
 export function droppedKindsToStore(
   { observed: { droppedKinds }, wanted }: GuardInput,
