@@ -63,7 +63,12 @@ async function life(keeps, { levels = ['warn', 'error'], confined = false } = {}
   await admin.create(object('v1', 'ResourceQuota', 'theirs', ns));
 
   const [abort, complaints] = [new AbortController(), []];
-  const logAt = (level) => [level, (_, message) => levels.includes(level) && complaints.push(message)];
+  // A step that falls between the deletion of the account and that of its tenant rightly logs this.
+  let expected;
+  const logAt = (level) => [
+    level,
+    (_, message) => levels.includes(level) && message !== expected && complaints.push(message),
+  ];
   const settings = ({ metadata }) => (metadata.name === 'tenant' ? { serviceAccountName: 'deployer' } : {});
   const reconcile = createReconciler(cluster, { ledgerNamespace: namespace, render, settings });
   const running = runOperator(cluster, {
@@ -92,6 +97,7 @@ async function life(keeps, { levels = ['warn', 'error'], confined = false } = {}
     await applied(owner);
     await deleted(owner);
     await applied(tenant);
+    expected = `ServiceAccount ${ns}/deployer does not exist, or is being deleted`;
     await admin.delete(serviceAccount('deployer', ns));
     await deleted(tenant);
   } finally {

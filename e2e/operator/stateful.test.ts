@@ -87,9 +87,11 @@ test('Ready follows the pods, a failed migration leaves the old version, and a b
   });
 
   proxy.reset();
-  const resync = createReconciler(connect(proxy.kubeConfig), webApp(site.ledgerNamespace, site.backup.url));
+  // The running operator goes on renewing its Lease through the other proxy.
+  const apart = await testProxy();
+  const resync = createReconciler(connect(apart.kubeConfig), webApp(site.ledgerNamespace, site.backup.url));
   expect((await resync(owner)).conditions).toEqual([readyOf(ready)]);
-  expect(proxy.writes()).toEqual([]);
+  expect(apart.writes()).toEqual([]);
 
   await site.kubelet.play(await site.appPod(), 'crash');
   await eventually(async () => readyOf(await admin.get(owner)).status !== 'True');
