@@ -2,12 +2,13 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { createServer as createTlsServer } from 'node:https';
+import { createServer as createTlsServer, get } from 'node:https';
 import { connect as dial, createServer as createTcpServer } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
 import { KubeConfig } from '@kubernetes/client-node';
 import { expect, test } from 'vitest';
 import { connect } from '../../src/index.js';
+import { tunnelAgent } from '../../src/kube/tunnel.js';
 import { certificate } from '../support/certificate.js';
 import { admin, plane, restrictedAccount, succeed } from '../support/index.js';
 import { certificateChain, kubeconfigWith, listening } from '../support/kubeconfigs.js';
@@ -79,6 +80,22 @@ test('a SOCKS proxy resolves the name, for the command and for a KubeConfig', as
   const cluster = connect(config);
   for (let round = 0; round < 3; round++) await cluster.list({ namespace: 'default' });
   expect(asked).toEqual(Array(3).fill('private.invalid:6443 pass'));
+});
+
+test('a server that answers the handshake at once costs no second tunnel', async () => {
+  const { asked, address } = await httpProxy();
+  const { inventory } = behind('cluster.invalid', { 'proxy-url': `http://${address}` });
+  for (let round = 0; round < 15; round++) await succeed(inventory());
+  expect(asked).toHaveLength(15);
+});
+
+test('a tunnel that stays silent during the handshake times out', async () => {
+  const silent = createServer().on('connect', (_, socket) =>
+    socket.on('error', () => {}).write('HTTP/1.1 200 OK\r\n\r\n'),
+  );
+  const agent = tunnelAgent(server, `http://${await listening(silent)}`, {});
+  const [error] = await once(get(server, { agent, timeout: 100 }), 'error');
+  expect(error.code).toBe('ETIMEDOUT');
 });
 
 test("an https:// proxy is checked against the cluster's CA", async () => {

@@ -169,3 +169,5 @@ export function withholdValues(code: number, { reason, message = '', details }: 
 /** The server answered, and refused this one request. A 401 or a broken connection ends the whole run instead. */
 export const isRefusal = (error: unknown): error is ApiError =>
   error instanceof ApiError && !hasCode(error, 401);
+
+export const timedOut = (): Error => Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' });

@@ -11,7 +11,7 @@ import { gunzip } from 'node:zlib';
 import { InputError, messageOf } from '../manifest/errors.js';
 import { withAdvice } from './advice.js';
 import { Credentials, type Access, type KubeConfigLike } from './credentials.js';
-import { ApiError, ConnectionError, parseStatus, withholdValues } from './errors.js';
+import { ApiError, ConnectionError, parseStatus, timedOut, withholdValues } from './errors.js';
 import { requestLog, type LoggedRequest } from './request-log.js';
 import { isUnknownAuthority } from './trust.js';
 
@@ -141,9 +141,7 @@ export class Transport {
           timeout: exchange.idleMs,
         };
         request = client.request(options, resolve);
-        request.on('timeout', () =>
-          request?.destroy(Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' })),
-        );
+        request.on('timeout', () => request?.destroy(timedOut()));
         request.on('error', (error) => fail(this.broken(error, signal))).on('close', forget);
         request.end(exchange.body);
       };

@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import http from 'node:http';
 import https, { type AgentOptions } from 'node:https';
 import { isIP, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { connect as startTls, type ConnectionOptions } from 'node:tls';
+import { timedOut } from './errors.js';
 import { bareHost } from './proxy-env.js';
 import { systemCertificates } from './trust.js';
 
@@ -41,16 +43,22 @@ export function tunnelAgent(server: string, proxyUrl: string, tls: AgentOptions)
       done: (error: unknown, socket?: Duplex) => void,
     ) {
       open({ host: options.host, port: options.port })
-        .then((socket) => (secure ? startTls({ ...options, socket }) : socket))
-        .then(
-          (socket) => done(null, socket),
-          (error: unknown) => {
-            if (error instanceof Error) error.message = `the proxy ${proxy.host}: ${error.message}`;
-            done(error);
-          },
-        );
+        .catch((error: unknown) => {
+          if (error instanceof Error) error.message = `the proxy ${proxy.host}: ${error.message}`;
+          throw error;
+        })
+        .then((socket) => (secure ? handshake({ ...options, socket }) : socket))
+        .then((socket) => done(null, socket), done);
     },
   });
+}
+
+/** Node's agent drops a socket that has unread bytes, as one has in the middle of its handshake. */
+async function handshake(options: ConnectionOptions): Promise<Socket> {
+  const socket = startTls(options);
+  const giveUp = (): void => void socket.destroy(timedOut());
+  await once(socket.setTimeout(options.timeout ?? TUNNEL_TIMEOUT_MS).on('timeout', giveUp), 'secureConnect');
+  return socket.off('timeout', giveUp);
 }
 
 function connectTunnel(proxy: URL, { host, port }: Destination, tls: AgentOptions): Promise<Socket> {
@@ -73,9 +81,7 @@ function connectTunnel(proxy: URL, { host, port }: Destination, tls: AgentOption
     timeout: TUNNEL_TIMEOUT_MS,
   });
   return new Promise((resolve, reject) => {
-    request.on('timeout', () =>
-      request.destroy(Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' })),
-    );
+    request.on('timeout', () => request.destroy(timedOut()));
     request.on('error', reject).on('connect', ({ statusCode = 0 }, socket) => {
       if (statusCode === 200) {
         resolve(socket.setTimeout(0));
