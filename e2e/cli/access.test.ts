@@ -7,7 +7,7 @@ import {
   accessTo,
   admin,
   configMap,
-  freePort,
+  reservePort,
   inventory,
   ledgerOf,
   manifestFile,
@@ -108,7 +108,7 @@ test.each([
   expect(code).toBe(2);
 });
 
-const closed = async () => accessTo({ ...cluster, server: `https://127.0.0.1:${await freePort()}` }, {});
+const closed = async () => accessTo({ ...cluster, server: `https://127.0.0.1:${await reservePort()}` }, {});
 
 test.each([
   ['an unreachable cluster', closed, [], /cannot reach the cluster at https:\/\/127.0.0.1/],

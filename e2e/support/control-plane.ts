@@ -4,7 +4,7 @@ import { findServerPrograms } from '../../src/testing/programs.js';
 import { accessFrom, type Access } from './access.js';
 import { Admin } from './admin.js';
 
-export { freePort } from '../../src/testing/server.js';
+export { reservePort } from '../../src/testing/ports.js';
 
 export interface Plane extends Access, Pick<Launched, 'restartApiServer' | 'restartEtcd' | 'stop'> {
   admin: Admin;

@@ -3,8 +3,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { get } from 'node:https';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { reservePort } from './ports.js';
 import type { ServerPrograms } from './programs.js';
-import { freePort, ServerProcess } from './server.js';
+import { ServerProcess } from './server.js';
 import { tetheredFolder } from './tether.js';
 
 const START_MS = 180_000;
@@ -28,7 +29,9 @@ export async function launchServers(programs: ServerPrograms): Promise<Launched>
     writeFileSync(join(folder, name), text, { mode: 0o600 });
     return join(folder, name);
   };
-  const loopback = async (scheme: string): Promise<string> => `${scheme}://127.0.0.1:${await freePort()}`;
+  const ports = new AbortController();
+  const loopback = async (scheme: string): Promise<string> =>
+    `${scheme}://127.0.0.1:${await reservePort(ports.signal)}`;
   const [etcdUrl, peerUrl, url] = [await loopback('http'), await loopback('http'), await loopback('https')];
 
   // The API server writes this certificate, with its CA, when it first starts.
@@ -43,6 +46,7 @@ export async function launchServers(programs: ServerPrograms): Promise<Launched>
   const servers = new Set<ServerProcess>();
   const stop = async (): Promise<void> => {
     await Promise.all([...servers].map((server) => server.kill()));
+    ports.abort();
     remove();
   };
   async function start(server: ServerProcess, readyPath: string): Promise<ServerProcess> {

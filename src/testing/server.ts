@@ -1,21 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
-import { randomInt } from 'node:crypto';
 import { closeSync, openSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
 import { spawnTethered } from './tether.js';
 
 /** etcd refuses a variable that a flag also sets. The others would lead a server away from this control plane. */
 const NOT_INHERITED = /^(ETCD_|KUBECONFIG$|KUBERNETES_)|_proxy$/i;
-
-/** Below the range that the kernel hands to outgoing connections, one of which could take it meanwhile. */
-export function freePort(): Promise<number> {
-  const port = randomInt(10_000, 32_000);
-  return new Promise((done) => {
-    const server = createServer().on('error', () => done(freePort()));
-    server.listen(port, '127.0.0.1', () => server.close(() => done(port)));
-  });
-}
 
 /** One program of a control plane. It does not keep this process alive, and ends with it. */
 export class ServerProcess {
