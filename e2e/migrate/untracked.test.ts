@@ -291,7 +291,8 @@ test('the members that a restored ledger has lost are listed, and adopted again 
   expect(untracked.filter(({ markedFor }: Json) => markedFor === `${ns}/web`)).toHaveLength(3);
   const system = ({ name, namespace = name }: Json) =>
     /^(default$|kube-|system|v1\.|cluster-admin$)/.test(namespace);
-  expect(untracked.filter(system).filter(({ createdBy }: Json) => createdBy !== 'by-hand')).toEqual([]);
+  const ofOtherTests = ({ createdBy }: Json) => ['by-hand', 'kube-inventory'].includes(createdBy);
+  expect(untracked.filter((each: Json) => system(each) && !ofOtherTests(each))).toEqual([]);
 
   expect(outcomes(await members.adopt({ untracked: true }))).toEqual(
     Object.fromEntries(later.map((each) => [nameOf(each), 'adopted'])),
@@ -374,4 +375,23 @@ test("what an uninstalled release has kept is nobody's", async () => {
   expect(byName((await cluster.untracked({ namespace: ns })).untracked, 'managedBy')).toStrictEqual({
     'ConfigMap/kept': undefined,
   });
+});
+
+test.each([
+  ['whose CRD is deleted during the search hides nothing', true],
+  ['that is still served, but answers 404, is named as not searched', false],
+])('a kind %s', async (_, deleted) => {
+  const [ns, proxy, { crd, group }] = [await admin.namespace(), await testProxy(), customKind()];
+  await admin.create(crd);
+  await admin.create(configMap('old', ns, { metadata: { labels: { app: 'old' } } }));
+  await eventually(async () => (await kubectl(['get', crd.metadata.name, '-n', ns])).code === 0);
+  const remove = async () => (await admin.delete(crd), admin.gone(crd));
+  const fault = deleted ? { nth: 1, before: remove } : { respond: { status: 404 } };
+  const rule = proxy.rule({ match: { path: `/apis/${group}/` }, ...fault });
+  const { changes, notice } = await connect(proxy.kubeConfig)
+    .inventory({ namespace: ns, name: 'web' })
+    .adopt({ selector: 'app=old' });
+  expect(rule.hits).toBeGreaterThan(0);
+  expect(changes.map(({ name }) => name)).toEqual(['old']);
+  expect(notice).toEqual(deleted ? undefined : expect.stringContaining('may have been missed: widgets'));
 });

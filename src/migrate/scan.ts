@@ -1,6 +1,7 @@
 import type { Resource } from '../kube/discovery.js';
 import { hasCode, isRefusal } from '../kube/errors.js';
-import { listAll, type Reader } from '../kube/reader.js';
+import { listIfServed } from '../kube/list-served.js';
+import { listAll, type Query, type Reader } from '../kube/reader.js';
 import { refTo, type Stored } from '../kube/resource.js';
 import type { Api } from '../kube/read-many.js';
 import { InputError, messageOf } from '../manifest/errors.js';
@@ -43,15 +44,16 @@ export async function scanKinds(
   const objects: LiveObject[] = [];
   const forbidden = new Set<string>();
   const search = async (endpoint: Resource, namespace: string): Promise<void> => {
-    const query = { endpoint, namespace, labelSelector: selector };
+    const query: Query = { endpoint, namespace, labelSelector: selector, depth: 'metadata' };
     const located = ({ metadata }: Stored): LiveObject => ({
       ref: refTo(endpoint, metadata.namespace ?? '', metadata.name),
       metadata,
     });
     const reader = filtered(client.reader, (object) => where(located(object)));
     try {
-      for (const object of await listAll(reader, { ...query, depth: 'metadata' }))
-        objects.push(located(object));
+      // A kind that a record names may still have objects when it is no longer served.
+      const found = kinds ? listAll(reader, query) : listIfServed({ client, discovery }, query, reader);
+      for (const object of await found) objects.push(located(object));
     } catch (error) {
       if (selector !== undefined && hasCode(error, 400))
         throw new InputError(`the selector ${JSON.stringify(selector)} was refused: ${error.message}`);

@@ -1,9 +1,9 @@
 import type { Catalog } from '../../kube/discovery.js';
-import { hasCode, isRefusal } from '../../kube/errors.js';
+import { isRefusal } from '../../kube/errors.js';
+import { listIfServed } from '../../kube/list-served.js';
 import type { Api } from '../../kube/read-many.js';
-import { listAll } from '../../kube/reader.js';
+import { listAll, type Query } from '../../kube/reader.js';
 import { refTo, type Endpoint, type Ref, type Stored } from '../../kube/resource.js';
-import { sleep } from '../../kube/retry.js';
 import type { Entry } from '../../ledger/entry.js';
 import { apiVersionOf, isNamespace, keyOf } from '../../manifest/identity.js';
 import { conditionOf } from '../health/rules.js';
@@ -12,7 +12,6 @@ import { liveOf } from './live.js';
 import type { Contained, Contents } from './observed.js';
 import { isExcused } from './unreadable.js';
 
-const LAG_ATTEMPTS = 6;
 /** Listing a kind in one Namespace costs about as much as this many items of a cluster-wide list. */
 const ITEMS_PER_LIST = 50;
 
@@ -114,27 +113,14 @@ async function listEverywhere(
   }
 }
 
-async function listInto(
-  api: Api,
-  contents: Contents,
-  endpoint: Endpoint,
-  namespace: string,
-  attempt: number = 1,
-): Promise<void> {
-  const { client, discovery } = api;
+async function listInto(api: Api, contents: Contents, endpoint: Endpoint, namespace: string): Promise<void> {
+  const query: Query = { endpoint, namespace, depth: 'metadata' };
   try {
-    for (const object of await listAll(client.reader, { endpoint, namespace, depth: 'metadata' }))
-      contents.objects.push(containedOf(endpoint, object));
+    const objects = namespace === '' ? listAll(api.client.reader, query) : listIfServed(api, query);
+    for (const object of await objects) contents.objects.push(containedOf(endpoint, object));
   } catch (error) {
     if (!isRefusal(error)) throw error;
-    if (isExcused(client, error)) return;
-    // Discovery lags behind a CRD that was just deleted. Only when it agrees is the kind gone.
-    if (hasCode(error, 404) && namespace !== '' && attempt <= LAG_ATTEMPTS) {
-      await sleep(100 * attempt, client.scope.signal);
-      const fresh = await discovery.refresh(client);
-      if (!fresh.find(endpoint.group, endpoint.kind) && !fresh.outage(endpoint.group)) return;
-      return listInto(api, contents, endpoint, namespace, attempt + 1);
-    }
+    if (isExcused(api.client, error)) return;
     contents.blindSpots.push(`${endpoint.plural} cannot be listed (${error.status.reason ?? error.code})`);
     contents.outage ||= ![403, 405].includes(error.code);
   }
